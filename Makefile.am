@@ -1,0 +1,201 @@
+ACLOCAL_AMFLAGS = -I m4
+
+# Headers are named from the top, as "ir/expr.h". The two public ones are also found as an installed user finds them.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/runtime -I$(srcdir)/lib -isystem generated \
+	$(JANSSON_CFLAGS) $(PROTOBUF_C_CFLAGS) $(LLVM_CFLAGS) $(CHECK_CFLAGS)
+AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wno-missing-field-initializers $(WERROR)
+
+lib_LTLIBRARIES = libclconvrt.la libclconv.la
+include_HEADERS = runtime/clconvrt.h lib/clconv.h
+noinst_LTLIBRARIES = libir.la libcompiler.la
+bin_PROGRAMS = clconvc
+
+# ---- The runtime ----
+
+libclconvrt_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+libclconvrt_la_SOURCES = \
+	runtime/device.c \
+	runtime/device.h \
+	runtime/error.c \
+	runtime/error.h \
+	runtime/instance.c \
+	runtime/instance.h \
+	runtime/opencl.c \
+	runtime/opencl.h \
+	runtime/plan.c \
+	runtime/plan.h \
+	runtime/plan_format.h \
+	runtime/run.c \
+	runtime/tensor.c
+
+# ---- The compiler. The tests link libcompiler.la, to reach past the public names. ----
+
+libir_la_LIBADD = -lm
+libir_la_SOURCES = \
+	ir/build.c \
+	ir/check.c \
+	ir/check.h \
+	ir/check_array.c \
+	ir/check_expr.c \
+	ir/check_segop.c \
+	ir/check_value.c \
+	ir/context.c \
+	ir/context.h \
+	ir/expr.c \
+	ir/expr.h \
+	ir/interval.c \
+	ir/kernel.c \
+	ir/kernel.h \
+	ir/kernel_print.c \
+	ir/kernel_verify.c \
+	ir/lex.c \
+	ir/lex.h \
+	ir/linear.c \
+	ir/linear.h \
+	ir/names.c \
+	ir/names.h \
+	ir/opcode.c \
+	ir/opcode.h \
+	ir/parse.c \
+	ir/print.c \
+	ir/print_expr.c \
+	ir/print_expr.h \
+	ir/program.c \
+	ir/program.h \
+	ir/rewrite.c \
+	ir/rewrite.h \
+	ir/scalar.c \
+	ir/scalar.h \
+	ir/simplify.c \
+	ir/source.h \
+	ir/syntax.h \
+	ir/table.c \
+	ir/table.h \
+	ir/text.c \
+	ir/text.h \
+	ir/var.c \
+	ir/var.h \
+	ir/verify.c \
+	ir/work.c \
+	ir/work.h
+
+libcompiler_la_LIBADD = libir.la $(JANSSON_LIBS) $(PROTOBUF_C_LIBS)
+nodist_libcompiler_la_SOURCES = generated/onnx.pb-c.c
+libcompiler_la_SOURCES = \
+	passes/access.c \
+	passes/access.h \
+	passes/align_axes.c \
+	passes/allocate_local.c \
+	passes/apply_schedule.c \
+	passes/choose_blocks.c \
+	passes/choose_tile.c \
+	passes/fuse.c \
+	passes/lower.c \
+	passes/lower.h \
+	passes/lower_fold.c \
+	passes/memory.h \
+	passes/nest.c \
+	passes/nest.h \
+	passes/pack.c \
+	passes/passes.h \
+	passes/pipeline.c \
+	passes/plan_buffers.c \
+	passes/schedule.c \
+	passes/schedule.h \
+	passes/share_values.c \
+	passes/simplify.c \
+	passes/split.c \
+	passes/split.h \
+	passes/split_borders.c \
+	passes/target.c \
+	passes/target.h \
+	passes/vectorise.c \
+	passes/virtualise.c \
+	codegen/emitter.h \
+	codegen/opencl.c \
+	codegen/opencl.h \
+	codegen/opencl_expr.c \
+	codegen/opencl_helpers.c \
+	codegen/plan_writer.c \
+	codegen/plan_writer.h \
+	lib/compiler.c \
+	lib/compiler.h \
+	lib/emit.c \
+	lib/explain.c \
+	lib/inputs.c \
+	lib/options.c \
+	lib/reference.c \
+	lib/ops/conv.c \
+	lib/ops/conv.h \
+	lib/import/import.h \
+	lib/import/npy.c \
+	lib/import/onnx.c \
+	lib/import/onnx.h \
+	lib/import/onnx_conv.c \
+	lib/import/onnx_node.c \
+	lib/import/onnx_tensor.c \
+	lib/import/protobuf.c \
+	lib/import/protobuf.h
+
+libclconv_la_SOURCES =
+libclconv_la_LIBADD = libcompiler.la libclconvrt.la
+libclconv_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+
+BUILT_SOURCES = generated/onnx.pb-c.c
+CLEANFILES = generated/onnx.pb-c.c generated/onnx.pb-c.h
+
+generated/onnx.pb-c.c: $(ONNX_PROTO_DIR)/onnx.proto
+	$(AM_V_GEN)$(MKDIR_P) generated && $(PROTOC_C) --c_out=generated -I$(ONNX_PROTO_DIR) $(ONNX_PROTO_DIR)/onnx.proto
+
+# ---- The LLVM reference, a module that is opened at run time ----
+
+moduledir = $(libdir)/clconv
+module_LTLIBRARIES = clconv-reference.la
+clconv_reference_la_LDFLAGS = -module -avoid-version -no-undefined
+clconv_reference_la_LIBADD = libir.la $(LLVM_LIBS)
+clconv_reference_la_SOURCES = \
+	codegen/llvm/reference.c \
+	codegen/llvm/reference.h \
+	codegen/llvm/translate.h \
+	codegen/llvm/translate_expr.c \
+	codegen/llvm/translate_stmt.c
+
+# ---- The command ----
+
+clconvc_LDADD = libclconv.la libclconvrt.la $(JANSSON_LIBS)
+clconvc_SOURCES = \
+	cli/arguments.c \
+	cli/bench.c \
+	cli/cli.h \
+	cli/commands.c \
+	cli/deploy.c \
+	cli/files.c \
+	cli/main.c \
+	cli/npy.c \
+	cli/support.c
+
+# ---- Built on request: the demo, and the benchmarks' peers ----
+
+EXTRA_PROGRAMS = demo onednn-conv
+demo_SOURCES = examples/demo.c
+demo_LDADD = libclconv.la libclconvrt.la -lm
+onednn_conv_SOURCES = bench/onednn_conv.c
+onednn_conv_LDADD = -ldnnl
+
+# ---- Tests. They are built at the top, where they find the reference module beside them. ----
+
+AM_CPPFLAGS += -DSOURCE_DIR='"$(abs_srcdir)"' -DBUILD_DIR='"$(abs_builddir)"'
+AM_TESTS_ENVIRONMENT = SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)'; export SOURCE_DIR BUILD_DIR;
+LDADD = libtests.la libcompiler.la libclconvrt.la $(CHECK_LIBS)
+TEST_EXTENSIONS = .sh
+check_LTLIBRARIES = libtests.la
+libtests_la_SOURCES = \
+	tests/support/main.c
+
+# The suites
+# End of the suites
+
+# clang-tidy reads its flags from this file.
+compile_flags.txt: Makefile
+	$(AM_V_GEN)printf '%s\n' $(DEFS) -I$(abs_srcdir) $(AM_CPPFLAGS) $(AM_CFLAGS) -fno-caret-diagnostics >$@

@@ -1,0 +1,151 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char help[] =
+    "usage: clconvc COMMAND [SOURCE] [OPTIONS]\n"
+    "\n"
+    "SOURCE is a .seg program or an .onnx model; run and bench also take a plan.\n"
+    "\n"
+    "Commands:\n"
+    "  compile SOURCE -o OUT    write a plan, or what --emit asks for; '-o -' prints it\n"
+    "  run SOURCE --input FILE... --output-dir DIR\n"
+    "                           write output_0.npy, output_1.npy, ...\n"
+    "  check SOURCE             compare the device with the LLVM reference\n"
+    "  bench SOURCE [--json]    time it\n"
+    "  explain SOURCE [--json]  show each kernel's algorithm, schedule and memory\n"
+    "  devices                  list the devices, and the target that each gets\n"
+    "\n"
+    "Options:\n"
+    "  --input [NAME=]FILE      a .npy or .pb value for an input; without names, in order.\n"
+    "                           check and bench fill the others with seeded values\n"
+    "  -D NAME=VALUE            set a size, or a model's named dimension\n"
+    "  --entry FN               pick a function; the default is the last\n"
+    "  --target NAME            host (the default: ask the device), or a profile such as\n"
+    "                           cpu-avx2 or generic-gpu, which needs no device\n"
+    "  --device TEXT            an index, part of a name, or 'reference' for LLVM\n"
+    "  --output TENSOR          compute this tensor in place of the outputs; may be repeated\n"
+    "  --algorithm NAME         auto, direct, spatial-pack, im2col, im2col-tiled, implicit-gemm,\n"
+    "                           winograd, winograd-2 or winograd-4; used wherever it is legal\n"
+    "  --atomics NAME           auto, prim, cas or lock; used wherever it is legal\n"
+    "  --max-groups N           cap the physical groups of each launch\n"
+    "  --group-size N           set the work-items in a group\n"
+    "  --max-memory BYTES       cap the arena; K, M and G are powers of 1024\n"
+    "  --emit KIND              plan, opencl, ir or llvm\n"
+    "  --dump-after PASS        print the IR after a pass\n"
+    "  --help, --version\n"
+    "\n"
+    "Exit status: 0 done, 1 check found a difference, 2 bad usage or input,\n"
+    "3 unsupported or over a limit, 4 device failure.\n";
+
+void show_help(void)
+{
+    fputs(help, stdout);
+    exit(EXIT_SUCCESS);
+}
+
+/* COMPILER_OPTION is any that the library takes under the same name. */
+enum { INPUT = 256, OUTPUT_DIR, EMIT, JSON, DEVICE, DUMP_AFTER, COMPILER_OPTION };
+
+static const struct option options[] = {
+    {"input", required_argument, NULL, INPUT},
+    {"output-dir", required_argument, NULL, OUTPUT_DIR},
+    {"emit", required_argument, NULL, EMIT},
+    {"json", no_argument, NULL, JSON},
+    {"device", required_argument, NULL, DEVICE},
+    {"dump-after", required_argument, NULL, DUMP_AFTER},
+    {"target", required_argument, NULL, COMPILER_OPTION},
+    {"entry", required_argument, NULL, COMPILER_OPTION},
+    {"algorithm", required_argument, NULL, COMPILER_OPTION},
+    {"atomics", required_argument, NULL, COMPILER_OPTION},
+    {"max-groups", required_argument, NULL, COMPILER_OPTION},
+    {"group-size", required_argument, NULL, COMPILER_OPTION},
+    {"max-memory", required_argument, NULL, COMPILER_OPTION},
+    {"output", required_argument, NULL, COMPILER_OPTION},
+    {"help", no_argument, NULL, 'h'},
+    {NULL, 0, NULL, 0},
+};
+
+static void define(clconv_compiler *compiler, const char *text)
+{
+    const char *equals = strrchr(text, '=');
+    char *end = NULL;
+    errno = 0;
+    int64_t value = equals ? strtoll(equals + 1, &end, 10) : 0;
+    if (!equals || equals == text || end == equals + 1 || *end || errno)
+        die(EXIT_USAGE, "expected -D NAME=INTEGER, found '%s'", text);
+    char *name = string_printf("%.*s", (int)(equals - text), text);
+    clconvrt_error error;
+    require(clconv_define(compiler, name, value, &error), &error);
+    free(name);
+}
+
+static void bind_input(clconv_compiler *compiler, const char *text)
+{
+    /* A file's own name may hold '='. */
+    const char *equals = access(text, F_OK) ? strchr(text, '=') : NULL;
+    const char *path = equals ? equals + 1 : text;
+    char *name = equals ? string_printf("%.*s", (int)(equals - text), text) : NULL;
+    struct bytes file = read_file(path);
+    clconvrt_error error;
+    require(clconv_bind_file(compiler, name, path, file.data, file.size, &error), &error);
+    free(file.data);
+    free(name);
+}
+
+static void take_option(struct arguments *arguments, int option, const char *name)
+{
+    clconvrt_error error;
+    switch (option) {
+    case 'h': show_help();
+    case 'o': arguments->output = optarg; return;
+    case 'D': define(arguments->compiler, optarg); return;
+    case INPUT: bind_input(arguments->compiler, optarg); return;
+    case OUTPUT_DIR: arguments->output_dir = optarg; return;
+    case EMIT: arguments->emit = optarg; return;
+    case JSON: arguments->json = true; return;
+    case DEVICE: arguments->device = optarg; break;
+    case DUMP_AFTER: arguments->dump = true; break;
+    default: break;
+    }
+    require(clconv_set_option(arguments->compiler, name, optarg, &error), &error);
+}
+
+/* The first plain word is the source. Words that follow an `--input` and its file are more inputs. */
+static void take_word(struct arguments *arguments, const char *word, bool after_input)
+{
+    if (!arguments->source)
+        arguments->source = word;
+    else if (after_input)
+        bind_input(arguments->compiler, word);
+    else
+        die(EXIT_USAGE, "unexpected '%s' after the source '%s'", word, arguments->source);
+}
+
+struct arguments parse_arguments(int argc, char **argv)
+{
+    enum { PLAIN_WORD = 1 };
+    struct arguments arguments = {clconv_create()};
+    if (!arguments.compiler)
+        die(EXIT_UNSUPPORTED, "out of memory");
+    int index = 0;
+    int previous = 0;
+    for (int option; (option = getopt_long(argc, argv, "-:ho:D:", options, &index)) != -1;) {
+        if (option == '?' || option == ':')
+            die(EXIT_USAGE, "%s '%s'; see clconvc --help", option == ':' ? "no value after" : "unknown option", argv[optind - 1]);
+        if (option == PLAIN_WORD) {
+            take_word(&arguments, optarg, previous == INPUT);
+            continue;
+        }
+        take_option(&arguments, option, options[index].name);
+        previous = option;
+    }
+    while (optind < argc)
+        take_word(&arguments, argv[optind++], false);
+    return arguments;
+}

@@ -1,0 +1,135 @@
+/* The commands, but for `bench`. */
+#include "cli/cli.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct bytes emit(const struct arguments *arguments, clconv_product product)
+{
+    const void *bytes;
+    size_t size;
+    clconvrt_error error;
+    require(clconv_emit(arguments->compiler, product, &bytes, &size, &error), &error);
+    return (struct bytes){(void *)bytes, size};
+}
+
+static clconv_product product_named(const char *name)
+{
+    static const char *const names[] = {[CLCONV_PLAN] = "plan", [CLCONV_OPENCL] = "opencl", [CLCONV_IR] = "ir", [CLCONV_LLVM] = "llvm"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (!strcmp(names[i], name))
+            return (clconv_product)i;
+    die(EXIT_USAGE, "cannot emit '%s': expected plan, opencl, ir or llvm", name);
+}
+
+int compile_command(const struct arguments *arguments)
+{
+    clconv_product product = product_named(arguments->emit ? arguments->emit : "plan");
+    if (!arguments->output && !arguments->emit && arguments->dump)
+        return EXIT_SUCCESS;
+    if (!arguments->output && product == CLCONV_PLAN)
+        die(EXIT_USAGE, "compile needs -o OUT");
+    struct output_file file = {arguments->output, {emit(arguments, product)}};
+    if (file.path && strcmp(file.path, "-") != 0)
+        write_files(&file, 1);
+    else
+        fwrite(file.parts[0].data, 1, file.parts[0].size, stdout);
+    return EXIT_SUCCESS;
+}
+
+static void write_outputs(const char *folder, const clconv_signature *signature, void **outputs)
+{
+    struct output_file *files = allocate((size_t)signature->output_count, sizeof *files);
+    for (int i = 0; i < signature->output_count; i++)
+        files[i] = (struct output_file){string_printf("%s/output_%d.npy", folder, i),
+                                        {npy_header(&signature->outputs[i]), {outputs[i], clconvrt_tensor_bytes(&signature->outputs[i])}}};
+    make_directories(folder);
+    write_files(files, signature->output_count);
+    for (int i = 0; i < signature->output_count; i++) {
+        free((char *)files[i].path);
+        free(files[i].parts[0].data);
+    }
+    free(files);
+}
+
+int run_command(const struct arguments *arguments)
+{
+    const clconv_signature *signature = clconv_describe(arguments->compiler);
+    if (!arguments->output_dir || !*arguments->output_dir)
+        die(EXIT_USAGE, "run needs --output-dir DIR");
+    for (int i = 0; i < signature->input_count; i++)
+        if (!signature->inputs[i].data)
+            die(EXIT_USAGE, "input '%s' has no value: add --input %s=FILE", signature->inputs[i].tensor.name, signature->inputs[i].tensor.name);
+    void **outputs = compute_outputs(arguments, false);
+    write_outputs(arguments->output_dir, signature, outputs);
+    free_outputs(signature, outputs);
+    return EXIT_SUCCESS;
+}
+
+static void print_position(const clconvrt_tensor *tensor, int rank, int64_t element)
+{
+    if (rank > 1)
+        print_position(tensor, rank - 1, element / tensor->dims[rank - 1]);
+    if (rank)
+        printf("%s%" PRId64, rank > 1 ? ", " : "", element % tensor->dims[rank - 1]);
+}
+
+static void print_difference(const clconvrt_tensor *tensor, clconv_difference difference)
+{
+    printf("%s: %s", tensor->name, difference.count ? "DIFFERS" : "agrees");
+    if (difference.count) {
+        printf(" in %" PRId64 " elements, first at [", difference.count);
+        print_position(tensor, tensor->rank, difference.first);
+        printf("]: the device has %.9g, the reference %.9g", difference.got, difference.wanted);
+    }
+    printf("; largest error %.3g, allowed %.3g\n", difference.largest, difference.allowed);
+}
+
+int check_command(const struct arguments *arguments)
+{
+    const clconv_signature *signature = clconv_describe(arguments->compiler);
+    clconvrt_error error;
+    void **wanted = allocate_outputs(signature);
+    require(clconv_evaluate(arguments->compiler, wanted, &error), &error);
+    void **got = compute_outputs(arguments, true);
+    int status = EXIT_SUCCESS;
+    for (int i = 0; i < signature->output_count; i++) {
+        clconv_difference difference = clconv_compare(arguments->compiler, i, got[i], wanted[i]);
+        print_difference(&signature->outputs[i], difference);
+        status = difference.count ? EXIT_DIFFERENT : status;
+    }
+    free_outputs(signature, got);
+    free_outputs(signature, wanted);
+    return status;
+}
+
+int explain_command(const struct arguments *arguments)
+{
+    fputs(emit(arguments, arguments->json ? CLCONV_EXPLAIN_JSON : CLCONV_EXPLAIN).data, stdout);
+    return EXIT_SUCCESS;
+}
+
+int devices_command(const struct arguments *arguments)
+{
+    (void)arguments;
+    clconvrt_error error;
+    int count;
+    require(clconvrt_device_count(&count, &error), &error);
+    for (int i = 0; i < count; i++) {
+        char *index = string_printf("%d", i);
+        clconvrt_device *device;
+        if (clconvrt_device_open(index, &device, &error)) {
+            printf("%d: %s\n", i, error.message);
+        } else {
+            const clconvrt_device_info *info = clconvrt_device_describe(device);
+            printf("%d: %s\n   platform %s, driver %s, %d compute units\n   target %s\n", i, info->name, info->platform, info->driver,
+                   info->compute_units, clconv_target_of(info));
+        }
+        clconvrt_device_close(device);
+        free(index);
+    }
+    puts("reference: plain loops through LLVM");
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,69 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum needs { NEEDS_NOTHING, NEEDS_SOURCE, NEEDS_SEEDED_INPUTS };
+
+static const struct command {
+    const char *name;
+    int (*perform)(const struct arguments *arguments);
+    enum needs needs;
+} commands[] = {
+    {"compile", compile_command, NEEDS_SOURCE},   {"run", run_command, NEEDS_SOURCE},
+    {"check", check_command, NEEDS_SEEDED_INPUTS}, {"bench", bench_command, NEEDS_SEEDED_INPUTS},
+    {"explain", explain_command, NEEDS_SOURCE},   {"devices", devices_command, NEEDS_NOTHING},
+};
+
+static const struct command *find_command(const char *name)
+{
+    if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help"))
+        show_help();
+    if (!strcmp(name, "--version")) {
+        printf("clconvc %s\n", clconv_version());
+        exit(EXIT_SUCCESS);
+    }
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+        if (!strcmp(commands[i].name, name))
+            return &commands[i];
+    die(EXIT_USAGE, "unknown command '%s'; see clconvc --help", name);
+}
+
+static void load_source(const struct command *command, const struct arguments *arguments)
+{
+    enum { SEED = 1 };
+    if (!arguments->source)
+        die(EXIT_USAGE, "%s needs a source; see clconvc --help", command->name);
+    clconvrt_error error;
+    struct bytes file = read_file(arguments->source);
+    require(clconv_load(arguments->compiler, arguments->source, file.data, file.size, &error), &error);
+    free(file.data);
+    if (command->needs == NEEDS_SEEDED_INPUTS)
+        require(clconv_fill_inputs(arguments->compiler, SEED, &error), &error);
+    if (arguments->dump) {
+        const void *text;
+        size_t size;
+        require(clconv_emit(arguments->compiler, CLCONV_DUMP, &text, &size, &error), &error);
+        /* With --json, standard output holds one object and nothing else. */
+        fwrite(text, 1, size, arguments->json ? stderr : stdout);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        die(EXIT_USAGE, "no command; see clconvc --help");
+    /* PoCL's threads run small kernels much faster when each stays on its core. */
+    setenv("POCL_AFFINITY", "1", 0);
+    const struct command *command = find_command(argv[1]);
+    struct arguments arguments = parse_arguments(argc - 1, argv + 1);
+    if (command->needs != NEEDS_NOTHING)
+        load_source(command, &arguments);
+    int status = command->perform(&arguments);
+    clconv_destroy(arguments.compiler);
+    if (fflush(stdout) || ferror(stdout))
+        die(EXIT_USAGE, "cannot write to standard output: %s", strerror(errno));
+    return status;
+}

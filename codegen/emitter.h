@@ -1,0 +1,46 @@
+/* The state shared by the writers of OpenCL statements, expressions and helpers. Private to codegen/. */
+#ifndef CODEGEN_EMITTER_H
+#define CODEGEN_EMITTER_H
+
+#include "ir/kernel.h"
+
+struct emitter {
+    struct context *cx;
+    struct text helpers;
+    struct table defined_helpers;
+    bool uses_f64;
+
+    /* For the current kernel. Arrays and registers are named by number, so equal kernels have equal text. */
+    const struct kernel *kernel;
+    struct table names;
+    int name_count;
+};
+
+/* A bool is an int: 0 or 1 in a scalar, 0 or -1 in a vector, as OpenCL's comparisons give them. An f16 is
+ * a float in registers. */
+const char *register_type(struct emitter *em, enum scalar type, int lanes);
+const char *element_type(struct emitter *em, enum scalar type);
+/* The integer type as wide as a register of `type`. */
+const char *integer_type(struct emitter *em, enum scalar type, int lanes, bool with_sign);
+/* "16", or "" for a scalar. */
+const char *lane_suffix(struct emitter *em, int lanes);
+
+const char *var_name(struct emitter *em, const struct var *var);
+/* Safe to use as an operand of anything. */
+const char *emit_expr(struct emitter *em, struct expr *e);
+/* Without the semicolon. */
+const char *emit_store(struct emitter *em, const struct var *array, struct expr *offset, struct expr *value);
+
+enum helper {
+    HELPER_FLOOR_DIV,
+    HELPER_FLOOR_MOD,
+    HELPER_LARGER,
+    HELPER_SMALLER,
+    HELPER_TO_HALF,
+    HELPER_SATURATE,
+};
+
+/* The name of a function from `from` to `to`, which is added to the program if it is new. */
+const char *use_helper(struct emitter *em, enum helper helper, enum scalar to, enum scalar from, int lanes);
+
+#endif

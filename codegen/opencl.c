@@ -1,0 +1,135 @@
+/* Kernels and their statements in OpenCL C. */
+#include "codegen/opencl.h"
+
+#include "codegen/emitter.h"
+#include "runtime/plan_format.h"
+
+#include <inttypes.h>
+
+static void emit_steps(struct emitter *em, struct text *out, int depth, struct steps steps);
+
+const char *var_name(struct emitter *em, const struct var *var)
+{
+    const char *name = table_get(&em->names, var);
+    if (name)
+        return name;
+    /* The prefix keeps a user's name for an axis from being a keyword or a macro. */
+    if (var->kind == VAR_INDEX)
+        name = format(em->cx, "i%d_%s", em->name_count++, identifier_from(em->cx, var->name));
+    else
+        name = format(em->cx, "%s%d", var->kind == VAR_REGISTER ? var->name : "a", em->name_count++);
+    table_put(&em->names, var, name);
+    return name;
+}
+
+static void emit_loop(struct emitter *em, struct text *out, int depth, const struct step *loop)
+{
+    const char *counter = var_name(em, loop->var);
+    int64_t extent = extent_of(loop->var);
+    /* The schedule has unrolled what should be; more only costs registers and build time. */
+    text_line(out, depth, "#pragma unroll 1");
+    if (loop->var->role == ROLE_ITEM)
+        text_line(out, depth, "for (int %s = get_local_id(0); %s < %" PRId64 "; %s += get_local_size(0)) {", counter, counter, extent, counter);
+    else
+        text_line(out, depth, "for (int %s = 0; %s < %" PRId64 "; %s++) {", counter, counter, extent, counter);
+    emit_steps(em, out, depth + 1, loop->body);
+    text_line(out, depth, "}");
+}
+
+static void emit_if(struct emitter *em, struct text *out, int depth, const struct step *branch)
+{
+    text_line(out, depth, "if (%s) {", emit_expr(em, branch->args.at[0]));
+    emit_steps(em, out, depth + 1, branch->body);
+    if (branch->otherwise.count)
+        text_line(out, depth, "} else {");
+    emit_steps(em, out, depth + 1, branch->otherwise);
+    text_line(out, depth, "}");
+}
+
+static void emit_step(struct emitter *em, struct text *out, int depth, const struct step *step)
+{
+    struct expr *const *args = step->args.at;
+    const char *name = step->var ? var_name(em, step->var) : NULL;
+    switch (step->kind) {
+    case STEP_LOOP: emit_loop(em, out, depth, step); break;
+    case STEP_IF: emit_if(em, out, depth, step); break;
+    case STEP_DECLARE:
+        text_line(out, depth, "%s %s = %s;", register_type(em, step->var->type, step->var->lanes), name, emit_expr(em, args[0]));
+        break;
+    case STEP_ASSIGN: text_line(out, depth, "%s = %s;", name, emit_expr(em, args[0])); break;
+    case STEP_STORE: {
+        const char *store = emit_store(em, step->var, args[STORE_OFFSET], args[STORE_VALUE]);
+        if (is_value(args[STORE_GUARD], 1))
+            text_line(out, depth, "%s;", store);
+        else
+            text_line(out, depth, "if (%s) %s;", emit_expr(em, args[STORE_GUARD]), store);
+    }
+    }
+}
+
+static void emit_steps(struct emitter *em, struct text *out, int depth, struct steps steps)
+{
+    EACH (step, step, steps)
+        emit_step(em, out, depth, step);
+}
+
+/* Arrays that are live in one launch never overlap, so they are `restrict` even within one buffer. */
+static void emit_parameters(struct emitter *em, struct text *out, struct vars buffers)
+{
+    struct vars written = written_by(em->cx, em->kernel->body);
+    struct text pointers = {em->cx};
+    for (int i = 0; i < buffers.count; i++) {
+        const struct var *array = buffers.at[i];
+        const char *name = var_name(em, array);
+        const char *type = format(em->cx, "%sglobal %s *", vars_has(written, array) ? "" : "const ", element_type(em, array->type));
+        text_printf(out, "%s\n    %srestrict %s, uint %s_at", i ? "," : "", type, name, name);
+        text_line(&pointers, 1, "%s += (size_t)%s_at * %d;", name, name, PLAN_BLOCK / scalar_bytes(array->type));
+    }
+    text_printf(out, ") {\n%s", text_string(&pointers));
+}
+
+static void emit_own_arrays(struct emitter *em, struct text *out)
+{
+    EACH (var, array, em->kernel->arrays)
+        if (array->memory != MEMORY_GLOBAL)
+            text_line(out, 1, "%s%s %s[%" PRId64 "] __attribute__((aligned(%d)));", array->memory == MEMORY_LOCAL ? "local " : "",
+                      array->type == TYPE_F16 ? "ushort" : element_type(em, array->type), var_name(em, array),
+                      shape_elements(array->shape), PLAN_BLOCK);
+}
+
+/* Everything after the function's name. */
+static const char *emit_kernel(struct emitter *em, const struct kernel *kernel, struct vars buffers)
+{
+    struct text out = {em->cx};
+    em->kernel = kernel;
+    em->names = (struct table){em->cx};
+    em->name_count = 0;
+    table_put(&em->names, kernel->group_id, "((int)get_group_id(0))");
+    table_put(&em->names, kernel->item_id, "((int)get_local_id(0))");
+    emit_parameters(em, &out, buffers);
+    emit_own_arrays(em, &out);
+    emit_steps(em, &out, 1, kernel->body);
+    text_printf(&out, "}\n");
+    return out.bytes;
+}
+
+struct opencl_program generate_opencl(struct context *cx, struct kernels kernels)
+{
+    struct emitter em = {cx, {cx}, {cx, .by_text = true}};
+    struct opencl_launch *launches = NEW_ARRAY(cx, struct opencl_launch, kernels.count);
+    struct table functions = {cx, .by_text = true};
+    struct text text = {cx};
+    for (int i = 0; i < kernels.count; i++) {
+        launches[i].buffers = kernel_buffers(cx, kernels.at[i]);
+        const char *code = emit_kernel(&em, kernels.at[i], launches[i].buffers);
+        if (!table_get(&functions, code)) {
+            const char *name = format(cx, "k%d_%s", i, identifier_from(cx, kernels.at[i]->origin->results.at[0]->name));
+            table_put(&functions, code, name);
+            text_printf(&text, "%skernel void %s(%s", text.size ? "\n" : "", name, code);
+        }
+        launches[i].function = table_get(&functions, code);
+    }
+    const char *pragmas = em.uses_f64 ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n" : "";
+    return (struct opencl_program){format(cx, "%s%s%s", pragmas, text_string(&em.helpers), text_string(&text)),
+                                   em.uses_f64 ? "cl_khr_fp64" : "", launches};
+}

@@ -1,0 +1,68 @@
+/* Small functions for the operations that the language defines and C leaves open. */
+#include "codegen/emitter.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* $T is the result's type, $U its unsigned twin, $F the argument's type and $N the lane count. */
+static const struct {
+    const char *name;
+    const char *text;
+} helpers[] = {
+    [HELPER_FLOOR_DIV] = {"floor_div", "($T a, $T b) {\n"
+                                       "  $T d = b == ($T)0 || (b < ($T)0 && b == ($T)-1) ? ($T)1 : b;\n"
+                                       "  $T q = a / d;\n"
+                                       "  q = q * d != a && (a < ($T)0) != (d < ($T)0) ? ($T)(q - ($T)1) : q;\n"
+                                       "  return d == b ? q : as_$T(($U)(as_$U(a) * as_$U(b)));\n"},
+    [HELPER_FLOOR_MOD] = {"floor_mod", "($T a, $T b) {\n"
+                                       "  $T d = b == ($T)0 || (b < ($T)0 && b == ($T)-1) ? ($T)1 : b;\n"
+                                       "  $T r = a % d;\n"
+                                       "  return r != ($T)0 && (r < ($T)0) != (d < ($T)0) ? ($T)(r + d) : r;\n"},
+    /* These give `b` if `a` is NaN, and are one instruction where fmax and fmin are three. */
+    [HELPER_LARGER] = {"larger", "($T a, $T b) {\n  return a > b ? a : b;\n"},
+    [HELPER_SMALLER] = {"smaller", "($T a, $T b) {\n  return a < b ? a : b;\n"},
+    [HELPER_TO_HALF] = {"to_half", "($F a) {\n"
+                                   "  ushort bits[16];\n"
+                                   "  vstore_half$N_rte(a, 0, (private half *)bits);\n"
+                                   "  return vload_half$N(0, (const private half *)bits);\n"},
+    /* Drivers' saturating conversions disagree about NaN and about the first value past the range. */
+    [HELPER_SATURATE] = {"saturate", "($F a) {\n"
+                                     "  $F low = a == a ? (a > ($F)$L ? a : ($F)$L) : ($F)0;\n"
+                                     "  $T result = convert_$T(low < ($F)$P ? low : ($F)0);\n"
+                                     "  return convert_$M(low < ($F)$P) ? result : ($T)$H;\n"},
+};
+
+static const char *placeholder(struct emitter *em, char key, enum scalar to, enum scalar from, int lanes)
+{
+    struct interval range = scalar_range(to);
+    switch (key) {
+    case 'T': return register_type(em, to, lanes);
+    case 'F': return register_type(em, from, lanes);
+    case 'U': return integer_type(em, to, lanes, false);
+    case 'M': return integer_type(em, to, lanes, true);
+    case 'L': return format(em->cx, "%af", (double)range.lo);
+    case 'P': return format(em->cx, "%af", (double)range.hi + 1);
+    case 'H': return format(em->cx, "%" PRId64 "L", range.hi);
+    default: return lane_suffix(em, lanes);
+    }
+}
+
+const char *use_helper(struct emitter *em, enum helper helper, enum scalar to, enum scalar from, int lanes)
+{
+    const char *name = format(em->cx, "%s_%s%s%s", helpers[helper].name, to == from ? "" : scalar_name(to),
+                              to == from ? "" : "_", register_type(em, from, lanes));
+    if (!table_visit(&em->defined_helpers, name))
+        return name;
+    text_printf(&em->helpers, "static inline %s %s", register_type(em, to, lanes), name);
+    for (const char *at = helpers[helper].text; *at;) {
+        size_t plain = strcspn(at, "$");
+        text_append(&em->helpers, at, plain);
+        at += plain;
+        if (*at) {
+            text_printf(&em->helpers, "%s", placeholder(em, at[1], to, from, lanes));
+            at += 2;
+        }
+    }
+    text_printf(&em->helpers, "}\n\n");
+    return name;
+}

@@ -1,0 +1,171 @@
+#include "ir/kernel.h"
+
+static struct step *new_step(struct context *cx, struct step step)
+{
+    return arena_copy(cx, &step, 1, sizeof step);
+}
+
+struct step *loop_step(struct context *cx, struct var *counter, struct steps body)
+{
+    return new_step(cx, (struct step){STEP_LOOP, counter, .body = body});
+}
+
+struct step *if_step(struct context *cx, struct expr *condition, struct steps body, struct steps otherwise)
+{
+    return new_step(cx, (struct step){STEP_IF, NULL, one_expr(cx, condition), body, otherwise});
+}
+
+struct step *declare_step(struct context *cx, struct var *var, struct expr *value)
+{
+    return new_step(cx, (struct step){STEP_DECLARE, var, one_expr(cx, value)});
+}
+
+struct step *assign_step(struct context *cx, struct var *var, struct expr *value)
+{
+    return new_step(cx, (struct step){STEP_ASSIGN, var, one_expr(cx, value)});
+}
+
+struct step *store_step(struct context *cx, struct var *array, struct expr *offset, struct expr *value,
+                        struct expr *guard)
+{
+    struct expr *args[] = {offset, value, guard ? guard : make_bool(cx, true)};
+    return new_step(cx, (struct step){STEP_STORE, array, {arena_copy(cx, args, 3, sizeof *args), 3}});
+}
+
+struct var *declare_register(struct context *cx, struct steps *steps, const char *name, struct expr *value)
+{
+    struct var *var = new_var(cx, VAR_REGISTER, name, value->type);
+    var->lanes = value->lanes;
+    var->lane = lane_axis_of(value);
+    PUSH(cx, *steps, declare_step(cx, var, value));
+    return var;
+}
+
+struct steps one_step(struct context *cx, struct step *step)
+{
+    return (struct steps){arena_copy(cx, &step, 1, sizeof step), 1};
+}
+
+void steps_append(struct context *cx, struct steps *steps, struct steps more)
+{
+    EACH (step, step, more)
+        PUSH(cx, *steps, step);
+}
+
+struct steps steps_slice(struct steps steps, int first, int end)
+{
+    return (struct steps){first < end ? steps.at + first : NULL, end - first};
+}
+
+static void collect_steps(struct context *cx, struct steps steps, struct steps *all)
+{
+    EACH (step, step, steps) {
+        PUSH(cx, *all, step);
+        collect_steps(cx, step->body, all);
+        collect_steps(cx, step->otherwise, all);
+    }
+}
+
+struct steps all_steps(struct context *cx, struct steps steps)
+{
+    struct steps all = {0};
+    collect_steps(cx, steps, &all);
+    return all;
+}
+
+struct exprs step_nodes(struct context *cx, struct steps steps)
+{
+    struct exprs roots = {0};
+    struct steps all = all_steps(cx, steps);
+    EACH (step, step, all)
+        exprs_append(cx, &roots, step->args);
+    return expr_nodes(cx, roots);
+}
+
+/* Declarations alone have no effect outside their block. */
+static bool has_effect(struct steps steps)
+{
+    EACH (step, step, steps)
+        if (step->kind != STEP_DECLARE)
+            return true;
+    return false;
+}
+
+static bool does_nothing(const struct step *step)
+{
+    switch (step->kind) {
+    case STEP_LOOP:
+    case STEP_IF: return !has_effect(step->body) && !has_effect(step->otherwise);
+    case STEP_ASSIGN: return step->args.at[0]->kind == EXPR_VAR && step->args.at[0]->var == step->var;
+    case STEP_STORE: return is_value(step->args.at[STORE_GUARD], 0);
+    case STEP_DECLARE: return false;
+    }
+    return false;
+}
+
+struct steps rewrite_steps(struct rewriter *rewriter, struct steps steps)
+{
+    struct context *cx = rewriter->cx;
+    struct steps rewritten = {0};
+    EACH (step, step, steps) {
+        struct step *copy = new_step(cx, *step);
+        copy->var = step->var ? rewrite_array(rewriter, step->var) : NULL;
+        copy->args = rewrite_exprs(rewriter, step->args);
+        if (copy->kind == STEP_IF && copy->args.at[0]->kind == EXPR_CONST) {
+            steps_append(cx, &rewritten,
+                         rewrite_steps(rewriter, copy->args.at[0]->value.i ? step->body : step->otherwise));
+            continue;
+        }
+        copy->body = rewrite_steps(rewriter, step->body);
+        copy->otherwise = rewrite_steps(rewriter, step->otherwise);
+        if (!does_nothing(copy))
+            PUSH(cx, rewritten, copy);
+    }
+    return rewritten;
+}
+
+struct var *lane_axis_of(const struct expr *e)
+{
+    EACH (var, var, e->uses)
+        if (var->lane || (var->kind == VAR_INDEX && var->role == ROLE_VECTOR))
+            return var->lane ? var->lane : var;
+    return NULL;
+}
+
+static void note_buffer(struct context *cx, struct vars *buffers, struct var *var)
+{
+    if (var && (var->kind == VAR_ARRAY || var->kind == VAR_LITERAL) && var->memory == MEMORY_GLOBAL)
+        vars_add_once(cx, buffers, var);
+}
+
+struct vars kernel_buffers(struct context *cx, const struct kernel *kernel)
+{
+    struct vars buffers = {0};
+    struct exprs nodes = step_nodes(cx, kernel->body);
+    struct vars written = written_by(cx, kernel->body);
+    EACH (expr, e, nodes)
+        note_buffer(cx, &buffers, e->var);
+    EACH (var, var, written)
+        note_buffer(cx, &buffers, var);
+    return buffers;
+}
+
+struct vars written_by(struct context *cx, struct steps steps)
+{
+    struct vars written = {0};
+    struct table seen = {cx};
+    struct steps all = all_steps(cx, steps);
+    EACH (step, step, all)
+        if ((step->kind == STEP_ASSIGN || step->kind == STEP_STORE) && table_visit(&seen, step->var))
+            PUSH(cx, written, step->var);
+    return written;
+}
+
+int64_t kernel_bytes_in(const struct kernel *kernel, enum memory memory)
+{
+    int64_t bytes = 0;
+    EACH (var, array, kernel->arrays)
+        if (array->memory == memory)
+            bytes += array_bytes(array);
+    return bytes;
+}

@@ -1,0 +1,91 @@
+/* The kernel IR: loops, branches and memory accesses over the same expressions as the segmented IR.
+ *
+ * Until the `vectorise` pass, a vector is written as a scalar that uses an axis with the vector role. No
+ * loop binds that axis; a step that uses it acts on all its lanes at once. */
+#ifndef IR_KERNEL_H
+#define IR_KERNEL_H
+
+#include "ir/rewrite.h"
+#include "ir/text.h"
+
+struct steps {
+    LIST_OF(struct step *);
+};
+
+enum step_kind {
+    STEP_LOOP, /* `body` for each value of `var`, in turn or shared among groups or items, as its role says */
+    STEP_IF,   /* `body` if the argument holds, else `otherwise` */
+    STEP_DECLARE, /* a new index or register `var`, with the argument as its value, to the end of the block */
+    STEP_ASSIGN,  /* the argument into register `var` */
+    STEP_STORE,   /* into array `var`, with the arguments below */
+};
+
+enum { STORE_OFFSET, STORE_VALUE, STORE_GUARD };
+
+struct step {
+    enum step_kind kind;
+    struct var *var;
+    struct exprs args;
+    struct steps body;
+    struct steps otherwise;
+};
+
+struct kernel {
+    const struct stmt *origin;
+    struct steps body;
+    struct vars arrays; /* those that live inside it; `memory` says where */
+    int64_t groups;
+    int group_size;
+    struct var *group_id; /* the physical group */
+    struct var *item_id;  /* the physical item in it */
+};
+
+struct kernels {
+    LIST_OF(struct kernel *);
+};
+
+/* A program on its way through the passes. */
+struct module {
+    struct program *program;
+    struct kernels kernels; /* in launch order */
+    struct table offsets;   /* the byte at which an array starts, in the constants or the arena */
+    struct vars constants;  /* those that kernels read */
+    int64_t constant_bytes;
+    int64_t arena_bytes;
+};
+
+struct step *loop_step(struct context *cx, struct var *counter, struct steps body);
+struct step *if_step(struct context *cx, struct expr *condition, struct steps body, struct steps otherwise);
+struct step *declare_step(struct context *cx, struct var *var, struct expr *value);
+struct step *assign_step(struct context *cx, struct var *var, struct expr *value);
+struct step *store_step(struct context *cx, struct var *array, struct expr *offset, struct expr *value,
+                        struct expr *guard);
+/* A register for `value`, declared at the end of `steps`. */
+struct var *declare_register(struct context *cx, struct steps *steps, const char *name, struct expr *value);
+
+struct steps one_step(struct context *cx, struct step *step);
+void steps_append(struct context *cx, struct steps *steps, struct steps more);
+/* A view of positions `first` up to `end`. */
+struct steps steps_slice(struct steps steps, int first, int end);
+/* The steps at every depth, each before those inside it. */
+struct steps all_steps(struct context *cx, struct steps steps);
+/* The distinct nodes of all the arguments, at every depth. */
+struct exprs step_nodes(struct context *cx, struct steps steps);
+
+/* A rewritten copy, without the steps and branches that have come to do nothing. */
+struct steps rewrite_steps(struct rewriter *rewriter, struct steps steps);
+
+/* The vector axis that `e` varies along, or NULL. */
+struct var *lane_axis_of(const struct expr *e);
+
+/* The arrays in global memory that the kernel touches, in order of first use. */
+struct vars kernel_buffers(struct context *cx, const struct kernel *kernel);
+/* The arrays and registers that `steps` change. */
+struct vars written_by(struct context *cx, struct steps steps);
+int64_t kernel_bytes_in(const struct kernel *kernel, enum memory memory);
+
+void print_kernels(struct text *text, struct kernels kernels);
+/* Fails with FAULT_BUG, naming `culprit`, if a scope or a type is not sound. */
+void verify_kernel(struct context *cx, const struct kernel *kernel, const char *culprit);
+
+#endif

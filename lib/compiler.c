@@ -1,0 +1,162 @@
+/* A compiler's life, and the loading of its source. */
+#include "lib/compiler.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+const char *clconv_version(void)
+{
+    return PACKAGE_VERSION;
+}
+
+clconv_compiler *clconv_create(void)
+{
+    return calloc(1, sizeof(clconv_compiler));
+}
+
+void clconv_destroy(clconv_compiler *compiler)
+{
+    if (compiler)
+        context_release(&compiler->cx);
+    free(compiler);
+}
+
+static const clconvrt_status statuses[] = {
+    [FAULT_NONE] = CLCONVRT_OK,          [FAULT_INPUT] = CLCONVRT_BAD_INPUT,  [FAULT_UNSUPPORTED] = CLCONVRT_UNSUPPORTED,
+    [FAULT_DEVICE] = CLCONVRT_DEVICE_FAILURE, [FAULT_MEMORY] = CLCONVRT_NO_MEMORY, [FAULT_BUG] = CLCONVRT_INTERNAL,
+};
+
+struct call {
+    clconv_compiler *compiler;
+    void (*work)(clconv_compiler *, void *);
+    void *argument;
+};
+
+static void perform(struct context *cx, void *argument)
+{
+    const struct call *call = argument;
+    (void)cx;
+    call->work(call->compiler, call->argument);
+}
+
+clconvrt_status compiler_run(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *), void *argument, clconvrt_error *error)
+{
+    /* Numbers are read and written with a point, whatever locale the application has chosen. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t callers = uselocale(plain);
+    clconvrt_status status = statuses[context_run(&compiler->cx, perform, &(struct call){compiler, work, argument})];
+    uselocale(callers);
+    if (plain)
+        freelocale(plain);
+    if (status && error) {
+        error->status = status;
+        snprintf(error->message, sizeof error->message, "%s", compiler->cx.message);
+    }
+    return status;
+}
+
+void require_runtime(struct context *cx, clconvrt_status status, const clconvrt_error *error)
+{
+    for (enum fault fault = FAULT_INPUT; status && fault <= FAULT_BUG; fault++)
+        if (statuses[fault] == status)
+            fail(cx, fault, "%s", error->message);
+}
+
+struct program *require_source(clconv_compiler *compiler)
+{
+    if (!compiler->signature.outputs)
+        fail(&compiler->cx, FAULT_INPUT, "no source is loaded");
+    if (!compiler->program->body.count)
+        fail(&compiler->cx, FAULT_INPUT, "%s is a plan, which can only be run and timed; this needs its source",
+             compiler->source.text.name);
+    return compiler->program;
+}
+
+struct plan_copy {
+    const clconvrt_plan_info *info;
+    struct program *program;
+};
+
+static void copy_signature(struct context *cx, void *argument)
+{
+    const struct plan_copy *copy = argument;
+    const clconvrt_plan_info *info = copy->info;
+    for (int i = 0; i < info->input_count + info->output_count; i++) {
+        bool is_input = i < info->input_count;
+        const clconvrt_tensor *tensor = is_input ? &info->inputs[i] : &info->outputs[i - info->input_count];
+        struct var *array = new_array(cx, format(cx, "%s", tensor->name), (enum scalar)tensor->type, shape_of_tensor(cx, tensor));
+        PUSH(cx, *(is_input ? &copy->program->params : &copy->program->outputs), array);
+    }
+}
+
+static struct program *load_plan(clconv_compiler *compiler, const struct source *source)
+{
+    struct context *cx = &compiler->cx;
+    if (source->defines.count || source->entry || compiler->target)
+        fail(cx, FAULT_INPUT, "%s is a plan: its sizes, entry and target were fixed when it was compiled", source->name);
+    compiler->plan = arena_copy(cx, source->bytes, source->size, 1);
+    compiler->plan_size = source->size;
+    struct plan_copy copy = {NULL, NEW(cx, struct program)};
+    clconvrt_plan *plan;
+    clconvrt_error error;
+    require_runtime(cx, clconvrt_plan_load(source->bytes, source->size, &plan, &error), &error);
+    copy.info = clconvrt_plan_describe(plan);
+    enum fault fault = context_run(cx, copy_signature, &copy);
+    clconvrt_plan_free(plan);
+    if (fault)
+        fail_again(cx);
+    return copy.program;
+}
+
+bool has_extension(const char *file_name, const char *extension)
+{
+    const char *dot = strrchr(file_name, '.');
+    return dot && !strcasecmp(dot, extension);
+}
+
+static struct program *read_any(clconv_compiler *compiler)
+{
+    struct context *cx = &compiler->cx;
+    const struct source *source = &compiler->source.text;
+    if (!source->size)
+        fail(cx, FAULT_INPUT, "%s is empty", source->name);
+    if (clconvrt_is_plan(source->bytes, source->size) || has_extension(source->name, ".plan"))
+        return load_plan(compiler, source);
+    struct program *program;
+    if (has_extension(source->name, ".seg")) {
+        program = read_program(cx, source);
+    } else if (has_extension(source->name, ".onnx")) {
+        program = import_onnx(cx, &compiler->source);
+        compiler->is_network = program->body.count > 2;
+    } else {
+        fail(cx, FAULT_INPUT, "cannot tell what %s is: expected a .seg or .onnx file, or a plan", source->name);
+    }
+    verify_program(cx, program, "loading");
+    return program;
+}
+
+static void load(clconv_compiler *compiler, void *argument)
+{
+    const struct source *given = argument;
+    struct source *source = &compiler->source.text;
+    if (source->name)
+        fail(&compiler->cx, FAULT_INPUT, "a compiler loads one source; create another for %s", given->name);
+    source->name = format(&compiler->cx, "%s", given->name);
+    source->bytes = given->bytes;
+    source->size = given->size;
+    compiler->program = read_any(compiler);
+    attach_inputs(compiler);
+}
+
+clconvrt_status clconv_load(clconv_compiler *compiler, const char *file_name, const void *bytes, size_t size, clconvrt_error *error)
+{
+    return compiler_run(compiler, load, &(struct source){file_name, bytes, size}, error);
+}
+
+const clconv_signature *clconv_describe(const clconv_compiler *compiler)
+{
+    return compiler->signature.outputs ? &compiler->signature : NULL;
+}

@@ -1,0 +1,52 @@
+/* The inside of a clconv_compiler, and the parts of the driver. */
+#ifndef LIB_COMPILER_H
+#define LIB_COMPILER_H
+
+#include "codegen/llvm/reference.h"
+#include "ir/source.h"
+#include "lib/clconv.h"
+#include "lib/import/import.h"
+#include "passes/passes.h"
+
+struct clconv_compiler {
+    struct context cx;
+    struct model_source source;
+    const char *target; /* NULL for the host */
+    const char *device;
+    struct options options;
+
+    struct program *program; /* of a loaded plan, only the parameters and outputs */
+    struct vars inputs;      /* the parameters that the caller supplies */
+    clconv_input *described_inputs;
+    clconv_signature signature;
+    bool is_network;
+
+    struct compilation *compilation;
+    const void *plan;
+    size_t plan_size;
+};
+
+/* Runs `work` in the C locale, and turns its failure into a status. */
+clconvrt_status compiler_run(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *), void *argument, clconvrt_error *error);
+/* Passes on a failure of the runtime. */
+void require_runtime(struct context *cx, clconvrt_status status, const clconvrt_error *error);
+/* Fails unless a source is loaded; a plan will not do. */
+struct program *require_source(clconv_compiler *compiler);
+
+/* options.c */
+struct target resolve_target(clconv_compiler *compiler);
+
+/* inputs.c */
+struct shape shape_of_tensor(struct context *cx, const clconvrt_tensor *tensor);
+void attach_inputs(clconv_compiler *compiler);
+
+/* reference.c */
+const struct reference *load_reference(struct context *cx);
+
+/* emit.c */
+struct compilation *compile_once(clconv_compiler *compiler);
+
+/* explain.c */
+void explain(struct text *text, const struct program *source, const struct compilation *compilation, bool as_json);
+
+#endif

@@ -1,0 +1,95 @@
+/* Everything that can be made from a loaded source. */
+#include "lib/compiler.h"
+
+#include "codegen/plan_writer.h"
+#include "ir/work.h"
+
+#include <string.h>
+
+struct compilation *compile_once(clconv_compiler *compiler)
+{
+    if (!compiler->compilation) {
+        const struct program *program = require_source(compiler);
+        compiler->options.target = resolve_target(compiler);
+        compiler->compilation = compile_program(&compiler->cx, program, compiler->options);
+    }
+    return compiler->compilation;
+}
+
+/* The constant statements all run in one LLVM module, straight into the plan. */
+static void fill_constants(struct context *cx, const struct module *module, char *constants)
+{
+    struct table memory = {cx};
+    EACH (var, array, module->constants) {
+        char *place = constants + table_number(&module->offsets, array);
+        if (array->data)
+            memcpy(place, array->data, (size_t)array_bytes(array));
+        else
+            table_put(&memory, array, place);
+    }
+    struct stmts needed = live_stmts(cx, module->program->body, module->constants);
+    if (needed.count)
+        load_reference(cx)->evaluate(cx, needed, &memory);
+}
+
+static void make_plan(clconv_compiler *compiler)
+{
+    struct context *cx = &compiler->cx;
+    EACH (var, input, compiler->inputs)
+        if (input->constant && !input->data)
+            fail(cx, FAULT_INPUT, "const input '%s', %s, has no value, and a plan is compiled from it", input->name,
+                 type_text(cx, input->type, input->shape));
+    const struct compilation *compilation = compile_once(compiler);
+    struct plan_contents contents = {&compilation->module, compilation->options.target.name, count_macs(cx, compiler->program->body)};
+    struct plan_draft draft = draft_plan(cx, &contents);
+    fill_constants(cx, &compilation->module, draft.constants);
+    seal_plan(draft);
+    compiler->plan = draft.bytes;
+    compiler->plan_size = draft.size;
+}
+
+static void write_text(clconv_compiler *compiler, clconv_product product, struct text *text)
+{
+    struct context *cx = &compiler->cx;
+    const struct program *program = require_source(compiler);
+    switch (product) {
+    case CLCONV_OPENCL: text_printf(text, "%s", generate_opencl(cx, compile_once(compiler)->module.kernels).source); return;
+    case CLCONV_IR: print_program(text, program); return;
+    case CLCONV_LLVM: load_reference(cx)->print(text, program->body); return;
+    case CLCONV_DUMP: *text = compile_once(compiler)->dump; return;
+    case CLCONV_EXPLAIN:
+    case CLCONV_EXPLAIN_JSON: explain(text, program, compile_once(compiler), product == CLCONV_EXPLAIN_JSON); return;
+    case CLCONV_PLAN: break;
+    }
+    fail(cx, FAULT_INPUT, "unknown product %d", (int)product);
+}
+
+struct request {
+    clconv_product product;
+    const void *bytes;
+    size_t size;
+};
+
+static void emit(clconv_compiler *compiler, void *argument)
+{
+    struct request *request = argument;
+    if (request->product == CLCONV_PLAN) {
+        if (!compiler->plan)
+            make_plan(compiler);
+        *request = (struct request){CLCONV_PLAN, compiler->plan, compiler->plan_size};
+        return;
+    }
+    struct text text = {&compiler->cx};
+    write_text(compiler, request->product, &text);
+    request->bytes = text_string(&text);
+    request->size = text.size;
+}
+
+clconvrt_status clconv_emit(clconv_compiler *compiler, clconv_product product, const void **bytes, size_t *size, clconvrt_error *error)
+{
+    struct request request = {product};
+    clconvrt_status status = compiler_run(compiler, emit, &request, error);
+    *bytes = request.bytes;
+    *size = request.size;
+    return status;
+}

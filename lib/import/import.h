@@ -1,0 +1,41 @@
+/* Readers of other people's formats. Each fails with a message that names the file and the cause. */
+#ifndef LIB_IMPORT_IMPORT_H
+#define LIB_IMPORT_IMPORT_H
+
+#include "ir/source.h"
+
+/* A value for an input, before it is known which. The array is named after its file. */
+struct binding_offer {
+    const char *name; /* NULL for the next input in order */
+    const struct var *value;
+};
+
+struct binding_offers {
+    LIST_OF(struct binding_offer);
+};
+
+/* A model, with the inputs that may settle its open dimensions. */
+struct model_source {
+    struct source text;
+    struct binding_offers offers;
+    struct {
+        LIST_OF(const char *);
+    } outputs; /* tensors to compute in place of the source's own outputs */
+};
+
+/* The value offered for each of `names`, or NULL. Fails on an offer that fits none. */
+const struct var **match_offers(struct context *cx, struct binding_offers offers, const char *const *names, int count);
+/* The elements of `value` in the type of `input`. Fails if the shape differs, or a value would change. */
+const void *data_for_input(struct context *cx, const struct var *input, const struct var *value);
+
+/* In any case; `extension` starts with its dot. */
+bool has_extension(const char *file_name, const char *extension);
+
+/* The model's own weights become constant parameters, marked `built_in`. */
+struct program *import_onnx(struct context *cx, const struct model_source *source);
+
+/* An array with its `data`, which is copied. */
+struct var *read_npy(struct context *cx, const char *file_name, const void *bytes, size_t size);
+struct var *read_onnx_tensor(struct context *cx, const char *file_name, const void *bytes, size_t size);
+
+#endif

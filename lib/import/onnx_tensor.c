@@ -1,0 +1,79 @@
+/* ONNX tensors as arrays with data. */
+#include "lib/import/onnx.h"
+
+#include "lib/import/protobuf.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum scalar onnx_scalar(struct context *cx, int32_t data_type, const char *tensor_name)
+{
+    static const int32_t data_types[SCALAR_COUNT] = {
+        ONNX__TENSOR_PROTO__DATA_TYPE__BOOL,   ONNX__TENSOR_PROTO__DATA_TYPE__INT8,  ONNX__TENSOR_PROTO__DATA_TYPE__UINT8,
+        ONNX__TENSOR_PROTO__DATA_TYPE__INT16,  ONNX__TENSOR_PROTO__DATA_TYPE__INT32, ONNX__TENSOR_PROTO__DATA_TYPE__UINT32,
+        ONNX__TENSOR_PROTO__DATA_TYPE__INT64,  ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16, ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT,
+        ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE,
+    };
+    for (int type = 0; type < SCALAR_COUNT; type++)
+        if (data_types[type] == data_type)
+            return (enum scalar)type;
+    const ProtobufCEnumValue *known = protobuf_c_enum_descriptor_get_value(&onnx__tensor_proto__data_type__descriptor, data_type);
+    fail(cx, data_type ? FAULT_UNSUPPORTED : FAULT_INPUT, "tensor '%s' has the element type %s, which is not supported", tensor_name,
+         known ? known->name : format(cx, "%" PRId32, data_type));
+}
+
+/* The list that holds elements of `type` when there is no raw data. Narrow types are widened in it. */
+struct typed_list {
+    const void *items;
+    size_t count;
+    size_t item_bytes;
+};
+
+static struct typed_list typed_list_of(const Onnx__TensorProto *tensor, enum scalar type)
+{
+    switch (type) {
+    case TYPE_F32: return (struct typed_list){tensor->float_data, tensor->n_float_data, sizeof(float)};
+    case TYPE_F64: return (struct typed_list){tensor->double_data, tensor->n_double_data, sizeof(double)};
+    case TYPE_I64: return (struct typed_list){tensor->int64_data, tensor->n_int64_data, sizeof(int64_t)};
+    case TYPE_U32: return (struct typed_list){tensor->uint64_data, tensor->n_uint64_data, sizeof(uint64_t)};
+    default: return (struct typed_list){tensor->int32_data, tensor->n_int32_data, sizeof(int32_t)};
+    }
+}
+
+static const void *elements_of(struct context *cx, const Onnx__TensorProto *tensor, const struct var *array)
+{
+    size_t width = (size_t)scalar_bytes(array->type);
+    struct typed_list list = typed_list_of(tensor, array->type);
+    size_t bytes = tensor->raw_data.len ? tensor->raw_data.len : list.count * width;
+    if (bytes != (uint64_t)array_bytes(array))
+        fail(cx, FAULT_INPUT, "tensor '%s' is %s, which is %" PRId64 " bytes, but it holds %zu", array->name,
+             type_text(cx, array->type, array->shape), array_bytes(array), bytes);
+    if (tensor->raw_data.len)
+        return tensor->raw_data.data;
+    char *data = arena_alloc(cx, list.count, width);
+    for (size_t i = 0; i < list.count; i++)
+        memcpy(data + i * width, (const char *)list.items + i * list.item_bytes, width);
+    return data;
+}
+
+struct var *onnx_array(struct context *cx, const Onnx__TensorProto *tensor, const char *name)
+{
+    if (tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
+        fail(cx, FAULT_UNSUPPORTED, "tensor '%s' is stored in another file, which is not supported", name);
+    if (tensor->n_dims > MAX_RANK)
+        fail(cx, FAULT_UNSUPPORTED, "tensor '%s' is over the limit of %d dimensions", name, MAX_RANK);
+    for (size_t d = 0; d < tensor->n_dims; d++)
+        if (tensor->dims[d] < 1)
+            fail(cx, tensor->dims[d] ? FAULT_INPUT : FAULT_UNSUPPORTED, "tensor '%s' has a dimension of %" PRId64, name, tensor->dims[d]);
+    struct var *array = new_array(cx, name, onnx_scalar(cx, tensor->data_type, name), (struct shape){tensor->dims, (int)tensor->n_dims});
+    array->data = elements_of(cx, tensor, array);
+    return array;
+}
+
+struct var *read_onnx_tensor(struct context *cx, const char *file_name, const void *bytes, size_t size)
+{
+    const Onnx__TensorProto *tensor = unpack_message(cx, &onnx__tensor_proto__descriptor, bytes, size);
+    if (!tensor)
+        fail(cx, FAULT_INPUT, "%s is truncated, or not an ONNX tensor", file_name);
+    return onnx_array(cx, tensor, file_name);
+}

@@ -1,0 +1,191 @@
+#include "passes/access.h"
+
+#include "ir/linear.h"
+#include "ir/table.h"
+
+#include <stdlib.h>
+
+struct surveyor {
+    struct context *cx;
+    struct survey *survey;
+    struct table varies_with; /* for the result of an inner reduce, the axes behind it */
+};
+
+static struct access *new_access(struct surveyor *s, struct site *site, struct var *array, struct exprs indices)
+{
+    struct context *cx = s->cx;
+    struct access *access = NEW(cx, struct access);
+    *access = (struct access){NULL, array, indices, flat_offset(cx, array->shape, indices), in_bounds(cx, array->shape, indices)};
+    struct vars space = {0};
+    vars_append(cx, &space, s->survey->stmt->axes);
+    vars_append(cx, &space, site->loops);
+    access->strides = NEW_ARRAY(cx, int64_t, space.count);
+    EACH (var, axis, space) {
+        bool through_result = false;
+        EACH (var, var, access->offset->uses) {
+            const struct vars *behind = table_get(&s->varies_with, var);
+            through_result = through_result || (behind && vars_has(*behind, axis));
+        }
+        int64_t stride = 0;
+        if (through_result || !stride_along(cx, access->offset, axis, &stride))
+            stride = IRREGULAR;
+        if (stride) {
+            access->strides[access->axes.count] = stride;
+            PUSH(cx, access->axes, axis);
+        }
+    }
+    PUSH(cx, site->accesses, access);
+    return access;
+}
+
+static void survey_values(struct surveyor *s, struct site *site, struct table *seen, struct expr *e)
+{
+    if (!table_visit(seen, e))
+        return;
+    if (is_index_math(e)) {
+        EACH (var, axis, e->uses)
+            vars_add_once(s->cx, &s->survey->as_values, axis);
+        return;
+    }
+    if (e->kind == EXPR_READ && !table_get(&s->varies_with, e->var))
+        new_access(s, site, e->var, read_indices(e))->read = e;
+    /* A choice by index is a border, which is decided outside the loop. */
+    if (e->kind == EXPR_APPLY && !(e->op == OP_SELECT && is_index_math(e->args.at[0])))
+        PUSH(s->cx, site->operations, e);
+    for (int i = 0; i < e->args.count; i++)
+        if (e->kind != EXPR_READ || i >= e->var->shape.count || !is_index_math(e->args.at[i]))
+            survey_values(s, site, seen, e->args.at[i]);
+}
+
+static bool needs_memory(struct context *cx, struct stmt *stmt)
+{
+    struct stmts all = all_stmts(cx, one_stmt(cx, stmt));
+    EACH (stmt, inner, all)
+        if (inner->kind != STMT_REDUCE || inner->combiner->body.count)
+            return true;
+    return false;
+}
+
+static void survey_site(struct surveyor *s, struct stmt *stmt, struct vars outer_loops)
+{
+    struct context *cx = s->cx;
+    struct site *site = NEW(cx, struct site);
+    site->stmt = stmt;
+    vars_append(cx, &site->loops, outer_loops);
+    vars_append(cx, &site->loops, stmt->folded);
+    PUSH(cx, s->survey->sites, site);
+    if (!s->survey->hottest || point_count(site->loops) > point_count(s->survey->hottest->loops))
+        s->survey->hottest = site;
+
+    EACH (stmt, inner, stmt->body) {
+        if (inner->kind != STMT_REDUCE || site->loops.count + inner->folded.count > MAX_AXES / 2)
+            continue;
+        survey_site(s, inner, site->loops);
+        struct vars *behind = NEW(cx, struct vars);
+        struct vars free = free_vars(cx, inner);
+        EACH (var, var, free) {
+            const struct vars *indirect = table_get(&s->varies_with, var);
+            vars_append(cx, behind, indirect ? *indirect : (struct vars){&var, 1});
+        }
+        EACH (var, result, inner->results)
+            table_put(&s->varies_with, result, behind);
+    }
+
+    struct table seen = {cx};
+    struct exprs exprs = stmt_exprs(cx, stmt);
+    for (int i = 0; i < exprs.count; i++) {
+        bool is_place = i >= stmt->start.count && i < stmt->start.count + stmt->place.count;
+        if (!is_place || !is_index_math(exprs.at[i]))
+            survey_values(s, site, &seen, exprs.at[i]);
+    }
+    for (int i = 0; stmt->combiner && i < stmt->values.count; i++)
+        if (!combiner_part_is(stmt->combiner, i, OP_ADD) || !is_op(stmt->values.at[i], OP_MUL))
+            PUSH(cx, site->operations, stmt->combiner->values.at[i]);
+    if (stmt == s->survey->stmt)
+        EACH (var, result, stmt->results)
+            new_access(s, site, result, stmt_destination(cx, stmt));
+}
+
+struct survey survey_stmt(struct context *cx, struct stmt *stmt)
+{
+    struct survey survey = {stmt};
+    struct surveyor surveyor = {cx, &survey, {cx}};
+    survey_site(&surveyor, stmt, (struct vars){0});
+    const struct vars *dependences = body_dependences(cx, stmt);
+    for (int i = 0; i < stmt->body.count; i++)
+        if (needs_memory(cx, stmt->body.at[i]))
+            survey.pinned = (int)max64(survey.pinned, depth_of(stmt->axes, dependences[i]));
+    if (stmt->combiner && stmt->combiner->body.count)
+        survey.pinned = stmt->axes.count;
+    return survey;
+}
+
+int64_t stride_of(const struct access *access, const struct var *axis)
+{
+    int position = vars_find(access->axes, axis);
+    return position < 0 ? 0 : access->strides[position];
+}
+
+void add_sweep(struct sweeps *sweeps, const struct var *axis, int64_t count, int64_t step)
+{
+    if (count > 1 && sweeps->count < COUNT_OF(sweeps->at))
+        sweeps->at[sweeps->count++] = (struct sweep){axis, count, step};
+}
+
+void add_whole_sweeps(struct sweeps *sweeps, struct vars axes)
+{
+    EACH (var, axis, axes)
+        add_sweep(sweeps, axis, extent_of(axis), 1);
+}
+
+/* The sweeps that move the access, with their steps in elements, shortest first. Returns how many. */
+static int moving_sweeps(const struct access *access, const struct sweeps *sweeps, struct sweep *moving, int64_t *irregular)
+{
+    int count = 0;
+    for (int i = 0; i < sweeps->count; i++) {
+        struct sweep sweep = sweeps->at[i];
+        int64_t stride = stride_of(access, sweep.axis);
+        if (stride == IRREGULAR)
+            *irregular = saturating_mul(*irregular, sweep.count);
+        if (!stride || stride == IRREGULAR)
+            continue;
+        sweep.step *= llabs(stride);
+        int at = count++;
+        for (; at && moving[at - 1].step > sweep.step; at--)
+            moving[at] = moving[at - 1];
+        moving[at] = sweep;
+    }
+    return count;
+}
+
+int64_t footprint(const struct access *access, const struct sweeps *sweeps)
+{
+    struct sweep moving[COUNT_OF(sweeps->at)];
+    int64_t total = 1;
+    int count = moving_sweeps(access, sweeps, moving, &total);
+    /* A run of sweeps, each starting inside the span of those before, is one window. */
+    for (int i = 0; i < count;) {
+        int64_t points = 1;
+        int64_t span = 0;
+        int64_t grain = moving[i].step;
+        do {
+            points = saturating_mul(points, moving[i].count);
+            span = saturating_add(span, saturating_mul(moving[i].step, moving[i].count - 1));
+            grain = gcd(grain, moving[i].step);
+        } while (++i < count && moving[i].step <= span);
+        total = saturating_mul(total, min64(points, span / grain + 1));
+    }
+    return min64(total, shape_elements(access->array->shape));
+}
+
+int64_t whole_footprint(const struct access *access)
+{
+    struct sweeps sweeps = {.count = 0};
+    add_whole_sweeps(&sweeps, access->axes);
+    return footprint(access, &sweeps);
+}
+
+bool is_packable(const struct access *access)
+{
+    return access->read && is_index_math(access->offset) && point_count(access->axes) <= whole_footprint(access);
+}

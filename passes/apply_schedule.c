@@ -1,0 +1,109 @@
+/* Carries out a schedule as a list of splits and nests. */
+#include "passes/schedule.h"
+
+#include "ir/text.h"
+#include "passes/nest.h"
+#include "passes/split.h"
+
+#include <inttypes.h>
+
+struct application {
+    struct context *cx;
+    struct stmt *stmt;
+    struct text list;
+    struct var *rest[MAX_AXES]; /* what is left of each axis */
+    struct vars outer;
+    struct vars unrolled;
+    struct vars lanes;
+};
+
+static struct split split_and_note(struct application *a, int position, int64_t size, const char *purpose)
+{
+    text_printf(&a->list, "%ssplit %s %" PRId64 " %s", a->list.size ? "; " : "",
+                identifier_from(a->cx, a->rest[position]->name), size, purpose);
+    return split_axis(a->cx, a->stmt, a->rest[position], size);
+}
+
+static void split_block(struct application *a, int position, int64_t block)
+{
+    if (block >= extent_of(a->rest[position]))
+        return;
+    struct split split = split_and_note(a, position, block, "block");
+    split.outer->role = ROLE_GROUP;
+    PUSH(a->cx, a->outer, split.outer);
+    a->rest[position] = split.inner;
+}
+
+static void split_tile(struct application *a, int position, int size, enum role role)
+{
+    if (size == 1)
+        return;
+    struct split split = split_and_note(a, position, size, role_name(role));
+    split.inner->role = role;
+    PUSH(a->cx, *(role == ROLE_VECTOR ? &a->lanes : &a->unrolled), split.inner);
+    a->rest[position] = split.outer;
+}
+
+/* The read, with any choice by index around it: a padded view leaves one when it is inlined. */
+static struct expr *with_padding(struct context *cx, const struct site *site, struct expr *read)
+{
+    struct exprs nodes = expr_nodes(cx, site->stmt->values);
+    EACH (expr, e, nodes)
+        if (is_op(e, OP_SELECT) && e->args.at[1] == read && is_index_math(e->args.at[0]) && e->args.at[2]->kind == EXPR_CONST)
+            read = e;
+    return read;
+}
+
+static void nest_reads_of(struct application *a, const struct var *array)
+{
+    struct context *cx = a->cx;
+    struct survey survey = survey_stmt(cx, a->stmt);
+    struct vars inner = vars_with_role(cx, a->stmt->axes, ROLE_SERIAL);
+    vars_append(cx, &inner, survey.hottest->loops);
+    EACH (access, access, survey.hottest->accesses) {
+        struct nesting nesting;
+        if (access->array != array || !access->read || !is_index_math(access->offset) ||
+            (read_fallback(access->read) && read_fallback(access->read)->kind != EXPR_CONST) ||
+            !plan_nesting(cx, with_padding(cx, survey.hottest, access->read), access->indices, inner, &nesting) ||
+            point_count(nesting.tile->axes) > point_count(inner))
+            continue;
+        text_printf(&a->list, "%snest %s", a->list.size ? "; " : "", identifier_from(cx, array->name));
+        apply_nesting(cx, a->stmt, &nesting);
+    }
+}
+
+static void unroll_folds(struct application *a, struct stmt *reduce, int count)
+{
+    for (int i = reduce->folded.count - count; i < reduce->folded.count; i++) {
+        reduce->folded.at[i]->role = ROLE_UNROLL;
+        text_printf(&a->list, "%sunroll %s", a->list.size ? "; " : "", identifier_from(a->cx, reduce->folded.at[i]->name));
+    }
+}
+
+void apply_schedule(struct context *cx, const struct target *target, enum level level, const struct survey *survey,
+                    const struct schedule *schedule)
+{
+    struct application a = {cx, survey->stmt, {cx}};
+    int count = a.stmt->axes.count;
+    for (int i = 0; i < count; i++)
+        a.rest[i] = a.stmt->axes.at[i];
+    for (int i = 0; i < count; i++)
+        split_block(&a, schedule->order[i], schedule->cuts[schedule->order[i]].block);
+    EACH (access, access, schedule->nested)
+        nest_reads_of(&a, access->array);
+    for (int i = 0; i < count; i++) {
+        int position = schedule->order[i];
+        struct cut cut = schedule->cuts[position];
+        split_tile(&a, position, cut.lanes, ROLE_VECTOR);
+        split_tile(&a, position, (int)min64(cut.unroll, extent_of(a.rest[position])), ROLE_UNROLL);
+        bool shared = !is_cpu(target) && level == LEVEL_GRID && (!survey->pinned || i < survey->pinned);
+        a.rest[position]->role = shared ? ROLE_ITEM : ROLE_SERIAL;
+        PUSH(cx, a.outer, a.rest[position]);
+    }
+    unroll_folds(&a, survey->hottest->stmt, schedule->unrolled_folds);
+    vars_append(cx, &a.outer, a.unrolled);
+    vars_append(cx, &a.outer, a.lanes);
+    reorder_axes(cx, a.stmt, a.outer);
+    drop_unit_axes(cx, a.stmt);
+    a.stmt->notes.schedule = a.list.bytes;
+}

@@ -1,0 +1,197 @@
+/* Picks what lies outside the register tile: nested copies, the order of loops, and each group's block. */
+#include "passes/schedule.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    LEAST_REUSE_TO_NEST = 48,
+    ALWAYS_CACHED_BYTES = 64 * 1024,
+    MOST_BLOCKED_AXES = 3,
+};
+
+/* In cycles. */
+static const double PER_GROUP = 150;
+static const double PER_DISTANT_BYTE = 1.0 / 32; /* from beyond the core's own cache, partly hidden by work */
+static const double PER_COPIED_BYTE = 1.0 / 16;
+/* Cores do not start or run alike, so the last groups leave about this share of one idle. */
+static const double STRAGGLE = 0.2;
+
+bool is_nested(const struct schedule *schedule, const struct access *access)
+{
+    EACH (access, nested, schedule->nested)
+        if (nested == access)
+            return true;
+    return false;
+}
+
+static bool has_borders(const struct access *access, struct vars loops)
+{
+    EACH (var, loop, loops)
+        if (expr_uses(access->guard, loop) || stride_of(access, loop) == IRREGULAR)
+            return true;
+    return false;
+}
+
+void choose_nested(struct context *cx, const struct survey *survey, struct schedule *schedule)
+{
+    const struct site *site = survey->hottest;
+    int64_t executions = saturating_mul(point_count(survey->stmt->axes), point_count(site->loops));
+    if (survey->pinned)
+        return;
+    EACH (access, access, site->accesses)
+        if (access->read && !access->array->constant && is_index_math(access->offset) && has_borders(access, site->loops) &&
+            executions / LEAST_REUSE_TO_NEST >= whole_footprint(access))
+            PUSH(cx, schedule->nested, access);
+}
+
+static int64_t bytes_of(const struct access *access, int64_t elements)
+{
+    return elements * scalar_bytes(access->array->type);
+}
+
+/* What a loop over `axis` reads again in each step. */
+static int64_t reread_bytes(const struct survey *survey, const struct var *axis)
+{
+    int64_t bytes = 0;
+    EACH (access, access, survey->hottest->accesses)
+        if (!stride_of(access, axis))
+            bytes += bytes_of(access, whole_footprint(access));
+    return bytes <= ALWAYS_CACHED_BYTES ? 0 : bytes;
+}
+
+/* The largest operand should pass by once, and the output should be written in its own order. */
+static bool goes_outside(const struct survey *survey, const struct var *a, const struct var *b)
+{
+    struct accesses own = survey->sites.at[0]->accesses;
+    const struct access *write = own.at[own.count - 1];
+    if (reread_bytes(survey, a) != reread_bytes(survey, b))
+        return reread_bytes(survey, a) < reread_bytes(survey, b);
+    return llabs(stride_of(write, a)) > llabs(stride_of(write, b));
+}
+
+void choose_order(const struct survey *survey, struct schedule *schedule)
+{
+    struct vars axes = survey->stmt->axes;
+    for (int i = 0; i < axes.count; i++) {
+        int at = i;
+        for (; at > survey->pinned && goes_outside(survey, axes.at[i], axes.at[schedule->order[at - 1]]); at--)
+            schedule->order[at] = schedule->order[at - 1];
+        schedule->order[at] = i;
+    }
+}
+
+struct search {
+    const struct target *target;
+    const struct survey *survey;
+    struct schedule trial;
+    struct schedule *best;
+    double best_cycles;
+    int blocked[MOST_BLOCKED_AXES];
+    int blocked_count;
+};
+
+static int64_t tiles_in(struct cut cut, int64_t points)
+{
+    return ceil_div(ceil_div(points, cut.lanes), cut.unroll);
+}
+
+/* How often a group fetches an operand that is too large to stay in the cache between its uses. */
+static double fetches_of(const struct search *s, const struct access *access, int64_t bytes)
+{
+    struct vars axes = s->survey->stmt->axes;
+    double fetches = 1;
+    for (int i = 0; i < axes.count && bytes > s->target->cache_bytes * 5 / 8; i++) {
+        struct cut cut = s->trial.cuts[s->trial.order[i]];
+        if (!stride_of(access, axes.at[s->trial.order[i]]))
+            fetches *= (double)tiles_in(cut, cut.block);
+        else if (tiles_in(cut, cut.block) > 1)
+            break;
+    }
+    return fetches;
+}
+
+static double memory_cycles(const struct search *s, double groups)
+{
+    struct vars axes = s->survey->stmt->axes;
+    struct sweeps block = {.count = 0};
+    for (int i = 0; i < axes.count; i++)
+        add_sweep(&block, axes.at[i], s->trial.cuts[i].block, 1);
+    add_whole_sweeps(&block, s->survey->hottest->loops);
+    double cycles = 0;
+    int64_t local_bytes = 0;
+    EACH (access, access, s->survey->hottest->accesses) {
+        int64_t bytes = bytes_of(access, footprint(access, &block));
+        int64_t whole = bytes_of(access, whole_footprint(access));
+        double fetched = (double)bytes * fetches_of(s, access, bytes);
+        if (whole <= s->target->cache_bytes / 2)
+            fetched = fmin(fetched, (double)whole * s->target->cores / groups);
+        cycles += fetched * PER_DISTANT_BYTE;
+        if (is_nested(&s->trial, access)) {
+            cycles += (double)bytes * PER_COPIED_BYTE;
+            local_bytes += bytes;
+        }
+    }
+    /* The estimate leaves out the padding, so keep clear of the budget. */
+    return cycles * (local_bytes > s->target->local_bytes * 3 / 4 ? 100 : 1);
+}
+
+static void try_blocks(struct search *s)
+{
+    struct vars axes = s->survey->stmt->axes;
+    double groups = 1;
+    double share = 1;
+    for (int i = 0; i < axes.count; i++) {
+        struct cut cut = s->trial.cuts[i];
+        groups *= (double)ceil_div(extent_of(axes.at[i]), cut.block);
+        share *= (double)tiles_in(cut, cut.block) / (double)tiles_in(cut, extent_of(axes.at[i]));
+    }
+    double rounds = ceil(groups / s->target->cores) + STRAGGLE;
+    double cycles = rounds * (s->trial.cycles * share + memory_cycles(s, groups) + PER_GROUP);
+    if (cycles < s->best_cycles) {
+        s->best_cycles = cycles;
+        *s->best = s->trial;
+    }
+}
+
+static void try_axis(struct search *s, int next)
+{
+    if (next == s->blocked_count) {
+        try_blocks(s);
+        return;
+    }
+    struct cut *cut = &s->trial.cuts[s->blocked[next]];
+    int64_t extent = extent_of(s->survey->stmt->axes.at[s->blocked[next]]);
+    int64_t tiles = tiles_in(*cut, extent);
+    int64_t last = 0;
+    for (int64_t pieces = 1; last != 1; pieces += pieces < 16 ? 1 : pieces / 4) {
+        if (ceil_div(tiles, pieces) == last)
+            continue;
+        last = ceil_div(tiles, pieces);
+        cut->block = min64(extent, last * tile_size(*cut));
+        try_axis(s, next + 1);
+    }
+}
+
+void choose_blocks(const struct target *target, const struct survey *survey, struct schedule *schedule)
+{
+    struct vars axes = survey->stmt->axes;
+    struct search s = {target, survey, *schedule, schedule, INFINITY};
+    /* Splitting any other axis among groups would compute the inner arrays again in each. */
+    int shareable = survey->pinned ? survey->pinned : axes.count;
+    for (int i = 0; i < shareable; i++) {
+        int position = schedule->order[i];
+        if (tiles_in(schedule->cuts[position], extent_of(axes.at[position])) == 1)
+            continue;
+        /* With too many axes to search, the outermost give each point a group. */
+        if (s.blocked_count == MOST_BLOCKED_AXES) {
+            struct cut *outermost = &s.trial.cuts[s.blocked[0]];
+            outermost->block = min64(outermost->block, tile_size(*outermost));
+            for (int b = 1; b < MOST_BLOCKED_AXES; b++)
+                s.blocked[b - 1] = s.blocked[b];
+            s.blocked_count--;
+        }
+        s.blocked[s.blocked_count++] = position;
+    }
+    try_axis(&s, 0);
+}

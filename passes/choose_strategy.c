@@ -1,0 +1,7 @@
+/* Not written yet: it leaves the program as it is. */
+#include "passes/passes.h"
+
+void pass_choose_strategy(struct compilation *c)
+{
+    (void)c;
+}

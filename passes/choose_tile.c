@@ -1,0 +1,236 @@
+/* Picks the register tile by trying each against a small model of a core. Reuse shows up in the model as
+ * fewer loads: an operand that ignores an axis, or slides along it, is loaded once for many points. */
+#include "passes/schedule.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MAX_UNROLL = 28,
+    MAX_UNROLLED_OPERATIONS = 200, /* in one loop body; the driver's build time grows with it */
+    CACHE_WAY_BYTES = 4096,
+    CACHE_WAYS = 8,
+};
+
+/* In cycles. A core starts two operations and two loads in each, and a result takes four. */
+static const double ISSUE = 0.5;
+static const double LATENCY = 4;
+static const double VECTOR_TRAFFIC = 0.25; /* what a load costs even when arithmetic hides it */
+static const double SCALAR_TRAFFIC = 0.1;
+static const double ITERATION = 0.5;
+static const double LOOP_ENTRY = 6;
+static const double LAUNCH = 30000;
+static const double PER_OPERATION_OF_CODE = 1.0 / 4000; /* as a share of the time */
+
+struct search {
+    const struct target *target;
+    const struct survey *survey;
+    struct schedule *best;
+    struct schedule trial;
+    const struct var *lane; /* NULL for scalar code */
+    int lanes;
+    struct sweeps tile; /* the unrolled copies, without the lanes */
+};
+
+bool is_worth_packing(int64_t elements, int64_t executions)
+{
+    enum { LEAST_REUSE = 8, LEAST_EXECUTIONS = 50000 };
+    return executions >= LEAST_EXECUTIONS && executions / LEAST_REUSE >= elements;
+}
+
+static int64_t executions_of(const struct search *s, const struct site *site)
+{
+    return saturating_mul(point_count(s->survey->stmt->axes), point_count(site->loops));
+}
+
+static bool is_strided(const struct search *s, const struct access *access)
+{
+    int64_t stride = s->lane ? stride_of(access, s->lane) : 0;
+    return stride && stride != 1;
+}
+
+static bool gets_packed(const struct search *s, const struct site *site, const struct access *access)
+{
+    if (access->array->constant)
+        return is_packable(access);
+    return is_strided(s, access) && is_packable(access) && is_worth_packing(whole_footprint(access), executions_of(s, site));
+}
+
+/* How many instructions move one vector or scalar of the access. */
+static double instructions_for(const struct search *s, const struct site *site, const struct access *access)
+{
+    if (!is_strided(s, access) || gets_packed(s, site, access))
+        return 1;
+    int64_t stride = stride_of(access, s->lane);
+    if (stride == IRREGULAR)
+        return is_nested(&s->trial, access) ? 1 : 6.0 * s->lanes;
+    return access->read ? (double)min64(2 * llabs(stride), 2 * (int64_t)s->lanes) : 3.0 * s->lanes;
+}
+
+/* Rows a multiple of the way size apart compete for one set of the first cache. */
+static bool thrashes(const struct search *s, const struct access *access)
+{
+    for (int i = 0; i < s->tile.count; i++) {
+        int64_t bytes = llabs(stride_of(access, s->tile.at[i].axis)) * s->tile.at[i].step * scalar_bytes(access->array->type);
+        if (bytes && s->tile.at[i].count * gcd(bytes, CACHE_WAY_BYTES) > (int64_t)CACHE_WAYS * CACHE_WAY_BYTES)
+            return true;
+    }
+    return false;
+}
+
+static int64_t points_of(const struct sweeps *sweeps)
+{
+    int64_t points = 1;
+    for (int i = 0; i < sweeps->count; i++)
+        points *= sweeps->at[i].count;
+    return points;
+}
+
+/* How many of the unrolled steps along `folds` see the same element of the access. */
+static int64_t window_of(const struct search *s, const struct access *access, struct vars folds)
+{
+    int64_t window = 1;
+    int64_t alone = footprint(access, &s->tile);
+    EACH (var, fold, folds) {
+        struct sweeps wider = s->tile;
+        add_sweep(&wider, fold, extent_of(fold), 1);
+        if (footprint(access, &wider) < alone * extent_of(fold))
+            window *= extent_of(fold);
+    }
+    return window;
+}
+
+/* The operand with the most values streams through one register; the others are held while it does. */
+static int64_t registers_for(const struct search *s, const struct site *site, struct vars folds)
+{
+    const struct access *streamed = NULL;
+    int64_t most = 0;
+    int64_t all = 0;
+    EACH (access, access, site->accesses) {
+        int64_t values = footprint(access, &s->tile);
+        all += values;
+        if (values > most || (values == most && !access->array->constant)) {
+            most = values;
+            streamed = access;
+        }
+    }
+    int64_t held = streamed ? (all - most) * window_of(s, streamed, folds) : 0;
+    return points_of(&s->tile) * site->stmt->results.count + held + min64(site->operations.count, 4);
+}
+
+static struct vars unrolled_folds_of(const struct search *s, const struct site *site)
+{
+    struct vars folded = site->stmt->folded;
+    return vars_slice(folded, folded.count - (site == s->survey->hottest ? s->trial.unrolled_folds : 0), folded.count);
+}
+
+/* Cycles for one tile, or infinity if it does not fit. */
+static double site_cycles(const struct search *s, const struct site *site, double *code)
+{
+    struct vars folds = unrolled_folds_of(s, site);
+    bool folding = site->stmt->combiner != NULL;
+    struct sweeps body = s->tile;
+    add_whole_sweeps(&body, folds);
+    double operations = (double)points_of(&body) * site->operations.count;
+    if (points_of(&body) > 1 && (operations > MAX_UNROLLED_OPERATIONS * (folding ? 1 : 4) ||
+                                 (folding && registers_for(s, site, folds) > s->target->registers)))
+        return INFINITY;
+
+    double moves = 0;
+    double traffic = 0;
+    EACH (access, access, site->accesses) {
+        double count = (double)footprint(access, &body) * instructions_for(s, site, access);
+        bool vector = s->lane && stride_of(access, s->lane);
+        moves += access->read ? count : 2 * count;
+        traffic += count * (vector ? VECTOR_TRAFFIC : SCALAR_TRAFFIC) * (thrashes(s, access) && !gets_packed(s, site, access) ? 4 : 1);
+    }
+    *code += operations + moves;
+    double cycles = fmax(operations, moves) * ISSUE;
+    if (folding)
+        cycles = fmax(cycles, LATENCY * (double)point_count(folds));
+    double iterations = (double)point_count(site->loops) / (double)point_count(folds);
+    int loops = site->loops.count - folds.count;
+    double entries = loops ? iterations / (double)extent_of(site->loops.at[loops - 1]) : 0;
+    return iterations * (cycles + traffic + ITERATION) + entries * LOOP_ENTRY;
+}
+
+static double packing_cycles(const struct search *s)
+{
+    double cycles = 0;
+    EACH (site, site, s->survey->sites)
+        EACH (access, access, site->accesses)
+            if (!access->array->constant && gets_packed(s, site, access))
+                cycles += LAUNCH + 2.0 * (double)whole_footprint(access);
+    return cycles;
+}
+
+static void try_tile(struct search *s)
+{
+    struct vars axes = s->survey->stmt->axes;
+    double tiles = 1;
+    s->tile.count = 0;
+    for (int i = 0; i < axes.count; i++) {
+        struct cut cut = s->trial.cuts[i];
+        add_sweep(&s->tile, axes.at[i], cut.unroll, cut.lanes);
+        tiles *= (double)ceil_div(ceil_div(extent_of(axes.at[i]), cut.lanes), cut.unroll);
+    }
+    struct stmt *hottest = s->survey->hottest->stmt;
+    int most_folds = hottest->kind == STMT_REDUCE && !hottest->body.count ? hottest->folded.count : 0;
+    for (s->trial.unrolled_folds = 0; s->trial.unrolled_folds <= most_folds; s->trial.unrolled_folds++) {
+        double cycles = 0;
+        double code = 0;
+        EACH (site, site, s->survey->sites)
+            cycles += site_cycles(s, site, &code);
+        if (isinf(cycles))
+            return;
+        s->trial.cycles = (tiles * cycles + packing_cycles(s)) * (1 + code * PER_OPERATION_OF_CODE);
+        if (s->trial.cycles < s->best->cycles)
+            *s->best = s->trial;
+    }
+}
+
+/* Tries every way to unroll at most `spare` more axes, from position `first` on. */
+static void try_unrolling(struct search *s, int first, int spare, int copies)
+{
+    struct vars axes = s->survey->stmt->axes;
+    try_tile(s);
+    for (int i = first; i < axes.count && spare; i++) {
+        struct cut *cut = &s->trial.cuts[i];
+        int64_t pieces = ceil_div(extent_of(axes.at[i]), cut->lanes);
+        for (cut->unroll = 2; cut->unroll <= pieces && cut->unroll * copies <= MAX_UNROLL; cut->unroll++)
+            if (ceil_div(pieces, cut->unroll) < ceil_div(pieces, cut->unroll - 1))
+                try_unrolling(s, i + 1, spare - 1, cut->unroll * copies);
+        cut->unroll = 1;
+    }
+}
+
+static int native_lanes(const struct target *target, const struct site *site)
+{
+    int widest = 4;
+    EACH (expr, value, site->stmt->values)
+        widest = (int)max64(widest, scalar_bytes(value->type));
+    return (int)min64(MAX_LANES, target->vector_bytes / widest);
+}
+
+void choose_tile(const struct target *target, const struct survey *survey, struct schedule *schedule)
+{
+    enum { MOST_TILED_AXES = 6 };
+    struct vars axes = survey->stmt->axes;
+    for (int i = 0; i < axes.count; i++)
+        schedule->cuts[i] = (struct cut){extent_of(axes.at[i]), 1, 1};
+    schedule->cycles = INFINITY;
+    struct search s = {target, survey, schedule, *schedule, NULL, 1};
+    int first = (int)max64(survey->pinned, axes.count - MOST_TILED_AXES);
+    int spare = survey->hottest->loops.count ? 2 : 1;
+    try_unrolling(&s, first, spare, 1);
+    for (int i = axes.count - 1; i >= first; i--) {
+        s.lane = axes.at[i];
+        s.lanes = native_lanes(target, survey->hottest);
+        while (s.lanes > extent_of(s.lane))
+            s.lanes /= 2;
+        s.trial.cuts[i].lanes = s.lanes;
+        if (s.lanes > 1)
+            try_unrolling(&s, first, spare, 1);
+        s.trial.cuts[i].lanes = 1;
+    }
+}

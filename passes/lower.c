@@ -1,0 +1,242 @@
+/* Gives: a kernel for each top-level statement that is not constant. Each axis becomes what its role says:
+ * a loop, copies of the code, or lanes. A statement in a body is placed after the last loop that it
+ * depends on, and the copies of a tile share its loops. Reads become loads with guards. */
+#include "passes/lower.h"
+
+#include "ir/linear.h"
+#include "ir/work.h"
+
+enum { MOST_PRIVATE_BYTES_ON_CPU = 256 };
+
+/* A statement being lowered. */
+struct nest {
+    const struct stmt *stmt;
+    struct vars space;
+    int *depths; /* of each statement in the body */
+};
+
+static void lower_level(struct lowering *l, const struct nest *nest, int depth, struct points points, enum level level, struct steps *out);
+
+static struct expr *lower_read(struct rewriter *rewriter, struct expr *e)
+{
+    struct context *cx = rewriter->cx;
+    if (e->kind != EXPR_READ)
+        return e;
+    struct exprs indices = read_indices(e);
+    struct expr *guard = read_fallback(e) ? in_bounds(cx, e->var->shape, indices) : NULL;
+    return make_load(cx, e->var, 1, flat_offset(cx, e->var->shape, indices), guard, read_fallback(e));
+}
+
+static struct point *inner_point(struct context *cx, const struct point *outer)
+{
+    struct point point = {new_inner_rewriter(outer->rewriter), outer->sums, outer->step};
+    return arena_copy(cx, &point, 1, sizeof point);
+}
+
+static struct points unroll(struct context *cx, struct points points, const struct var *axis)
+{
+    struct points copies = {0};
+    EACH (point, point, points)
+        for (int i = 0; i < extent_of(axis); i++) {
+            struct point *copy = inner_point(cx, point);
+            bind_var(copy->rewriter, axis, make_index(cx, i));
+            copy->step = point->step * (int)extent_of(axis) + i;
+            PUSH(cx, copies, copy);
+        }
+    return copies;
+}
+
+static void store_values(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out)
+{
+    struct context *cx = l->cx;
+    struct shape shape = stmt->results.at[0]->shape;
+    struct exprs destination = stmt_destination(cx, stmt);
+    EACH (point, point, points) {
+        struct exprs indices = rewrite_exprs(point->rewriter, destination);
+        struct expr *offset = flat_offset(cx, shape, indices);
+        struct expr *guard = in_bounds(cx, shape, indices);
+        for (int i = 0; i < stmt->results.count; i++)
+            PUSH(cx, *out,
+                 store_step(cx, rewrite_array(point->rewriter, stmt->results.at[i]), offset,
+                            rewrite_expr(point->rewriter, stmt->values.at[i]), guard));
+    }
+}
+
+static void declare_digits(struct context *cx, struct vars axes, struct expr *number, struct steps *out)
+{
+    struct exprs digits = unflatten(cx, shape_of_axes(cx, axes), number);
+    for (int i = 0; i < axes.count; i++)
+        PUSH(cx, *out, declare_step(cx, axes.at[i], digits.at[i]));
+}
+
+/* The consecutive axes from `depth` that have its role. */
+static struct vars run_of_axes(const struct nest *nest, int depth)
+{
+    int end = depth;
+    while (end < nest->space.count && nest->space.at[end]->role == nest->space.at[depth]->role)
+        end++;
+    return vars_slice(nest->space, depth, end);
+}
+
+static void lower_body_at(struct lowering *l, const struct nest *nest, int depth, struct points points, enum level level, struct steps *out)
+{
+    for (int i = 0; i < nest->stmt->body.count; i++)
+        if (nest->depths[i] == depth)
+            lower_stmt(l, nest->stmt->body.at[i], points, level, out);
+}
+
+/* The code for one value of the merged axes from `depth` on, which is `number`. */
+static struct steps lower_shared_point(struct lowering *l, const struct nest *nest, int depth, struct points points, struct expr *number)
+{
+    struct vars axes = run_of_axes(nest, depth);
+    enum level level = axes.at[0]->role == ROLE_GROUP && !is_cpu(l->target) ? LEVEL_GROUP : LEVEL_ITEM;
+    struct steps body = {0};
+    declare_digits(l->cx, axes, number, &body);
+    for (int passed = 0; passed < axes.count; passed++)
+        if (passed || (!depth && nest->stmt == l->kernel->origin))
+            lower_body_at(l, nest, depth + passed, points, level, &body);
+    lower_level(l, nest, depth + axes.count, points, level, &body);
+    return body;
+}
+
+static void lower_loop(struct lowering *l, const struct nest *nest, int depth, struct points points, enum level level, struct steps *out)
+{
+    struct context *cx = l->cx;
+    struct var *axis = nest->space.at[depth];
+    struct steps body = {0};
+    switch (axis->role) {
+    case ROLE_UNROLL: lower_level(l, nest, depth + 1, unroll(cx, points, axis), level, out); break;
+    case ROLE_VECTOR: lower_level(l, nest, depth + 1, points, level, out); break;
+    case ROLE_SERIAL:
+        lower_level(l, nest, depth + 1, points, level, &body);
+        PUSH(cx, *out, loop_step(cx, axis, body));
+        break;
+    case ROLE_GROUP:
+    case ROLE_ITEM: {
+        struct var *counter = new_axis(cx, role_name(axis->role), point_count(run_of_axes(nest, depth)), axis->role);
+        PUSH(cx, *out, loop_step(cx, counter, lower_shared_point(l, nest, depth, points, make_var(cx, counter))));
+    }
+    }
+}
+
+static void lower_level(struct lowering *l, const struct nest *nest, int depth, struct points points, enum level level, struct steps *out)
+{
+    const struct stmt *stmt = nest->stmt;
+    lower_body_at(l, nest, depth, points, level, out);
+    if (stmt->combiner && depth == stmt->axes.count)
+        start_sums(l, stmt, points, out);
+    if (depth < nest->space.count)
+        lower_loop(l, nest, depth, points, level, out);
+    else if (stmt->combiner)
+        update_sums(l, stmt, points, out);
+    else
+        store_values(l, stmt, points, out);
+}
+
+static struct nest nest_of(struct context *cx, const struct stmt *stmt)
+{
+    struct nest nest = {stmt, stmt_space(cx, stmt), NEW_ARRAY(cx, int, stmt->body.count)};
+    const struct vars *dependences = body_dependences(cx, stmt);
+    for (int i = 0; i < stmt->body.count; i++)
+        nest.depths[i] = depth_of(nest.space, dependences[i]);
+    return nest;
+}
+
+static bool agree_on(struct vars vars, const struct point *a, const struct point *b)
+{
+    EACH (var, var, vars)
+        if (bound_value(a->rewriter, var) != bound_value(b->rewriter, var) ||
+            rewrite_array(a->rewriter, var) != rewrite_array(b->rewriter, var))
+            return false;
+    return true;
+}
+
+static void allocate_results(struct lowering *l, const struct stmt *stmt, const struct point *point, enum level level)
+{
+    EACH (var, result, stmt->results) {
+        struct var *array = copy_var(l->cx, result);
+        bool small = array_bytes(array) <= MOST_PRIVATE_BYTES_ON_CPU;
+        bool for_group = is_cpu(l->target) ? !small : level == LEVEL_GROUP;
+        array->memory = for_group ? MEMORY_LOCAL : MEMORY_PRIVATE;
+        bind_array(point->rewriter, result, array);
+        PUSH(l->cx, l->kernel->arrays, array);
+    }
+}
+
+static void bind_results(struct context *cx, const struct stmt *stmt, const struct point *point, const struct point *computed)
+{
+    for (int i = 0; i < stmt->results.count; i++) {
+        struct var *result = stmt->results.at[i];
+        if (stmt->kind == STMT_REDUCE)
+            bind_var(point->rewriter, result, make_var(cx, computed->sums.at[i]));
+        else
+            bind_array(point->rewriter, result, rewrite_array(computed->rewriter, result));
+    }
+}
+
+void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points points, enum level level, struct steps *out)
+{
+    struct context *cx = l->cx;
+    struct vars free = free_vars(cx, stmt);
+    struct points distinct = {0};
+    int *twins = NEW_ARRAY(cx, int, points.count);
+    for (int i = 0; i < points.count; i++) {
+        while (twins[i] < distinct.count && !agree_on(free, points.at[i], distinct.at[twins[i]]))
+            twins[i]++;
+        if (twins[i] == distinct.count)
+            PUSH(cx, distinct, inner_point(cx, points.at[i]));
+    }
+    if (stmt->kind != STMT_REDUCE)
+        EACH (point, point, distinct)
+            allocate_results(l, stmt, point, level);
+    struct nest nest = nest_of(cx, stmt);
+    lower_level(l, &nest, 0, distinct, level, out);
+    for (int i = 0; i < points.count; i++)
+        bind_results(cx, stmt, points.at[i], distinct.at[twins[i]]);
+}
+
+/* Items that share nothing are dealt out to groups in order. */
+static struct step *lower_items(struct lowering *l, const struct nest *nest, struct points points, int64_t items)
+{
+    struct context *cx = l->cx;
+    l->kernel->group_size = (int)min64(l->target->group_size, items);
+    struct var *group = new_axis(cx, "group", ceil_div(items, l->kernel->group_size), ROLE_GROUP);
+    struct var *item = new_axis(cx, "item", l->kernel->group_size, ROLE_ITEM);
+    struct vars both = {(struct var *[]){group, item}, 2};
+    struct expr *number = flat_offset(cx, shape_of_axes(cx, both), make_vars(cx, both));
+    struct steps body = lower_shared_point(l, nest, 0, points, number);
+    struct step *within = if_step(cx, make_binary_int(cx, OP_LT, number, items), body, (struct steps){0});
+    return loop_step(cx, group, one_step(cx, loop_step(cx, item, one_step(cx, within))));
+}
+
+static struct kernel *lower_kernel(struct compilation *c, const struct stmt *stmt)
+{
+    struct context *cx = c->cx;
+    struct kernel *kernel = NEW(cx, struct kernel);
+    *kernel = (struct kernel){stmt, .group_size = 1};
+    struct lowering l = {cx, &c->options.target, kernel};
+    struct rewriter rewriter = new_simplifying_rewriter(cx);
+    rewriter.visit = lower_read;
+    struct points points = {(struct point *[]){&(struct point){&rewriter}}, 1};
+    struct nest nest = nest_of(cx, stmt);
+    enum role role = nest.space.count ? nest.space.at[0]->role : ROLE_SERIAL;
+    struct steps body = {0};
+    if (role == ROLE_ITEM) {
+        PUSH(cx, body, lower_items(&l, &nest, points, point_count(run_of_axes(&nest, 0))));
+    } else if (role == ROLE_GROUP) {
+        lower_loop(&l, &nest, 0, points, LEVEL_GRID, &body);
+    } else {
+        lower_level(&l, &nest, 0, points, LEVEL_ITEM, &body);
+        body = one_step(cx, loop_step(cx, new_axis(cx, "group", 1, ROLE_GROUP), body));
+    }
+    struct rewriter tidier = new_rewriter(cx);
+    kernel->body = rewrite_steps(&tidier, body);
+    return kernel;
+}
+
+void pass_lower(struct compilation *c)
+{
+    EACH (stmt, stmt, c->module.program->body)
+        if (!is_constant_stmt(stmt))
+            PUSH(c->cx, c->module.kernels, lower_kernel(c, stmt));
+}

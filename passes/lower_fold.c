@@ -1,0 +1,128 @@
+/* The running values of a reduce: a register for each point of the tile. */
+#include "passes/lower.h"
+
+#include <stdlib.h>
+
+/* The lanes that the statement's values vary along, at this point. */
+static struct var *lane_of_stmt(struct context *cx, const struct stmt *stmt, const struct point *point)
+{
+    struct vars sources = free_vars(cx, stmt);
+    vars_append(cx, &sources, stmt->axes);
+    EACH (var, var, sources) {
+        struct expr *value = bound_value(point->rewriter, var);
+        if (!value && (var->kind == VAR_INDEX || var->kind == VAR_REGISTER))
+            value = make_var(cx, var);
+        if (value && lane_axis_of(value))
+            return lane_axis_of(value);
+    }
+    return NULL;
+}
+
+void start_sums(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out)
+{
+    const struct combiner *combiner = stmt->combiner;
+    EACH (point, point, points) {
+        struct exprs start = stmt->start.count ? rewrite_exprs(point->rewriter, stmt->start) : combiner->neutral;
+        struct var *lane = lane_of_stmt(l->cx, stmt, point);
+        point->sums = (struct vars){0};
+        point->step = 0;
+        for (int i = 0; i < start.count; i++) {
+            struct var *sum = declare_register(l->cx, out, "sum", start.at[i]);
+            sum->lane = lane;
+            sum->never_nan = combiner->builtin && !stmt->start.count &&
+                             (combiner_part_is(combiner, i, OP_MIN) || combiner_part_is(combiner, i, OP_MAX));
+            PUSH(l->cx, point->sums, sum);
+        }
+    }
+}
+
+struct update {
+    const struct point *point;
+    struct exprs values;
+    int64_t rank; /* in the order of emission */
+    int position;
+};
+
+static int compare_updates(const void *a, const void *b)
+{
+    const struct update *first = a;
+    const struct update *second = b;
+    if (first->rank != second->rank)
+        return first->rank < second->rank ? -1 : 1;
+    return first->position - second->position;
+}
+
+static void sort_updates(struct update *updates, int count)
+{
+    qsort(updates, (size_t)count, sizeof *updates, compare_updates);
+    for (int i = 0; i < count; i++)
+        updates[i].position = i;
+}
+
+/* The array that the updates load the most distinct values from. */
+static const struct var *streamed_array(struct context *cx, const struct update *updates, int count)
+{
+    struct exprs roots = {0};
+    for (int i = 0; i < count; i++)
+        exprs_append(cx, &roots, updates[i].values);
+    struct exprs nodes = expr_nodes(cx, roots);
+    struct table loads = {cx};
+    const struct var *streamed = NULL;
+    int64_t most = 0;
+    EACH (expr, e, nodes) {
+        /* Between equals, a constant is the one to hold: it is what a sliding window reuses. */
+        int64_t score = e->kind == EXPR_LOAD ? table_add(&loads, e->var, 2) - e->var->constant : 0;
+        if (score > most) {
+            most = score;
+            streamed = e->var;
+        }
+    }
+    return streamed;
+}
+
+/* Brings together the updates that use one streamed value, so that it is loaded once and soon dead. */
+static void group_by_load(struct context *cx, struct update *updates, int count)
+{
+    const struct var *streamed = streamed_array(cx, updates, count);
+    struct table first_use = {cx};
+    for (int i = 0; i < count; i++) {
+        struct exprs nodes = expr_nodes(cx, updates[i].values);
+        updates[i].rank = i + 1;
+        EACH (expr, e, nodes)
+            if (e->kind == EXPR_LOAD && e->var == streamed) {
+                updates[i].rank = table_number(&first_use, e) ? table_number(&first_use, e) : table_add(&first_use, e, i + 1);
+                break;
+            }
+    }
+    sort_updates(updates, count);
+}
+
+static void emit_update(struct lowering *l, const struct combiner *combiner, const struct update *update, struct steps *out)
+{
+    struct context *cx = l->cx;
+    struct vars sums = update->point->sums;
+    struct point scope = {new_inner_rewriter(update->point->rewriter)};
+    bind_vars(scope.rewriter, combiner->left, make_vars(cx, sums));
+    bind_vars(scope.rewriter, combiner->right, update->values);
+    EACH (stmt, stmt, combiner->body)
+        lower_stmt(l, stmt, (struct points){(struct point *[]){&scope}, 1}, LEVEL_ITEM, out);
+    struct exprs combined = rewrite_exprs(scope.rewriter, combiner->values);
+    /* Every part is computed from the old values before any is replaced. */
+    for (int i = 1; i < sums.count; i++)
+        if (expr_uses_any(combined.at[i], vars_slice(sums, 0, i)))
+            combined.at[i] = make_var(cx, declare_register(cx, out, "next", combined.at[i]));
+    for (int i = 0; i < sums.count; i++)
+        PUSH(cx, *out, assign_step(cx, sums.at[i], combined.at[i]));
+}
+
+void update_sums(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out)
+{
+    struct update *updates = NEW_ARRAY(l->cx, struct update, points.count);
+    for (int i = 0; i < points.count; i++)
+        updates[i] = (struct update){points.at[i], rewrite_exprs(points.at[i]->rewriter, stmt->values), points.at[i]->step, i};
+    sort_updates(updates, points.count);
+    if (stmt->combiner->commutative)
+        group_by_load(l->cx, updates, points.count);
+    for (int i = 0; i < points.count; i++)
+        emit_update(l, stmt->combiner, &updates[i], out);
+}

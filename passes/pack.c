@@ -1,0 +1,155 @@
+/* Lays each operand that a tile reads from constants out in the order of reading, with any arithmetic on
+ * them done ahead. The packing is a new map, evaluated at compile time. An operand that only arrives at run
+ * time, and would have to be gathered, is packed by the same map as a kernel.
+ * Needs: schedules. */
+#include "passes/passes.h"
+
+#include "ir/linear.h"
+#include "ir/work.h"
+#include "passes/schedule.h"
+
+/* Tiles that overlap at the end of an axis store some elements twice. */
+enum { MOST_GROWTH = 3, FREE_ELEMENTS = 256 };
+
+struct packer {
+    struct compilation *c;
+    struct table global; /* arrays that exist before the statement runs */
+    struct stmts *packings;
+    struct vars loops; /* all the axes around the expression, in reading order */
+    struct table seen;
+    struct rewriter rewriter;
+};
+
+/* The unrolled and vector axes of maps run innermost, inside any reduce. */
+static struct vars reading_order(struct context *cx, struct vars loops, struct vars tile)
+{
+    struct vars order = {0};
+    vars_append(cx, &order, loops);
+    vars_append(cx, &order, tile);
+    return order;
+}
+
+static struct vars axes_used(const struct packer *p, const struct expr *e)
+{
+    struct vars axes = {0};
+    EACH (var, axis, p->loops)
+        if (expr_uses(e, axis))
+            PUSH(p->c->cx, axes, axis);
+    return axes;
+}
+
+/* The elements of the largest array in `e`; 0 unless all of them are global, and constant if so wanted. */
+static int64_t source_elements(const struct packer *p, const struct expr *e, bool constant)
+{
+    int64_t elements = 0;
+    EACH (var, var, e->uses) {
+        if (var->kind == VAR_INDEX)
+            continue;
+        if ((var->kind != VAR_LITERAL && !table_number(&p->global, var)) || var->constant != constant)
+            return 0;
+        elements = max64(elements, shape_elements(var->shape));
+    }
+    return elements;
+}
+
+static bool only_unrolled(struct vars axes)
+{
+    EACH (var, axis, axes)
+        if (axis->role != ROLE_UNROLL)
+            return false;
+    return true;
+}
+
+static bool is_packable_constant(const struct packer *p, const struct expr *e)
+{
+    int64_t elements = source_elements(p, e, true);
+    if (!elements || (is_op(e, OP_CONVERT) && scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type)))
+        return false;
+    struct vars axes = axes_used(p, e);
+    bool folds_away = only_unrolled(axes);
+    EACH (var, var, e->uses)
+        folds_away = folds_away && var->kind != VAR_ARRAY;
+    return !folds_away && point_count(axes) <= min64(MAX_ELEMENTS, MOST_GROWTH * elements + FREE_ELEMENTS);
+}
+
+static bool is_gathered_often(const struct packer *p, struct expr *e)
+{
+    struct context *cx = p->c->cx;
+    const struct var *lane = lane_axis_of(e);
+    int64_t stride;
+    if (e->kind != EXPR_READ || !lane || !source_elements(p, e, false))
+        return false;
+    if (stride_along(cx, flat_offset(cx, e->var->shape, read_indices(e)), lane, &stride) && stride == 1)
+        return false;
+    int64_t packed = point_count(axes_used(p, e));
+    return packed <= min64(MAX_ELEMENTS, MOST_GROWTH * shape_elements(e->var->shape)) &&
+           is_worth_packing(packed, point_count(p->loops));
+}
+
+static void pack(struct packer *p, struct expr *e, bool constant)
+{
+    struct context *cx = p->c->cx;
+    struct vars axes = axes_used(p, e);
+    struct rewriter cloner = new_rewriter(cx);
+    struct vars own = {0};
+    EACH (var, axis, axes)
+        PUSH(cx, own, new_axis(cx, axis->name, extent_of(axis), ROLE_SERIAL));
+    bind_vars(&cloner, axes, make_vars(cx, own));
+    const char *name = NULL;
+    EACH (var, var, e->uses)
+        name = name || var->kind == VAR_INDEX ? name : format(cx, "packed_%s", var->name);
+    struct stmt *packing = new_map(cx, name, own, (struct stmts){0}, one_expr(cx, rewrite_expr(&cloner, e)));
+    packing->results.at[0]->constant = constant;
+    if (!constant)
+        schedule_launch(p->c, packing);
+    PUSH(cx, *p->packings, packing);
+    bind_expr(&p->rewriter, e, read_results(cx, packing, make_vars(cx, axes)).at[0]);
+}
+
+static void find_operands(struct packer *p, struct expr *e)
+{
+    if (is_index_math(e) || !table_visit(&p->seen, e))
+        return;
+    bool constant = is_packable_constant(p, e);
+    if (constant || is_gathered_often(p, e))
+        pack(p, e, constant);
+    else
+        EACH (expr, arg, e->args)
+            find_operands(p, arg);
+}
+
+static void pack_stmt(struct packer *p, struct stmt *stmt, struct vars outer_loops, struct vars outer_tile)
+{
+    struct context *cx = p->c->cx;
+    struct vars loops = vars_slice(outer_loops, 0, outer_loops.count);
+    struct vars tile = vars_slice(outer_tile, 0, outer_tile.count);
+    EACH (var, axis, stmt->axes)
+        PUSH(cx, *(axis->role == ROLE_UNROLL || axis->role == ROLE_VECTOR ? &tile : &loops), axis);
+    vars_append(cx, &loops, stmt->folded);
+    EACH (stmt, inner, stmt->body)
+        pack_stmt(p, inner, loops, tile);
+
+    p->loops = reading_order(cx, loops, tile);
+    p->seen = (struct table){cx};
+    p->rewriter = new_rewriter(cx);
+    EACH (expr, value, stmt->values)
+        find_operands(p, value);
+    stmt->values = rewrite_exprs(&p->rewriter, stmt->values);
+}
+
+void pass_pack(struct compilation *c)
+{
+    struct program *program = c->module.program;
+    struct stmts body = {0};
+    struct packer packer = {c, {c->cx}, &body};
+    EACH (var, param, program->params)
+        table_visit(&packer.global, param);
+    EACH (stmt, stmt, program->body) {
+        if (!is_constant_stmt(stmt))
+            pack_stmt(&packer, stmt, (struct vars){0}, (struct vars){0});
+        PUSH(c->cx, body, stmt);
+        EACH (var, result, stmt->results)
+            table_visit(&packer.global, result);
+    }
+    program->body = live_stmts(c->cx, body, program->outputs);
+}

@@ -1,0 +1,72 @@
+/* The passes. `pipeline.c` holds their order; each file opens with what its pass needs and gives. */
+#ifndef PASSES_PASSES_H
+#define PASSES_PASSES_H
+
+#include "ir/kernel.h"
+#include "passes/target.h"
+
+enum algorithm {
+    ALGORITHM_AUTO,
+    ALGORITHM_DIRECT,
+    ALGORITHM_SPATIAL_PACK,
+    ALGORITHM_IM2COL,
+    ALGORITHM_IM2COL_TILED,
+    ALGORITHM_IMPLICIT_GEMM,
+    ALGORITHM_WINOGRAD, /* either tile size */
+    ALGORITHM_WINOGRAD_2,
+    ALGORITHM_WINOGRAD_4,
+};
+#define ALGORITHM_NAMES \
+    "auto", "direct", "spatial-pack", "im2col", "im2col-tiled", "implicit-gemm", "winograd", "winograd-2", "winograd-4"
+
+enum atomics { ATOMICS_AUTO, ATOMICS_PRIM, ATOMICS_CAS, ATOMICS_LOCK };
+#define ATOMICS_NAMES "auto", "prim", "cas", "lock"
+
+/* A number that is 0 was not given. */
+struct options {
+    struct target target;
+    enum algorithm algorithm;
+    enum atomics atomics;
+    int64_t max_groups;
+    int64_t group_size;
+    int64_t max_memory;
+    const char *dump_after; /* a pass's name, or NULL */
+};
+
+struct compilation {
+    struct context *cx;
+    struct options options;
+    struct module module;
+    struct text dump;
+};
+
+/* Runs every pass on a copy of `program`, verifying after each. */
+struct compilation *compile_program(struct context *cx, const struct program *program, struct options options);
+/* Fails, listing the passes, if none has this name. */
+void require_pass_name(struct context *cx, const char *name);
+
+/* On segmented IR */
+void pass_simplify(struct compilation *c);
+void pass_fold_scales(struct compilation *c);
+void pass_fuse(struct compilation *c);
+void pass_choose_layouts(struct compilation *c);
+void pass_nest_layers(struct compilation *c);
+void pass_choose_algorithm(struct compilation *c);
+void pass_align_axes(struct compilation *c);
+void pass_choose_strategy(struct compilation *c);
+void pass_schedule(struct compilation *c);
+void pass_pack(struct compilation *c);
+void pass_lower(struct compilation *c);
+
+/* On each kernel */
+void pass_select_atomics(struct compilation *c, struct kernel *kernel);
+void pass_virtualise(struct compilation *c, struct kernel *kernel);
+void pass_split_borders(struct compilation *c, struct kernel *kernel);
+void pass_allocate_local(struct compilation *c, struct kernel *kernel);
+void pass_place_barriers(struct compilation *c, struct kernel *kernel);
+void pass_vectorise(struct compilation *c, struct kernel *kernel);
+void pass_share_values(struct compilation *c, struct kernel *kernel);
+
+void pass_plan_buffers(struct compilation *c);
+
+#endif

@@ -1,0 +1,52 @@
+/* A schedule: how one statement's axes are split, and what is nested in it. */
+#ifndef PASSES_SCHEDULE_H
+#define PASSES_SCHEDULE_H
+
+#include "passes/access.h"
+#include "passes/passes.h"
+
+/* Where a statement stands, which decides what its outer loops can be shared among. */
+enum level { LEVEL_GRID, LEVEL_GROUP, LEVEL_ITEM };
+
+/* An axis becomes up to four: groups of `block` points, a loop over tiles, `unroll` copies, `lanes` lanes. */
+struct cut {
+    int64_t block;
+    int unroll;
+    int lanes;
+};
+
+struct schedule {
+    struct cut cuts[MAX_AXES]; /* for each of the statement's axes */
+    int order[MAX_AXES];       /* their positions, outermost first */
+    int unrolled_folds;        /* how many of the hottest reduce's axes are unrolled, from the inside */
+    struct accesses nested;    /* reads that are copied into a tile for each block */
+    double cycles;             /* the model's estimate, on one core */
+};
+
+static inline int64_t tile_size(struct cut cut)
+{
+    return (int64_t)cut.unroll * cut.lanes;
+}
+
+/* Schedules a top-level statement, and everything in it. */
+void schedule_launch(struct compilation *c, struct stmt *stmt);
+
+/* Schedules a map and the reduces in it, but not the arrays that it holds. */
+void schedule_map(struct compilation *c, struct stmt *map, enum level level);
+
+/* choose_tile.c: sets `unroll`, `lanes`, `unrolled_folds` and `cycles`. */
+void choose_tile(const struct target *target, const struct survey *survey, struct schedule *schedule);
+/* Whether a read that is not constant is used often enough to pay for a launch that packs it. */
+bool is_worth_packing(int64_t elements, int64_t executions);
+
+/* choose_blocks.c: each needs the one before it. `choose_nested` comes before the tile. */
+void choose_nested(struct context *cx, const struct survey *survey, struct schedule *schedule);
+void choose_order(const struct survey *survey, struct schedule *schedule);
+void choose_blocks(const struct target *target, const struct survey *survey, struct schedule *schedule);
+bool is_nested(const struct schedule *schedule, const struct access *access);
+
+/* apply_schedule.c: rewrites the statement, and notes the list of rewrites on it. */
+void apply_schedule(struct context *cx, const struct target *target, enum level level, const struct survey *survey,
+                    const struct schedule *schedule);
+
+#endif

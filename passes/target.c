@@ -1,0 +1,64 @@
+#include "passes/target.h"
+
+#include "ir/text.h"
+
+#include <string.h>
+
+#define KIB ((int64_t)1024)
+
+static const struct target profiles[] = {
+    /* name, cores, vector bytes, registers, group size, most groups, cache, local memory, dot product */
+    {"cpu-avx512-vnni", 4, 64, 32, 1, 16, 1024 * KIB, 256 * KIB, DOT_X86_VNNI},
+    {"cpu-avx512", 4, 64, 32, 1, 16, 1024 * KIB, 256 * KIB, DOT_X86_PAIRS},
+    {"cpu-avx2", 4, 32, 16, 1, 16, 512 * KIB, 128 * KIB, DOT_X86_PAIRS},
+    {"cpu-sse", 4, 16, 16, 1, 16, 256 * KIB, 128 * KIB, DOT_X86_PAIRS},
+    {"cpu-neon", 4, 16, 32, 1, 16, 256 * KIB, 32 * KIB, DOT_ARM_SDOT},
+    {"generic-gpu", 16, 16, 14, 64, 256, 128 * KIB, 16 * KIB, DOT_OPENCL, .has_fast_local = true},
+    {"mali-g52", 2, 16, 12, 32, 64, 64 * KIB, 16 * KIB, DOT_OPENCL},
+};
+
+static const struct target *find_profile(const char *name)
+{
+    for (int i = 0; i < COUNT_OF(profiles); i++)
+        if (!strcmp(profiles[i].name, name))
+            return &profiles[i];
+    return NULL;
+}
+
+struct target target_named(struct context *cx, const char *name)
+{
+    if (find_profile(name))
+        return *find_profile(name);
+    struct text names = {cx};
+    for (int i = 0; i < COUNT_OF(profiles); i++)
+        text_printf(&names, ", %s", profiles[i].name);
+    fail(cx, FAULT_INPUT, "unknown target '%s'; the targets: host%s", name, names.bytes);
+}
+
+static const char *profile_for(const struct device_facts *device)
+{
+    if (!device->is_cpu)
+        return "generic-gpu";
+    /* OpenCL tells neither registers nor instructions, but a CPU device is the machine that we run on. */
+#if defined(__x86_64__) || defined(__i386__)
+    if (device->float_lanes >= 16)
+        return __builtin_cpu_supports("avx512vnni") ? "cpu-avx512-vnni" : "cpu-avx512";
+    return device->float_lanes >= 8 ? "cpu-avx2" : "cpu-sse";
+#else
+    return "cpu-neon";
+#endif
+}
+
+struct target target_for_device(const struct device_facts *device)
+{
+    struct target target = *find_profile(profile_for(device));
+    int groups_per_core = target.max_groups / target.cores;
+    target.cores = (int)max64(1, device->compute_units);
+    target.max_groups = groups_per_core * target.cores;
+    target.group_size = (int)max64(1, min64(target.group_size, device->max_group_size));
+    /* A CPU's local memory is plain memory that stays in its cache, so all that it offers is welcome. */
+    target.local_bytes = min64(device->local_bytes / 2, device->is_cpu ? target.cache_bytes / 2 : target.local_bytes);
+    target.has_64_bit_atomics = strstr(device->extensions, "cl_khr_int64_base_atomics") &&
+ strstr(device->extensions, "cl_khr_int64_extended_atomics");
+    return target;
+}

@@ -1,0 +1,51 @@
+/* What the passes know about a device. */
+#ifndef PASSES_TARGET_H
+#define PASSES_TARGET_H
+
+#include "ir/context.h"
+
+/* The widest instruction that multiplies small integers and sums them into i32 lanes. */
+enum dot_product {
+    DOT_NONE,
+    DOT_X86_PAIRS, /* vpmaddwd: two i16 */
+    DOT_X86_VNNI,  /* vpdpbusd: four u8 by i8; and vpdpwssd: two i16 */
+    DOT_ARM_SDOT,  /* four i8 by i8 */
+    DOT_OPENCL,    /* four i8 by i8, by whichever extension the driver has */
+};
+
+struct target {
+    const char *name;
+    int cores;
+    int vector_bytes;
+    int registers;       /* vectors that a work-item can hold */
+    int group_size;      /* 1 on a CPU, where a group is a thread's piece of work */
+    int max_groups;      /* enough to fill the device; it bounds scratch that is kept for each group */
+    int64_t cache_bytes; /* that a core has to itself */
+    int64_t local_bytes;
+    enum dot_product dot_product;
+    bool has_fast_local; /* local memory is on the chip, so staging in it pays */
+    bool has_64_bit_atomics;
+};
+
+/* What a driver says about its device. */
+struct device_facts {
+    const char *name;
+    bool is_cpu;
+    int compute_units;
+    int float_lanes;
+    int64_t max_group_size;
+    int64_t local_bytes;
+    const char *extensions;
+};
+
+/* Fails, listing the names, if there is no such profile. */
+struct target target_named(struct context *cx, const char *name);
+/* The nearest profile, with the device's own cores and limits. */
+struct target target_for_device(const struct device_facts *device);
+
+static inline bool is_cpu(const struct target *target)
+{
+    return target->group_size == 1;
+}
+
+#endif

@@ -1,0 +1,15 @@
+#include "runtime/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void describe_error(clconvrt_error *error, clconvrt_status status, const char *format, ...)
+{
+    if (!error)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    error->status = status;
+}

@@ -1,0 +1,48 @@
+/* The OpenCL driver, opened at run time so that a program still starts on a machine without one. */
+#ifndef RUNTIME_OPENCL_H
+#define RUNTIME_OPENCL_H
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include "runtime/clconvrt.h"
+
+#define OPENCL_CALLS(X)       \
+    X(GetPlatformIDs)         \
+    X(GetPlatformInfo)        \
+    X(GetDeviceIDs)           \
+    X(GetDeviceInfo)          \
+    X(CreateContext)          \
+    X(ReleaseContext)         \
+    X(CreateCommandQueue)     \
+    X(ReleaseCommandQueue)    \
+    X(CreateBuffer)           \
+    X(ReleaseMemObject)       \
+    X(CreateProgramWithSource) \
+    X(BuildProgram)           \
+    X(GetProgramBuildInfo)    \
+    X(ReleaseProgram)         \
+    X(CreateKernel)           \
+    X(SetKernelArg)           \
+    X(GetKernelWorkGroupInfo) \
+    X(ReleaseKernel)          \
+    X(EnqueueFillBuffer)      \
+    X(EnqueueWriteBuffer)     \
+    X(EnqueueReadBuffer)      \
+    X(EnqueueNDRangeKernel)   \
+    X(Flush)                  \
+    X(Finish)
+
+struct opencl {
+#define X(name) __typeof__(cl##name) *name;
+    OPENCL_CALLS(X)
+#undef X
+};
+
+/* The library stays loaded: drivers start threads that outlive their contexts. */
+clconvrt_status opencl_open(struct opencl *cl, clconvrt_error *error);
+
+/* OK, or a device failure that names what was being done and the driver's code. */
+clconvrt_status opencl_check(cl_int code, const char *doing, const char *subject, clconvrt_error *error);
+
+#endif

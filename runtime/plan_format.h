@@ -1,0 +1,87 @@
+/* The plan file, shared by its writer and its reader. All numbers are little-endian.
+ *
+ *   header | tensors (inputs, then outputs) | launches | arguments | strings | padding | constants
+ *
+ * A string is the offset of its first byte among the strings, and ends with a zero. */
+#ifndef RUNTIME_PLAN_FORMAT_H
+#define RUNTIME_PLAN_FORMAT_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* The line ends and the high bit show up a transfer in text mode. */
+#define PLAN_MAGIC "\x89" "CLCV\r\n\x1a"
+
+enum {
+    PLAN_VERSION = 1,
+    PLAN_MAX_RANK = 16,
+    PLAN_BLOCK = 64, /* arrays start at multiples of this, and kernels take their offsets in these units */
+};
+
+struct plan_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t reserved;
+    uint64_t size;     /* of the whole file */
+    uint64_t checksum; /* of everything after it */
+    uint64_t macs;
+    uint64_t arena_bytes;
+    uint64_t constant_bytes; /* the last bytes of the file */
+    uint32_t input_count;
+    uint32_t output_count;
+    uint32_t launch_count;
+    uint32_t argument_count;
+    uint32_t string_bytes;
+    uint32_t target;     /* string */
+    uint32_t source;     /* string: OpenCL C */
+    uint32_t extensions; /* string: those that the device must have, separated by spaces */
+};
+
+struct plan_tensor {
+    uint32_t name; /* string */
+    uint32_t type; /* a clconvrt_type */
+    uint32_t rank;
+    uint32_t dims[PLAN_MAX_RANK];
+};
+
+struct plan_launch {
+    uint32_t name;   /* string: what it computes */
+    uint32_t kernel; /* string: the function, which launches may share */
+    uint32_t groups;
+    uint32_t group_size; /* any smaller size is correct too */
+    uint32_t first_argument;
+    uint32_t argument_count;
+};
+
+/* Buffers are numbered in this order, with the inputs and then the outputs from PLAN_FIRST_TENSOR. */
+enum { PLAN_CONSTANTS, PLAN_ARENA, PLAN_FIRST_TENSOR };
+
+/* An array. A kernel gets it as two arguments: the buffer, and `block` as a uint. */
+struct plan_argument {
+    uint32_t buffer;
+    uint32_t block;
+};
+
+/* Each step is a bijection of the state, so a change within one word always changes the result. */
+static inline uint64_t plan_hash(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof hash) {
+        uint64_t word = 0;
+        if (size - at >= sizeof word)
+            memcpy(&word, (const char *)bytes + at, sizeof word);
+        else
+            memcpy(&word, (const char *)bytes + at, size - at);
+        hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
+        hash ^= hash >> 29;
+    }
+    return hash;
+}
+
+static inline uint64_t plan_checksum(const void *plan, size_t size)
+{
+    size_t start = offsetof(struct plan_header, macs);
+    return plan_hash(size, (const char *)plan + start, size - start);
+}
+
+#endif

@@ -1,0 +1,27 @@
+#include "tests/support/harness.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { TIMEOUT_SECONDS = 600, LONGEST_MESSAGE = 1 << 20 };
+
+int main(void)
+{
+    if (chdir(SOURCE_DIR)) {
+        perror(SOURCE_DIR);
+        return EXIT_FAILURE;
+    }
+    check_set_max_msg_size(LONGEST_MESSAGE);
+    TCase *tests = tcase_create("all");
+    tcase_set_timeout(tests, TIMEOUT_SECONDS);
+    add_tests(tests);
+    Suite *suite = suite_create(program_invocation_short_name);
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
