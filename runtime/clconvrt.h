@@ -81,7 +81,8 @@ CLCONV_API int clconvrt_is_plan(const void *bytes, size_t size);
 /* Copies what it needs from `bytes`. */
 CLCONV_API clconvrt_status clconvrt_plan_load(const void *bytes, size_t size, clconvrt_plan **plan,
                                               clconvrt_error *error);
-CLCONV_API clconvrt_status clconvrt_plan_load_file(const char *path, clconvrt_plan **plan, clconvrt_error *error);
+CLCONV_API clconvrt_status clconvrt_plan_load_file(const char *path, clconvrt_plan **plan,
+                                                   clconvrt_error *error);
 CLCONV_API const clconvrt_plan_info *clconvrt_plan_describe(const clconvrt_plan *plan);
 CLCONV_API void clconvrt_plan_free(clconvrt_plan *plan);
 
@@ -121,25 +122,28 @@ typedef struct {
     int guard_buffers;
 } clconvrt_options;
 
-#define CLCONVRT_OPTIONS_INIT {sizeof(clconvrt_options), 0}
+#define CLCONVRT_OPTIONS_INIT       \
+    {                               \
+        sizeof(clconvrt_options), 0 \
+    }
 
 /* `options` may be NULL. */
 CLCONV_API clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, const clconvrt_device *device,
-                                                    const clconvrt_options *options, clconvrt_instance **instance,
-                                                    clconvrt_error *error);
+                                                    const clconvrt_options *options,
+                                                    clconvrt_instance **instance, clconvrt_error *error);
 CLCONV_API void clconvrt_instance_free(clconvrt_instance *instance);
 
 /* Writes every input, runs, and reads every output. */
-CLCONV_API clconvrt_status clconvrt_run(clconvrt_instance *instance, const void *const *inputs, void *const *outputs,
-                                        clconvrt_error *error);
+CLCONV_API clconvrt_status clconvrt_run(clconvrt_instance *instance, const void *const *inputs,
+                                        void *const *outputs, clconvrt_error *error);
 
 /* The steps of a run. An input keeps its value until it is written again; `size` must be the tensor's. */
-CLCONV_API clconvrt_status clconvrt_write_input(clconvrt_instance *instance, int index, const void *data, size_t size,
-                                                clconvrt_error *error);
+CLCONV_API clconvrt_status clconvrt_write_input(clconvrt_instance *instance, int index, const void *data,
+                                                size_t size, clconvrt_error *error);
 CLCONV_API clconvrt_status clconvrt_enqueue(clconvrt_instance *instance, clconvrt_error *error);
 CLCONV_API clconvrt_status clconvrt_wait(clconvrt_instance *instance, clconvrt_error *error);
-CLCONV_API clconvrt_status clconvrt_read_output(clconvrt_instance *instance, int index, void *data, size_t size,
-                                                clconvrt_error *error);
+CLCONV_API clconvrt_status clconvrt_read_output(clconvrt_instance *instance, int index, void *data,
+                                                size_t size, clconvrt_error *error);
 
 #ifdef __cplusplus
 }

@@ -30,8 +30,9 @@ static clconvrt_status take_census(struct opencl *cl, struct census *census, clc
             census->count += (int)(found < room ? found : room);
     }
     if (!census->count)
-        return report(error, CLCONVRT_DEVICE_FAILURE,
-                      "no OpenCL driver offers a device. Install your GPU's driver, or pocl-opencl-icd to use the CPU");
+        return report(
+            error, CLCONVRT_DEVICE_FAILURE,
+            "no OpenCL driver offers a device. Install your GPU's driver, or pocl-opencl-icd to use the CPU");
     return CLCONVRT_OK;
 }
 
@@ -97,8 +98,8 @@ static clconvrt_status pick(clconvrt_device *device, const char *selector, clcon
         if (is_selected(&device->cl, census.ids[i], i, selector))
             device->id = census.ids[i];
     if (!device->id)
-        return report(error, CLCONVRT_DEVICE_FAILURE, "no OpenCL device matches '%s' among the %d found", selector,
-                      census.count);
+        return report(error, CLCONVRT_DEVICE_FAILURE, "no OpenCL device matches '%s' among the %d found",
+                      selector, census.count);
     return CLCONVRT_OK;
 }
 
@@ -113,13 +114,15 @@ static clconvrt_status survey(clconvrt_device *device, clconvrt_error *error)
         .version = text_of(cl, id, CL_DEVICE_VERSION),
         .driver = text_of(cl, id, CL_DRIVER_VERSION),
         .extensions = text_of(cl, id, CL_DEVICE_EXTENSIONS),
-        .is_cpu = (number_of(cl, id, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) == CL_DEVICE_TYPE_CPU,
+        .is_cpu = (number_of(cl, id, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) ==
+                  CL_DEVICE_TYPE_CPU,
         .compute_units = (int)number_of(cl, id, CL_DEVICE_MAX_COMPUTE_UNITS),
         .float_lanes = (int)number_of(cl, id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT),
         .max_group_size = (size_t)number_of(cl, id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .local_bytes = number_of(cl, id, CL_DEVICE_LOCAL_MEM_SIZE),
     };
-    device->exact_division = number_of(cl, id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    device->exact_division =
+        number_of(cl, id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     if (!info->name || !info->platform || !info->version || !info->driver || !info->extensions)
         return report_no_memory(error);
     return CLCONVRT_OK;

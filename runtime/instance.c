@@ -32,7 +32,8 @@ static clconvrt_status report_build_log(const clconvrt_instance *instance, clcon
     cl->GetProgramBuildInfo(instance->program, instance->device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(size + 1, 1);
     if (log)
-        cl->GetProgramBuildInfo(instance->program, instance->device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+        cl->GetProgramBuildInfo(instance->program, instance->device->id, CL_PROGRAM_BUILD_LOG, size, log,
+                                NULL);
     describe_error(error, CLCONVRT_DEVICE_FAILURE, "%s cannot build this plan, made for target %s:\n%s",
                    instance->device->info.name, instance->plan->info.target, log ? log : "");
     free(log);
@@ -67,7 +68,8 @@ static clconvrt_status create_buffer(clconvrt_instance *instance, uint32_t numbe
         buffer = cl->CreateBuffer(instance->device->context, CL_MEM_READ_WRITE, whole, NULL, &code);
     instance->buffers[number] = buffer;
     if (!code && instance->guard)
-        code = cl->EnqueueFillBuffer(instance->queue, buffer, &(cl_uchar){GUARD_FILL}, 1, 0, whole, 0, NULL, NULL);
+        code = cl->EnqueueFillBuffer(instance->queue, buffer, &(cl_uchar){GUARD_FILL}, 1, 0, whole, 0, NULL,
+                                     NULL);
     if (!code && number == PLAN_CONSTANTS)
         code = cl->EnqueueWriteBuffer(instance->queue, buffer, CL_TRUE, instance->guard, (size_t)bytes,
                                       instance->plan->constants, 0, NULL, NULL);
@@ -131,7 +133,8 @@ clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, const clconv
     clconvrt_instance *created = calloc(1, sizeof *created);
     if (!created)
         return report_no_memory(error);
-    *created = (clconvrt_instance){plan, device, &device->cl, .guard = chosen.guard_buffers ? GUARD_BYTES : 0};
+    *created =
+        (clconvrt_instance){plan, device, &device->cl, .guard = chosen.guard_buffers ? GUARD_BYTES : 0};
     clconvrt_status status = set_up(created, error);
     if (status)
         clconvrt_instance_free(created);

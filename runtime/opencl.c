@@ -14,7 +14,8 @@ static clconvrt_status open_library(void **library, clconvrt_error *error)
     if (chosen && *chosen) {
         *library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
         return *library ? CLCONVRT_OK
-                        : report(error, CLCONVRT_DEVICE_FAILURE, "no OpenCL driver at CLCONV_OPENCL_LIBRARY: %s", dlerror());
+                        : report(error, CLCONVRT_DEVICE_FAILURE,
+                                 "no OpenCL driver at CLCONV_OPENCL_LIBRARY: %s", dlerror());
     }
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
         *library = dlopen(libraries[i], RTLD_NOW | RTLD_LOCAL);
@@ -37,7 +38,8 @@ clconvrt_status opencl_open(struct opencl *cl, clconvrt_error *error)
     for (char *member = (char *)cl; !status && *name; name += strlen(name) + 1, member += sizeof(void *)) {
         void *call = dlsym(library, name);
         if (!call)
-            return report(error, CLCONVRT_DEVICE_FAILURE, "the OpenCL driver lacks %s: OpenCL 1.2 is needed", name);
+            return report(error, CLCONVRT_DEVICE_FAILURE, "the OpenCL driver lacks %s: OpenCL 1.2 is needed",
+                          name);
         memcpy(member, &call, sizeof call);
     }
     return status;

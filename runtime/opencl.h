@@ -7,30 +7,30 @@
 
 #include "runtime/clconvrt.h"
 
-#define OPENCL_CALLS(X)       \
-    X(GetPlatformIDs)         \
-    X(GetPlatformInfo)        \
-    X(GetDeviceIDs)           \
-    X(GetDeviceInfo)          \
-    X(CreateContext)          \
-    X(ReleaseContext)         \
-    X(CreateCommandQueue)     \
-    X(ReleaseCommandQueue)    \
-    X(CreateBuffer)           \
-    X(ReleaseMemObject)       \
+#define OPENCL_CALLS(X)        \
+    X(GetPlatformIDs)          \
+    X(GetPlatformInfo)         \
+    X(GetDeviceIDs)            \
+    X(GetDeviceInfo)           \
+    X(CreateContext)           \
+    X(ReleaseContext)          \
+    X(CreateCommandQueue)      \
+    X(ReleaseCommandQueue)     \
+    X(CreateBuffer)            \
+    X(ReleaseMemObject)        \
     X(CreateProgramWithSource) \
-    X(BuildProgram)           \
-    X(GetProgramBuildInfo)    \
-    X(ReleaseProgram)         \
-    X(CreateKernel)           \
-    X(SetKernelArg)           \
-    X(GetKernelWorkGroupInfo) \
-    X(ReleaseKernel)          \
-    X(EnqueueFillBuffer)      \
-    X(EnqueueWriteBuffer)     \
-    X(EnqueueReadBuffer)      \
-    X(EnqueueNDRangeKernel)   \
-    X(Flush)                  \
+    X(BuildProgram)            \
+    X(GetProgramBuildInfo)     \
+    X(ReleaseProgram)          \
+    X(CreateKernel)            \
+    X(SetKernelArg)            \
+    X(GetKernelWorkGroupInfo)  \
+    X(ReleaseKernel)           \
+    X(EnqueueFillBuffer)       \
+    X(EnqueueWriteBuffer)      \
+    X(EnqueueReadBuffer)       \
+    X(EnqueueNDRangeKernel)    \
+    X(Flush)                   \
     X(Finish)
 
 struct opencl {

@@ -18,12 +18,15 @@ int clconvrt_is_plan(const void *bytes, size_t size)
 static clconvrt_status check_envelope(const struct plan_header *header, size_t size, clconvrt_error *error)
 {
     if (!clconvrt_is_plan(header, size))
-        return report(error, CLCONVRT_BAD_INPUT, "not a plan: %s", size ? "it does not start as one" : "it is empty");
+        return report(error, CLCONVRT_BAD_INPUT, "not a plan: %s",
+                      size ? "it does not start as one" : "it is empty");
     if (size < sizeof *header)
-        return report(error, CLCONVRT_BAD_INPUT, "the plan is truncated: %zu bytes do not hold its header", size);
+        return report(error, CLCONVRT_BAD_INPUT, "the plan is truncated: %zu bytes do not hold its header",
+                      size);
     if (header->version != PLAN_VERSION)
-        return report(error, CLCONVRT_UNSUPPORTED, "the plan has format version %" PRIu32 ", and this runtime reads %d",
-                      header->version, PLAN_VERSION);
+        return report(error, CLCONVRT_UNSUPPORTED,
+                      "the plan has format version %" PRIu32 ", and this runtime reads %d", header->version,
+                      PLAN_VERSION);
     if (header->size != size)
         return report(error, CLCONVRT_BAD_INPUT, "the plan is %s: it has %zu bytes, and should have %" PRIu64,
                       size < header->size ? "truncated" : "damaged", size, header->size);
@@ -71,7 +74,8 @@ static bool read_tensors(clconvrt_plan *plan)
             stored[i].rank > PLAN_MAX_RANK)
             return false;
         clconvrt_tensor *tensor = &plan->tensors[i];
-        *tensor = (clconvrt_tensor){plan->strings + stored[i].name, (clconvrt_type)stored[i].type, (int)stored[i].rank};
+        *tensor = (clconvrt_tensor){plan->strings + stored[i].name, (clconvrt_type)stored[i].type,
+                                    (int)stored[i].rank};
         for (int d = 0; d < tensor->rank; d++)
             tensor->dims[d] = stored[i].dims[d];
         if (!clconvrt_tensor_bytes(tensor))
@@ -85,8 +89,9 @@ static bool launches_are_sound(const clconvrt_plan *plan)
     const struct plan_header *header = plan->header;
     for (uint32_t i = 0; i < header->launch_count; i++) {
         const struct plan_launch *launch = &plan->launches[i];
-        if (launch->name >= header->string_bytes || launch->kernel >= header->string_bytes || !launch->groups ||
-            !launch->group_size || (uint64_t)launch->first_argument + launch->argument_count > header->argument_count)
+        if (launch->name >= header->string_bytes || launch->kernel >= header->string_bytes ||
+            !launch->groups || !launch->group_size ||
+            (uint64_t)launch->first_argument + launch->argument_count > header->argument_count)
             return false;
     }
     for (uint32_t i = 0; i < header->argument_count; i++) {
@@ -140,7 +145,8 @@ static clconvrt_status adopt(void *bytes, size_t size, clconvrt_plan **result, c
     return status;
 }
 
-clconvrt_status clconvrt_plan_load(const void *bytes, size_t size, clconvrt_plan **plan, clconvrt_error *error)
+clconvrt_status clconvrt_plan_load(const void *bytes, size_t size, clconvrt_plan **plan,
+                                   clconvrt_error *error)
 {
     *plan = NULL;
     void *copy = malloc(size + 1);
@@ -163,8 +169,8 @@ clconvrt_status clconvrt_plan_load_file(const char *path, clconvrt_plan **plan, 
     if (!failed)
         return adopt(bytes, size, plan, error);
     free(bytes);
-    return report(error, cause == ENOMEM ? CLCONVRT_NO_MEMORY : CLCONVRT_BAD_INPUT, "cannot read %s: %s", path,
-                  strerror(cause));
+    return report(error, cause == ENOMEM ? CLCONVRT_NO_MEMORY : CLCONVRT_BAD_INPUT, "cannot read %s: %s",
+                  path, strerror(cause));
 }
 
 const clconvrt_plan_info *clconvrt_plan_describe(const clconvrt_plan *plan)

@@ -11,7 +11,9 @@
 #include <string.h>
 
 /* The line ends and the high bit show up a transfer in text mode. */
-#define PLAN_MAGIC "\x89" "CLCV\r\n\x1a"
+#define PLAN_MAGIC \
+    "\x89"         \
+    "CLCV\r\n\x1a"
 
 enum {
     PLAN_VERSION = 1,

@@ -9,8 +9,8 @@ static clconvrt_status check_tensor(const char *kind, const clconvrt_tensor *ten
         return report(error, CLCONVRT_BAD_INPUT, "there is no %s %d: the plan has %d", kind, index, count);
     size_t wanted = clconvrt_tensor_bytes(&tensors[index]);
     if (!data || size != wanted)
-        return report(error, CLCONVRT_BAD_INPUT, "%s '%s' has %zu bytes, but %zu were given", kind, tensors[index].name,
-                      wanted, data ? size : 0);
+        return report(error, CLCONVRT_BAD_INPUT, "%s '%s' has %zu bytes, but %zu were given", kind,
+                      tensors[index].name, wanted, data ? size : 0);
     return CLCONVRT_OK;
 }
 
@@ -21,8 +21,9 @@ clconvrt_status clconvrt_write_input(clconvrt_instance *instance, int index, con
     clconvrt_status status = check_tensor("input", info->inputs, info->input_count, index, data, size, error);
     if (status)
         return status;
-    cl_int code = instance->cl->EnqueueWriteBuffer(instance->queue, instance->buffers[PLAN_FIRST_TENSOR + index],
-                                                   CL_TRUE, instance->guard, size, data, 0, NULL, NULL);
+    cl_int code =
+        instance->cl->EnqueueWriteBuffer(instance->queue, instance->buffers[PLAN_FIRST_TENSOR + index],
+                                         CL_TRUE, instance->guard, size, data, 0, NULL, NULL);
     return opencl_check(code, "write", info->inputs[index].name, error);
 }
 
@@ -30,12 +31,13 @@ clconvrt_status clconvrt_read_output(clconvrt_instance *instance, int index, voi
                                      clconvrt_error *error)
 {
     const clconvrt_plan_info *info = &instance->plan->info;
-    clconvrt_status status = check_tensor("output", info->outputs, info->output_count, index, data, size, error);
+    clconvrt_status status =
+        check_tensor("output", info->outputs, info->output_count, index, data, size, error);
     if (status)
         return status;
     cl_mem buffer = instance->buffers[PLAN_FIRST_TENSOR + info->input_count + index];
-    cl_int code =
-        instance->cl->EnqueueReadBuffer(instance->queue, buffer, CL_TRUE, instance->guard, size, data, 0, NULL, NULL);
+    cl_int code = instance->cl->EnqueueReadBuffer(instance->queue, buffer, CL_TRUE, instance->guard, size,
+                                                  data, 0, NULL, NULL);
     return opencl_check(code, "read", info->outputs[index].name, error);
 }
 
@@ -74,7 +76,8 @@ clconvrt_status clconvrt_wait(clconvrt_instance *instance, clconvrt_error *error
             continue;
         status = check_guard(instance, i, 0, error);
         if (!status)
-            status = check_guard(instance, i, instance->guard + (size_t)plan_buffer_bytes(instance->plan, i), error);
+            status = check_guard(instance, i, instance->guard + (size_t)plan_buffer_bytes(instance->plan, i),
+                                 error);
     }
     return status;
 }
@@ -91,6 +94,7 @@ clconvrt_status clconvrt_run(clconvrt_instance *instance, const void *const *inp
     if (!status)
         status = clconvrt_wait(instance, error);
     for (int i = 0; !status && i < info->output_count; i++)
-        status = clconvrt_read_output(instance, i, outputs[i], clconvrt_tensor_bytes(&info->outputs[i]), error);
+        status =
+            clconvrt_read_output(instance, i, outputs[i], clconvrt_tensor_bytes(&info->outputs[i]), error);
     return status;
 }

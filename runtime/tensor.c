@@ -16,7 +16,6 @@ size_t clconvrt_type_bytes(clconvrt_type type)
     return (unsigned)type <= CLCONVRT_F64 ? types[type].bytes : 0;
 }
 
-
 size_t clconvrt_tensor_bytes(const clconvrt_tensor *tensor)
 {
     size_t bytes = clconvrt_type_bytes(tensor->type);
