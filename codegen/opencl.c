@@ -29,9 +29,11 @@ static void emit_loop(struct emitter *em, struct text *out, int depth, const str
     /* The schedule has unrolled what should be; more only costs registers and build time. */
     text_line(out, depth, "#pragma unroll 1");
     if (loop->var->role == ROLE_ITEM)
-        text_line(out, depth, "for (int %s = get_local_id(0); %s < %" PRId64 "; %s += get_local_size(0)) {", counter, counter, extent, counter);
+        text_line(out, depth, "for (int %s = get_local_id(0); %s < %" PRId64 "; %s += get_local_size(0)) {",
+                  counter, counter, extent, counter);
     else
-        text_line(out, depth, "for (int %s = 0; %s < %" PRId64 "; %s++) {", counter, counter, extent, counter);
+        text_line(out, depth, "for (int %s = 0; %s < %" PRId64 "; %s++) {", counter, counter, extent,
+                  counter);
     emit_steps(em, out, depth + 1, loop->body);
     text_line(out, depth, "}");
 }
@@ -54,7 +56,8 @@ static void emit_step(struct emitter *em, struct text *out, int depth, const str
     case STEP_LOOP: emit_loop(em, out, depth, step); break;
     case STEP_IF: emit_if(em, out, depth, step); break;
     case STEP_DECLARE:
-        text_line(out, depth, "%s %s = %s;", register_type(em, step->var->type, step->var->lanes), name, emit_expr(em, args[0]));
+        text_line(out, depth, "%s %s = %s;", register_type(em, step->var->type, step->var->lanes), name,
+                  emit_expr(em, args[0]));
         break;
     case STEP_ASSIGN: text_line(out, depth, "%s = %s;", name, emit_expr(em, args[0])); break;
     case STEP_STORE: {
@@ -81,9 +84,11 @@ static void emit_parameters(struct emitter *em, struct text *out, struct vars bu
     for (int i = 0; i < buffers.count; i++) {
         const struct var *array = buffers.at[i];
         const char *name = var_name(em, array);
-        const char *type = format(em->cx, "%sglobal %s *", vars_has(written, array) ? "" : "const ", element_type(em, array->type));
+        const char *type = format(em->cx, "%sglobal %s *", vars_has(written, array) ? "" : "const ",
+                                  element_type(em, array->type));
         text_printf(out, "%s\n    %srestrict %s, uint %s_at", i ? "," : "", type, name, name);
-        text_line(&pointers, 1, "%s += (size_t)%s_at * %d;", name, name, PLAN_BLOCK / scalar_bytes(array->type));
+        text_line(&pointers, 1, "%s += (size_t)%s_at * %d;", name, name,
+                  PLAN_BLOCK / scalar_bytes(array->type));
     }
     text_printf(out, ") {\n%s", text_string(&pointers));
 }
@@ -92,7 +97,8 @@ static void emit_own_arrays(struct emitter *em, struct text *out)
 {
     EACH (var, array, em->kernel->arrays)
         if (array->memory != MEMORY_GLOBAL)
-            text_line(out, 1, "%s%s %s[%" PRId64 "] __attribute__((aligned(%d)));", array->memory == MEMORY_LOCAL ? "local " : "",
+            text_line(out, 1, "%s%s %s[%" PRId64 "] __attribute__((aligned(%d)));",
+                      array->memory == MEMORY_LOCAL ? "local " : "",
                       array->type == TYPE_F16 ? "ushort" : element_type(em, array->type), var_name(em, array),
                       shape_elements(array->shape), PLAN_BLOCK);
 }
@@ -123,13 +129,15 @@ struct opencl_program generate_opencl(struct context *cx, struct kernels kernels
         launches[i].buffers = kernel_buffers(cx, kernels.at[i]);
         const char *code = emit_kernel(&em, kernels.at[i], launches[i].buffers);
         if (!table_get(&functions, code)) {
-            const char *name = format(cx, "k%d_%s", i, identifier_from(cx, kernels.at[i]->origin->results.at[0]->name));
+            const char *name =
+                format(cx, "k%d_%s", i, identifier_from(cx, kernels.at[i]->origin->results.at[0]->name));
             table_put(&functions, code, name);
             text_printf(&text, "%skernel void %s(%s", text.size ? "\n" : "", name, code);
         }
         launches[i].function = table_get(&functions, code);
     }
     const char *pragmas = em.uses_f64 ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n" : "";
-    return (struct opencl_program){format(cx, "%s%s%s", pragmas, text_string(&em.helpers), text_string(&text)),
-                                   em.uses_f64 ? "cl_khr_fp64" : "", launches};
+    return (struct opencl_program){
+        format(cx, "%s%s%s", pragmas, text_string(&em.helpers), text_string(&text)),
+        em.uses_f64 ? "cl_khr_fp64" : "", launches};
 }

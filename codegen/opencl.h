@@ -11,7 +11,7 @@ struct opencl_launch {
 
 struct opencl_program {
     const char *source;
-    const char *extensions;          /* that the device must have, separated by spaces */
+    const char *extensions;         /* that the device must have, separated by spaces */
     struct opencl_launch *launches; /* one for each kernel */
 };
 

@@ -13,7 +13,8 @@ const char *lane_suffix(struct emitter *em, int lanes)
 
 const char *element_type(struct emitter *em, enum scalar type)
 {
-    static const char *const names[] = {"uchar", "char", "uchar", "short", "int", "uint", "long", "half", "float", "double"};
+    static const char *const names[] = {"uchar", "char", "uchar", "short", "int",
+                                        "uint",  "long", "half",  "float", "double"};
     em->uses_f64 = em->uses_f64 || type == TYPE_F64;
     return names[type];
 }
@@ -31,7 +32,8 @@ const char *register_type(struct emitter *em, enum scalar type, int lanes)
 const char *integer_type(struct emitter *em, enum scalar type, int lanes, bool with_sign)
 {
     static const char *const by_bytes[] = {[1] = "char", [2] = "short", [4] = "int", [8] = "long"};
-    return format(em->cx, "%s%s%s", with_sign ? "" : "u", by_bytes[scalar_bytes(held_as(type))], lane_suffix(em, lanes));
+    return format(em->cx, "%s%s%s", with_sign ? "" : "u", by_bytes[scalar_bytes(held_as(type))],
+                  lane_suffix(em, lanes));
 }
 
 static const char *type_of(struct emitter *em, const struct expr *e)
@@ -42,8 +44,12 @@ static const char *type_of(struct emitter *em, const struct expr *e)
 static const char *float_literal(struct emitter *em, enum scalar type, double value)
 {
     if (!isfinite(value))
-        return format(em->cx, "((%s)%s)", register_type(em, type, 1), isnan(value) ? "NAN" : value < 0 ? "-INFINITY" : "INFINITY");
-    return format(em->cx, signbit(value) ? "(%s%s)" : "%s%s", float_text(em->cx, type, value), type == TYPE_F64 ? "" : "f");
+        return format(em->cx, "((%s)%s)", register_type(em, type, 1),
+                      isnan(value) ? "NAN"
+                      : value < 0  ? "-INFINITY"
+                                   : "INFINITY");
+    return format(em->cx, signbit(value) ? "(%s%s)" : "%s%s", float_text(em->cx, type, value),
+                  type == TYPE_F64 ? "" : "f");
 }
 
 static const char *integer_literal(struct emitter *em, enum scalar type, int64_t value)
@@ -60,7 +66,8 @@ static const char *emit_const(struct emitter *em, const struct expr *e)
 {
     const char *type = type_of(em, e);
     int64_t integer = e->type == TYPE_BOOL && e->lanes > 1 ? -e->value.i : e->value.i;
-    const char *scalar = is_float(e->type) ? float_literal(em, e->type, e->value.f) : integer_literal(em, e->type, integer);
+    const char *scalar =
+        is_float(e->type) ? float_literal(em, e->type, e->value.f) : integer_literal(em, e->type, integer);
     return e->lanes == 1 ? scalar : format(em->cx, "((%s)(%s))", type, scalar);
 }
 
@@ -86,9 +93,10 @@ static const char *emit_load(struct emitter *em, struct expr *e)
     struct context *cx = em->cx;
     const char *address = address_of(em, e->var, e->args.at[LOAD_OFFSET]);
     const char *lanes = lane_suffix(em, e->lanes);
-    const char *value = e->type == TYPE_F16 || e->lanes > 1
-                            ? format(cx, "vload%s%s(0, %s)", e->type == TYPE_F16 ? "_half" : "", lanes, address)
-                            : format(cx, "(*(%s))", address);
+    const char *value =
+        e->type == TYPE_F16 || e->lanes > 1
+            ? format(cx, "vload%s%s(0, %s)", e->type == TYPE_F16 ? "_half" : "", lanes, address)
+            : format(cx, "(*(%s))", address);
     if (e->type == TYPE_BOOL)
         value = format(cx, "convert_int%s(%s != (uchar)0)", lanes, value);
     if (e->args.count == 1)
@@ -105,7 +113,8 @@ const char *emit_store(struct emitter *em, const struct var *array, struct expr 
     const char *stored = emit_expr(em, array->type == TYPE_BOOL ? make_convert(cx, TYPE_U8, value) : value);
     if (array->type == TYPE_F16)
         return format(cx, "vstore_half%s_rte(%s, 0, %s)", lanes, stored, address);
-    return value->lanes > 1 ? format(cx, "vstore%s(%s, 0, %s)", lanes, stored, address) : format(cx, "*(%s) = %s", address, stored);
+    return value->lanes > 1 ? format(cx, "vstore%s(%s, 0, %s)", lanes, stored, address)
+                            : format(cx, "*(%s) = %s", address, stored);
 }
 
 static const char *cast(struct emitter *em, const char *type, int lanes, const char *value)
@@ -130,18 +139,21 @@ static const char *emit_mask(struct emitter *em, struct expr *e, enum scalar typ
     return cast(em, integer_type(em, type, e->lanes, true), e->lanes, mask);
 }
 
-static const char *call_helper(struct emitter *em, enum helper helper, const struct expr *e, struct expr *a, struct expr *b)
+static const char *call_helper(struct emitter *em, enum helper helper, const struct expr *e, struct expr *a,
+                               struct expr *b)
 {
     const char *name = use_helper(em, helper, e->type, a->type, e->lanes);
     const char *first = emit_expr(em, a);
-    return b ? format(em->cx, "%s(%s, %s)", name, first, emit_expr(em, b)) : format(em->cx, "%s(%s)", name, first);
+    return b ? format(em->cx, "%s(%s, %s)", name, first, emit_expr(em, b))
+             : format(em->cx, "%s(%s)", name, first);
 }
 
 static const char *emit_conversion(struct emitter *em, struct expr *e)
 {
     struct expr *from = e->args.at[0];
     if (e->type == TYPE_F16)
-        return call_helper(em, HELPER_TO_HALF, e, is_float(from->type) ? from : make_convert(em->cx, TYPE_F32, from), NULL);
+        return call_helper(em, HELPER_TO_HALF, e,
+                           is_float(from->type) ? from : make_convert(em->cx, TYPE_F32, from), NULL);
     if (is_float(from->type) && !is_float(e->type))
         return call_helper(em, HELPER_SATURATE, e, from, NULL);
     const char *value = emit_expr(em, from);
@@ -172,14 +184,16 @@ static const char *emit_extreme(struct emitter *em, struct expr *e)
 {
     for (int safe = 1; safe >= 0; safe--)
         if (is_never_nan(e->args.at[safe]))
-            return call_helper(em, e->op == OP_MAX ? HELPER_LARGER : HELPER_SMALLER, e, e->args.at[!safe], e->args.at[safe]);
+            return call_helper(em, e->op == OP_MAX ? HELPER_LARGER : HELPER_SMALLER, e, e->args.at[!safe],
+                               e->args.at[safe]);
     return emit_call(em, e->op == OP_MAX ? "fmax" : "fmin", e);
 }
 
 /* C widens a narrow scalar to int, and leaves a vector as it is. */
 static const char *narrowed(struct emitter *em, const struct expr *e, const char *type, const char *value)
 {
-    return e->lanes == 1 && scalar_bytes(held_as(e->type)) < 4 ? format(em->cx, "((%s)%s)", type, value) : value;
+    return e->lanes == 1 && scalar_bytes(held_as(e->type)) < 4 ? format(em->cx, "((%s)%s)", type, value)
+                                                               : value;
 }
 
 static struct expr *shift_count(struct emitter *em, const struct expr *e)
@@ -204,9 +218,10 @@ static const char *emit_arithmetic(struct emitter *em, struct expr *e)
     /* Two ushorts would be widened to int, whose product may overflow. */
     const char *widening = as_unsigned && e->lanes == 1 && e->type == TYPE_I16 ? "(uint)" : "";
     const char *spelling = opcode_info(e->op)->spelling;
-    const char *value = narrowed(em, e, type,
-                                 e->args.count == 1 ? format(cx, "(%s%s)", spelling, operands[0])
-                                                    : format(cx, "(%s%s %s %s)", widening, operands[0], spelling, operands[1]));
+    const char *value = narrowed(
+        em, e, type,
+        e->args.count == 1 ? format(cx, "(%s%s)", spelling, operands[0])
+                           : format(cx, "(%s%s %s %s)", widening, operands[0], spelling, operands[1]));
     return as_unsigned ? format(cx, "as_%s(%s)", type_of(em, e), value) : value;
 }
 
@@ -218,8 +233,9 @@ static const char *emit_division(struct emitter *em, struct expr *e)
     if (is_float(e->type) || (a->range.lo >= 0 && b->range.lo > 0))
         return emit_arithmetic(em, e);
     if (b->kind == EXPR_CONST && b->value.i > 0 && !(b->value.i & (b->value.i - 1)))
-        return emit_expr(em, e->op == OP_MOD ? make_binary_int(cx, OP_AND, a, b->value.i - 1)
-                                             : make_binary_int(cx, OP_SHR, a, __builtin_ctzll((uint64_t)b->value.i)));
+        return emit_expr(em, e->op == OP_MOD
+                                 ? make_binary_int(cx, OP_AND, a, b->value.i - 1)
+                                 : make_binary_int(cx, OP_SHR, a, __builtin_ctzll((uint64_t)b->value.i)));
     return call_helper(em, e->op == OP_DIV ? HELPER_FLOOR_DIV : HELPER_FLOOR_MOD, e, a, b);
 }
 
@@ -238,7 +254,8 @@ static const char *emit_vector(struct emitter *em, struct expr *e)
 static const char *emit_swizzle(struct emitter *em, struct expr *e)
 {
     struct text text = {em->cx};
-    text_printf(&text, "(%s%s.s", e->type == TYPE_BOOL && e->lanes == 1 ? "-" : "", emit_expr(em, e->args.at[0]));
+    text_printf(&text, "(%s%s.s", e->type == TYPE_BOOL && e->lanes == 1 ? "-" : "",
+                emit_expr(em, e->args.at[0]));
     for (int lane = 0; lane < e->lanes; lane++)
         text_printf(&text, "%x", swizzle_source(e, lane));
     text_printf(&text, ")");
@@ -249,7 +266,8 @@ static const char *emit_select(struct emitter *em, struct expr *e)
 {
     const char *condition = emit_mask(em, e->args.at[0], e->type);
     const char *yes = emit_expr(em, e->args.at[1]);
-    return narrowed(em, e, type_of(em, e), format(em->cx, "(%s ? %s : %s)", condition, yes, emit_expr(em, e->args.at[2])));
+    return narrowed(em, e, type_of(em, e),
+                    format(em->cx, "(%s ? %s : %s)", condition, yes, emit_expr(em, e->args.at[2])));
 }
 
 static const char *emit_applied(struct emitter *em, struct expr *e)
@@ -262,7 +280,8 @@ static const char *emit_applied(struct emitter *em, struct expr *e)
     case OP_MIN:
     case OP_MAX: return emit_extreme(em, e);
     case OP_ABS:
-        return is_float(e->type) ? emit_call(em, "fabs", e) : format(em->cx, "as_%s(%s)", type_of(em, e), emit_call(em, "abs", e));
+        return is_float(e->type) ? emit_call(em, "fabs", e)
+                                 : format(em->cx, "as_%s(%s)", type_of(em, e), emit_call(em, "abs", e));
     case OP_ROUND: return emit_call(em, "rint", e);
     case OP_CONVERT: return emit_conversion(em, e);
     case OP_SELECT: return emit_select(em, e);
@@ -271,7 +290,8 @@ static const char *emit_applied(struct emitter *em, struct expr *e)
     case OP_CONCAT: return emit_vector(em, e);
     case OP_SWIZZLE: return emit_swizzle(em, e);
     default:
-        return opcode_info(e->op)->notation == NOTATION_CALL ? emit_call(em, opcode_info(e->op)->spelling, e) : emit_arithmetic(em, e);
+        return opcode_info(e->op)->notation == NOTATION_CALL ? emit_call(em, opcode_info(e->op)->spelling, e)
+                                                             : emit_arithmetic(em, e);
     }
 }
 

@@ -9,15 +9,17 @@ static const struct {
     const char *name;
     const char *text;
 } helpers[] = {
-    [HELPER_FLOOR_DIV] = {"floor_div", "($T a, $T b) {\n"
-                                       "  $T d = b == ($T)0 || (b < ($T)0 && b == ($T)-1) ? ($T)1 : b;\n"
-                                       "  $T q = a / d;\n"
-                                       "  q = q * d != a && (a < ($T)0) != (d < ($T)0) ? ($T)(q - ($T)1) : q;\n"
-                                       "  return d == b ? q : as_$T(($U)(as_$U(a) * as_$U(b)));\n"},
-    [HELPER_FLOOR_MOD] = {"floor_mod", "($T a, $T b) {\n"
-                                       "  $T d = b == ($T)0 || (b < ($T)0 && b == ($T)-1) ? ($T)1 : b;\n"
-                                       "  $T r = a % d;\n"
-                                       "  return r != ($T)0 && (r < ($T)0) != (d < ($T)0) ? ($T)(r + d) : r;\n"},
+    [HELPER_FLOOR_DIV] = {"floor_div",
+                          "($T a, $T b) {\n"
+                          "  $T d = b == ($T)0 || (b < ($T)0 && b == ($T)-1) ? ($T)1 : b;\n"
+                          "  $T q = a / d;\n"
+                          "  q = q * d != a && (a < ($T)0) != (d < ($T)0) ? ($T)(q - ($T)1) : q;\n"
+                          "  return d == b ? q : as_$T(($U)(as_$U(a) * as_$U(b)));\n"},
+    [HELPER_FLOOR_MOD] = {"floor_mod",
+                          "($T a, $T b) {\n"
+                          "  $T d = b == ($T)0 || (b < ($T)0 && b == ($T)-1) ? ($T)1 : b;\n"
+                          "  $T r = a % d;\n"
+                          "  return r != ($T)0 && (r < ($T)0) != (d < ($T)0) ? ($T)(r + d) : r;\n"},
     /* These give `b` if `a` is NaN, and are one instruction where fmax and fmin are three. */
     [HELPER_LARGER] = {"larger", "($T a, $T b) {\n  return a > b ? a : b;\n"},
     [HELPER_SMALLER] = {"smaller", "($T a, $T b) {\n  return a < b ? a : b;\n"},

@@ -34,7 +34,8 @@ static void add_argument(struct writer *w, const struct var *array)
     int tensor = vars_find(w->tensors, array);
     int64_t block = table_number(&w->module->offsets, array) / PLAN_BLOCK;
     if (block > INT32_MAX)
-        fail(w->cx, FAULT_UNSUPPORTED, "the plan's memory is over the limit of %" PRId64 " GiB", (int64_t)PLAN_BLOCK * 2);
+        fail(w->cx, FAULT_UNSUPPORTED, "the plan's memory is over the limit of %" PRId64 " GiB",
+             (int64_t)PLAN_BLOCK * 2);
     struct plan_argument argument = {array->constant ? PLAN_CONSTANTS : PLAN_ARENA, (uint32_t)block};
     if (tensor >= 0)
         argument.buffer = PLAN_FIRST_TENSOR + (uint32_t)tensor;
@@ -46,7 +47,8 @@ static void add_launch(struct writer *w, const struct kernel *kernel, const stru
     struct plan_launch launch = {.name = add_string(w, kernel->origin->results.at[0]->name),
                                  .groups = (uint32_t)kernel->groups,
                                  .group_size = (uint32_t)kernel->group_size,
-                                 .first_argument = (uint32_t)(w->arguments.size / sizeof(struct plan_argument)),
+                                 .first_argument =
+                                     (uint32_t)(w->arguments.size / sizeof(struct plan_argument)),
                                  .argument_count = (uint32_t)code->buffers.count};
     launch.kernel = add_string(w, code->function);
     text_append(&w->records, &launch, sizeof launch);

@@ -11,11 +11,13 @@ struct surveyor {
     struct table varies_with; /* for the result of an inner reduce, the axes behind it */
 };
 
-static struct access *new_access(struct surveyor *s, struct site *site, struct var *array, struct exprs indices)
+static struct access *new_access(struct surveyor *s, struct site *site, struct var *array,
+                                 struct exprs indices)
 {
     struct context *cx = s->cx;
     struct access *access = NEW(cx, struct access);
-    *access = (struct access){NULL, array, indices, flat_offset(cx, array->shape, indices), in_bounds(cx, array->shape, indices)};
+    *access = (struct access){NULL, array, indices, flat_offset(cx, array->shape, indices),
+                              in_bounds(cx, array->shape, indices)};
     struct vars space = {0};
     vars_append(cx, &space, s->survey->stmt->axes);
     vars_append(cx, &space, site->loops);
@@ -139,7 +141,8 @@ void add_whole_sweeps(struct sweeps *sweeps, struct vars axes)
 }
 
 /* The sweeps that move the access, with their steps in elements, shortest first. Returns how many. */
-static int moving_sweeps(const struct access *access, const struct sweeps *sweeps, struct sweep *moving, int64_t *irregular)
+static int moving_sweeps(const struct access *access, const struct sweeps *sweeps, struct sweep *moving,
+                         int64_t *irregular)
 {
     int count = 0;
     for (int i = 0; i < sweeps->count; i++) {
@@ -187,5 +190,6 @@ int64_t whole_footprint(const struct access *access)
 
 bool is_packable(const struct access *access)
 {
-    return access->read && is_index_math(access->offset) && point_count(access->axes) <= whole_footprint(access);
+    return access->read && is_index_math(access->offset) &&
+           point_count(access->axes) <= whole_footprint(access);
 }

@@ -30,7 +30,8 @@ static int64_t dividing_size(struct context *cx, struct expr *e, const struct va
     return 0;
 }
 
-static bool split_at_division(struct context *cx, const struct survey *survey, struct stmt *owner, struct var *axis)
+static bool split_at_division(struct context *cx, const struct survey *survey, struct stmt *owner,
+                              struct var *axis)
 {
     EACH (site, site, survey->sites)
         EACH (access, access, site->accesses) {
@@ -55,7 +56,8 @@ static bool walk_as_one(const struct survey *survey, const struct var *outer, co
             if (stride == IRREGULAR || stride_of(access, outer) != stride * extent_of(inner) ||
                 expr_uses(access->guard, outer) || expr_uses(access->guard, inner)) {
                 /* Packing gives a constant whatever order the loops have, but cannot drop an axis. */
-                bool repacked = access->array->constant && is_packable(access) && stride && stride_of(access, outer);
+                bool repacked =
+                    access->array->constant && is_packable(access) && stride && stride_of(access, outer);
                 if (!repacked)
                     return false;
             }
@@ -64,13 +66,15 @@ static bool walk_as_one(const struct survey *survey, const struct var *outer, co
 }
 
 /* Makes one change to `axes`, which belong to `owner`, if any helps. */
-static bool improve(struct context *cx, const struct survey *survey, struct stmt *owner, struct vars axes, bool may_split)
+static bool improve(struct context *cx, const struct survey *survey, struct stmt *owner, struct vars axes,
+                    bool may_split)
 {
     EACH (var, axis, axes)
         if (may_split && axis->role == ROLE_SERIAL && split_at_division(cx, survey, owner, axis))
             return true;
     for (int i = 1; i < axes.count && !may_split; i++)
-        if (axes.at[i - 1]->role == ROLE_SERIAL && axes.at[i]->role == ROLE_SERIAL && walk_as_one(survey, axes.at[i - 1], axes.at[i])) {
+        if (axes.at[i - 1]->role == ROLE_SERIAL && axes.at[i]->role == ROLE_SERIAL &&
+            walk_as_one(survey, axes.at[i - 1], axes.at[i])) {
             merge_axes(cx, owner, axes.at[i - 1], axes.at[i]);
             return true;
         }
@@ -85,7 +89,8 @@ static bool improve_stmt(struct context *cx, struct stmt *stmt, bool may_split)
     if (improve(cx, &survey, stmt, vars_slice(stmt->axes, survey.pinned, stmt->axes.count), may_split))
         return true;
     EACH (site, site, survey.sites)
-        if (site->stmt->kind == STMT_REDUCE && !site->stmt->body.count && improve(cx, &survey, site->stmt, site->stmt->folded, may_split))
+        if (site->stmt->kind == STMT_REDUCE && !site->stmt->body.count &&
+            improve(cx, &survey, site->stmt, site->stmt->folded, may_split))
             return true;
     return false;
 }
@@ -112,7 +117,8 @@ static void order_folded_axes(struct context *cx, const struct site *site)
     struct vars sorted = {0};
     EACH (var, axis, reduce->folded) {
         PUSH(cx, sorted, axis);
-        for (int at = sorted.count - 1; at && outwardness(site, sorted.at[at - 1]) < outwardness(site, axis); at--) {
+        for (int at = sorted.count - 1; at && outwardness(site, sorted.at[at - 1]) < outwardness(site, axis);
+             at--) {
             sorted.at[at] = sorted.at[at - 1];
             sorted.at[at - 1] = axis;
         }

@@ -49,7 +49,8 @@ static struct expr *move_load(struct rewriter *rewriter, struct expr *e)
 
 static struct var *move_to_scratch(struct context *cx, struct kernel *kernel, const struct var *array)
 {
-    struct vars owners = {(struct var *[]){kernel->group_id, kernel->item_id}, array->memory == MEMORY_LOCAL ? 1 : 2};
+    struct vars owners = {(struct var *[]){kernel->group_id, kernel->item_id},
+                          array->memory == MEMORY_LOCAL ? 1 : 2};
     struct shape shape = shape_of_axes(cx, owners);
     struct exprs first = make_vars(cx, owners);
     PUSH(cx, shape, round_up(shape_elements(array->shape), ALIGNMENT / scalar_bytes(array->type)));

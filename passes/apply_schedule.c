@@ -49,7 +49,8 @@ static struct expr *with_padding(struct context *cx, const struct site *site, st
 {
     struct exprs nodes = expr_nodes(cx, site->stmt->values);
     EACH (expr, e, nodes)
-        if (is_op(e, OP_SELECT) && e->args.at[1] == read && is_index_math(e->args.at[0]) && e->args.at[2]->kind == EXPR_CONST)
+        if (is_op(e, OP_SELECT) && e->args.at[1] == read && is_index_math(e->args.at[0]) &&
+            e->args.at[2]->kind == EXPR_CONST)
             read = e;
     return read;
 }
@@ -64,7 +65,8 @@ static void nest_reads_of(struct application *a, const struct var *array)
         struct nesting nesting;
         if (access->array != array || !access->read || !is_index_math(access->offset) ||
             (read_fallback(access->read) && read_fallback(access->read)->kind != EXPR_CONST) ||
-            !plan_nesting(cx, with_padding(cx, survey.hottest, access->read), access->indices, inner, &nesting) ||
+            !plan_nesting(cx, with_padding(cx, survey.hottest, access->read), access->indices, inner,
+                          &nesting) ||
             point_count(nesting.tile->axes) > point_count(inner))
             continue;
         text_printf(&a->list, "%snest %s", a->list.size ? "; " : "", identifier_from(cx, array->name));
@@ -76,12 +78,13 @@ static void unroll_folds(struct application *a, struct stmt *reduce, int count)
 {
     for (int i = reduce->folded.count - count; i < reduce->folded.count; i++) {
         reduce->folded.at[i]->role = ROLE_UNROLL;
-        text_printf(&a->list, "%sunroll %s", a->list.size ? "; " : "", identifier_from(a->cx, reduce->folded.at[i]->name));
+        text_printf(&a->list, "%sunroll %s", a->list.size ? "; " : "",
+                    identifier_from(a->cx, reduce->folded.at[i]->name));
     }
 }
 
-void apply_schedule(struct context *cx, const struct target *target, enum level level, const struct survey *survey,
-                    const struct schedule *schedule)
+void apply_schedule(struct context *cx, const struct target *target, enum level level,
+                    const struct survey *survey, const struct schedule *schedule)
 {
     struct application a = {cx, survey->stmt, {cx}};
     int count = a.stmt->axes.count;

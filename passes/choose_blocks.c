@@ -40,8 +40,8 @@ void choose_nested(struct context *cx, const struct survey *survey, struct sched
     if (survey->pinned)
         return;
     EACH (access, access, site->accesses)
-        if (access->read && !access->array->constant && is_index_math(access->offset) && has_borders(access, site->loops) &&
-            executions / LEAST_REUSE_TO_NEST >= whole_footprint(access))
+        if (access->read && !access->array->constant && is_index_math(access->offset) &&
+            has_borders(access, site->loops) && executions / LEAST_REUSE_TO_NEST >= whole_footprint(access))
             PUSH(cx, schedule->nested, access);
 }
 
@@ -75,7 +75,8 @@ void choose_order(const struct survey *survey, struct schedule *schedule)
     struct vars axes = survey->stmt->axes;
     for (int i = 0; i < axes.count; i++) {
         int at = i;
-        for (; at > survey->pinned && goes_outside(survey, axes.at[i], axes.at[schedule->order[at - 1]]); at--)
+        for (; at > survey->pinned && goes_outside(survey, axes.at[i], axes.at[schedule->order[at - 1]]);
+             at--)
             schedule->order[at] = schedule->order[at - 1];
         schedule->order[at] = i;
     }

@@ -53,7 +53,8 @@ static bool gets_packed(const struct search *s, const struct site *site, const s
 {
     if (access->array->constant)
         return is_packable(access);
-    return is_strided(s, access) && is_packable(access) && is_worth_packing(whole_footprint(access), executions_of(s, site));
+    return is_strided(s, access) && is_packable(access) &&
+           is_worth_packing(whole_footprint(access), executions_of(s, site));
 }
 
 /* How many instructions move one vector or scalar of the access. */
@@ -71,8 +72,10 @@ static double instructions_for(const struct search *s, const struct site *site, 
 static bool thrashes(const struct search *s, const struct access *access)
 {
     for (int i = 0; i < s->tile.count; i++) {
-        int64_t bytes = llabs(stride_of(access, s->tile.at[i].axis)) * s->tile.at[i].step * scalar_bytes(access->array->type);
-        if (bytes && s->tile.at[i].count * gcd(bytes, CACHE_WAY_BYTES) > (int64_t)CACHE_WAYS * CACHE_WAY_BYTES)
+        int64_t bytes = llabs(stride_of(access, s->tile.at[i].axis)) * s->tile.at[i].step *
+                        scalar_bytes(access->array->type);
+        if (bytes &&
+            s->tile.at[i].count * gcd(bytes, CACHE_WAY_BYTES) > (int64_t)CACHE_WAYS * CACHE_WAY_BYTES)
             return true;
     }
     return false;
@@ -121,7 +124,8 @@ static int64_t registers_for(const struct search *s, const struct site *site, st
 static struct vars unrolled_folds_of(const struct search *s, const struct site *site)
 {
     struct vars folded = site->stmt->folded;
-    return vars_slice(folded, folded.count - (site == s->survey->hottest ? s->trial.unrolled_folds : 0), folded.count);
+    return vars_slice(folded, folded.count - (site == s->survey->hottest ? s->trial.unrolled_folds : 0),
+                      folded.count);
 }
 
 /* Cycles for one tile, or infinity if it does not fit. */
@@ -142,7 +146,8 @@ static double site_cycles(const struct search *s, const struct site *site, doubl
         double count = (double)footprint(access, &body) * instructions_for(s, site, access);
         bool vector = s->lane && stride_of(access, s->lane);
         moves += access->read ? count : 2 * count;
-        traffic += count * (vector ? VECTOR_TRAFFIC : SCALAR_TRAFFIC) * (thrashes(s, access) && !gets_packed(s, site, access) ? 4 : 1);
+        traffic += count * (vector ? VECTOR_TRAFFIC : SCALAR_TRAFFIC) *
+                   (thrashes(s, access) && !gets_packed(s, site, access) ? 4 : 1);
     }
     *code += operations + moves;
     double cycles = fmax(operations, moves) * ISSUE;

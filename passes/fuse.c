@@ -46,7 +46,8 @@ static void count_readers(struct fuser *f, const struct program *program)
 static bool only_moves_data(const struct expr *e)
 {
     if (is_op(e, OP_SELECT))
-        return e->depth < 16 && is_index_math(e->args.at[0]) && only_moves_data(e->args.at[1]) && e->args.at[2]->kind == EXPR_CONST;
+        return e->depth < 16 && is_index_math(e->args.at[0]) && only_moves_data(e->args.at[1]) &&
+               e->args.at[2]->kind == EXPR_CONST;
     if (e->kind != EXPR_READ)
         return e->kind == EXPR_CONST;
     EACH (expr, arg, e->args)
@@ -72,7 +73,8 @@ static bool is_sole_read(const struct fuser *f, const struct stmt *map)
     return reads == 1;
 }
 
-static bool should_inline(const struct consumer *consumer, const struct producer *producer, const struct expr *read)
+static bool should_inline(const struct consumer *consumer, const struct producer *producer,
+                          const struct expr *read)
 {
     const struct stmt *map = producer->map;
     const struct expr *value = map->values.at[vars_find(map->results, read->var)];
@@ -80,7 +82,8 @@ static bool should_inline(const struct consumer *consumer, const struct producer
         return false;
     if (!map->body.count && only_moves_data(value))
         return true;
-    if (!is_sole_read(consumer->fuser, map) || consumer->runs > saturating_mul(producer->runs, point_count(map->axes)))
+    if (!is_sole_read(consumer->fuser, map) ||
+        consumer->runs > saturating_mul(producer->runs, point_count(map->axes)))
         return false;
     if (!map->body.count)
         return true;
@@ -104,7 +107,8 @@ static struct expr *inline_read(struct rewriter *rewriter, struct expr *read)
 {
     struct consumer *consumer = rewriter->data;
     struct context *cx = rewriter->cx;
-    const struct producer *producer = read->kind == EXPR_READ ? table_get(&consumer->fuser->producers, read->var) : NULL;
+    const struct producer *producer =
+        read->kind == EXPR_READ ? table_get(&consumer->fuser->producers, read->var) : NULL;
     if (!producer || !should_inline(consumer, producer, read))
         return read;
     const struct stmt *map = producer->map;

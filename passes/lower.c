@@ -15,7 +15,8 @@ struct nest {
     int *depths; /* of each statement in the body */
 };
 
-static void lower_level(struct lowering *l, const struct nest *nest, int depth, struct points points, enum level level, struct steps *out);
+static void lower_level(struct lowering *l, const struct nest *nest, int depth, struct points points,
+                        enum level level, struct steps *out);
 
 static struct expr *lower_read(struct rewriter *rewriter, struct expr *e)
 {
@@ -78,7 +79,8 @@ static struct vars run_of_axes(const struct nest *nest, int depth)
     return vars_slice(nest->space, depth, end);
 }
 
-static void lower_body_at(struct lowering *l, const struct nest *nest, int depth, struct points points, enum level level, struct steps *out)
+static void lower_body_at(struct lowering *l, const struct nest *nest, int depth, struct points points,
+                          enum level level, struct steps *out)
 {
     for (int i = 0; i < nest->stmt->body.count; i++)
         if (nest->depths[i] == depth)
@@ -86,7 +88,8 @@ static void lower_body_at(struct lowering *l, const struct nest *nest, int depth
 }
 
 /* The code for one value of the merged axes from `depth` on, which is `number`. */
-static struct steps lower_shared_point(struct lowering *l, const struct nest *nest, int depth, struct points points, struct expr *number)
+static struct steps lower_shared_point(struct lowering *l, const struct nest *nest, int depth,
+                                       struct points points, struct expr *number)
 {
     struct vars axes = run_of_axes(nest, depth);
     enum level level = axes.at[0]->role == ROLE_GROUP && !is_cpu(l->target) ? LEVEL_GROUP : LEVEL_ITEM;
@@ -99,7 +102,8 @@ static struct steps lower_shared_point(struct lowering *l, const struct nest *ne
     return body;
 }
 
-static void lower_loop(struct lowering *l, const struct nest *nest, int depth, struct points points, enum level level, struct steps *out)
+static void lower_loop(struct lowering *l, const struct nest *nest, int depth, struct points points,
+                       enum level level, struct steps *out)
 {
     struct context *cx = l->cx;
     struct var *axis = nest->space.at[depth];
@@ -113,13 +117,16 @@ static void lower_loop(struct lowering *l, const struct nest *nest, int depth, s
         break;
     case ROLE_GROUP:
     case ROLE_ITEM: {
-        struct var *counter = new_axis(cx, role_name(axis->role), point_count(run_of_axes(nest, depth)), axis->role);
-        PUSH(cx, *out, loop_step(cx, counter, lower_shared_point(l, nest, depth, points, make_var(cx, counter))));
+        struct var *counter =
+            new_axis(cx, role_name(axis->role), point_count(run_of_axes(nest, depth)), axis->role);
+        PUSH(cx, *out,
+             loop_step(cx, counter, lower_shared_point(l, nest, depth, points, make_var(cx, counter))));
     }
     }
 }
 
-static void lower_level(struct lowering *l, const struct nest *nest, int depth, struct points points, enum level level, struct steps *out)
+static void lower_level(struct lowering *l, const struct nest *nest, int depth, struct points points,
+                        enum level level, struct steps *out)
 {
     const struct stmt *stmt = nest->stmt;
     lower_body_at(l, nest, depth, points, level, out);
@@ -151,7 +158,8 @@ static bool agree_on(struct vars vars, const struct point *a, const struct point
     return true;
 }
 
-static void allocate_results(struct lowering *l, const struct stmt *stmt, const struct point *point, enum level level)
+static void allocate_results(struct lowering *l, const struct stmt *stmt, const struct point *point,
+                             enum level level)
 {
     EACH (var, result, stmt->results) {
         struct var *array = copy_var(l->cx, result);
@@ -163,7 +171,8 @@ static void allocate_results(struct lowering *l, const struct stmt *stmt, const 
     }
 }
 
-static void bind_results(struct context *cx, const struct stmt *stmt, const struct point *point, const struct point *computed)
+static void bind_results(struct context *cx, const struct stmt *stmt, const struct point *point,
+                         const struct point *computed)
 {
     for (int i = 0; i < stmt->results.count; i++) {
         struct var *result = stmt->results.at[i];
@@ -174,7 +183,8 @@ static void bind_results(struct context *cx, const struct stmt *stmt, const stru
     }
 }
 
-void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points points, enum level level, struct steps *out)
+void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points points, enum level level,
+                struct steps *out)
 {
     struct context *cx = l->cx;
     struct vars free = free_vars(cx, stmt);
@@ -196,7 +206,8 @@ void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points point
 }
 
 /* Items that share nothing are dealt out to groups in order. */
-static struct step *lower_items(struct lowering *l, const struct nest *nest, struct points points, int64_t items)
+static struct step *lower_items(struct lowering *l, const struct nest *nest, struct points points,
+                                int64_t items)
 {
     struct context *cx = l->cx;
     l->kernel->group_size = (int)min64(l->target->group_size, items);

@@ -23,7 +23,8 @@ struct points {
 };
 
 /* Lowers the statement once for each distinct point, with all the copies sharing its loops. */
-void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points points, enum level level, struct steps *out);
+void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points points, enum level level,
+                struct steps *out);
 
 /* lower_fold.c */
 void start_sums(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out);

@@ -22,7 +22,8 @@ void start_sums(struct lowering *l, const struct stmt *stmt, struct points point
 {
     const struct combiner *combiner = stmt->combiner;
     EACH (point, point, points) {
-        struct exprs start = stmt->start.count ? rewrite_exprs(point->rewriter, stmt->start) : combiner->neutral;
+        struct exprs start =
+            stmt->start.count ? rewrite_exprs(point->rewriter, stmt->start) : combiner->neutral;
         struct var *lane = lane_of_stmt(l->cx, stmt, point);
         point->sums = (struct vars){0};
         point->step = 0;
@@ -90,14 +91,16 @@ static void group_by_load(struct context *cx, struct update *updates, int count)
         updates[i].rank = i + 1;
         EACH (expr, e, nodes)
             if (e->kind == EXPR_LOAD && e->var == streamed) {
-                updates[i].rank = table_number(&first_use, e) ? table_number(&first_use, e) : table_add(&first_use, e, i + 1);
+                updates[i].rank = table_number(&first_use, e) ? table_number(&first_use, e)
+                                                              : table_add(&first_use, e, i + 1);
                 break;
             }
     }
     sort_updates(updates, count);
 }
 
-static void emit_update(struct lowering *l, const struct combiner *combiner, const struct update *update, struct steps *out)
+static void emit_update(struct lowering *l, const struct combiner *combiner, const struct update *update,
+                        struct steps *out)
 {
     struct context *cx = l->cx;
     struct vars sums = update->point->sums;
@@ -119,7 +122,8 @@ void update_sums(struct lowering *l, const struct stmt *stmt, struct points poin
 {
     struct update *updates = NEW_ARRAY(l->cx, struct update, points.count);
     for (int i = 0; i < points.count; i++)
-        updates[i] = (struct update){points.at[i], rewrite_exprs(points.at[i]->rewriter, stmt->values), points.at[i]->step, i};
+        updates[i] = (struct update){points.at[i], rewrite_exprs(points.at[i]->rewriter, stmt->values),
+                                     points.at[i]->step, i};
     sort_updates(updates, points.count);
     if (stmt->combiner->commutative)
         group_by_load(l->cx, updates, points.count);

@@ -42,7 +42,8 @@ static int find_pivot(struct linear *part)
 }
 
 /* Gives the tile an axis that stands for `part`, and solves for one inner axis in terms of it. */
-static bool add_dimension(struct context *cx, struct linear part, struct vars *axes, struct exprs *position, struct expr **producer)
+static bool add_dimension(struct context *cx, struct linear part, struct vars *axes, struct exprs *position,
+                          struct expr **producer)
 {
     int pivot = find_pivot(&part);
     struct expr *moving = linear_expr(cx, part);
@@ -51,7 +52,8 @@ static bool add_dimension(struct context *cx, struct linear part, struct vars *a
     struct term term = part.at[pivot];
     if (!expr_uses(*producer, term.atom->var))
         return true;
-    struct var *axis = new_axis(cx, term.atom->var->name, moving->range.hi - moving->range.lo + 1, ROLE_SERIAL);
+    struct var *axis =
+        new_axis(cx, term.atom->var->name, moving->range.hi - moving->range.lo + 1, ROLE_SERIAL);
     struct expr *within = simplify(cx, make_binary_int(cx, OP_SUB, moving, moving->range.lo));
     struct linear solved = {0};
     linear_add(cx, &solved, term.atom, 1);
@@ -63,14 +65,16 @@ static bool add_dimension(struct context *cx, struct linear part, struct vars *a
     return true;
 }
 
-bool plan_nesting(struct context *cx, struct expr *producer, struct exprs indices, struct vars inner, struct nesting *nesting)
+bool plan_nesting(struct context *cx, struct expr *producer, struct exprs indices, struct vars inner,
+                  struct nesting *nesting)
 {
     struct vars axes = {0};
     struct exprs position = {0};
     struct expr *value = producer;
     EACH (expr, index, indices) {
         struct linear part = {0};
-        if (!moving_part(cx, index, inner, &part) || (part.count && !add_dimension(cx, part, &axes, &position, &value)))
+        if (!moving_part(cx, index, inner, &part) ||
+            (part.count && !add_dimension(cx, part, &axes, &position, &value)))
             return false;
     }
     if (!axes.count || expr_uses_any(value, inner) || point_count(axes) > MAX_ELEMENTS)

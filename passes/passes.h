@@ -16,8 +16,9 @@ enum algorithm {
     ALGORITHM_WINOGRAD_2,
     ALGORITHM_WINOGRAD_4,
 };
-#define ALGORITHM_NAMES \
-    "auto", "direct", "spatial-pack", "im2col", "im2col-tiled", "implicit-gemm", "winograd", "winograd-2", "winograd-4"
+#define ALGORITHM_NAMES                                                                                    \
+    "auto", "direct", "spatial-pack", "im2col", "im2col-tiled", "implicit-gemm", "winograd", "winograd-2", \
+        "winograd-4"
 
 enum atomics { ATOMICS_AUTO, ATOMICS_PRIM, ATOMICS_CAS, ATOMICS_LOCK };
 #define ATOMICS_NAMES "auto", "prim", "cas", "lock"
@@ -41,7 +42,8 @@ struct compilation {
 };
 
 /* Runs every pass on a copy of `program`, verifying after each. */
-struct compilation *compile_program(struct context *cx, const struct program *program, struct options options);
+struct compilation *compile_program(struct context *cx, const struct program *program,
+                                    struct options options);
 /* Fails, listing the passes, if none has this name. */
 void require_pass_name(struct context *cx, const char *name);
 

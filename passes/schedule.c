@@ -24,7 +24,8 @@ static void refuse_unsupported(struct context *cx, struct stmts stmts)
     struct stmts all = all_stmts(cx, stmts);
     EACH (stmt, stmt, all) {
         if (stmt->kind != STMT_MAP && stmt->kind != STMT_REDUCE)
-            fail_at(cx, FAULT_UNSUPPORTED, stmt->loc, "%s cannot be lowered to OpenCL yet; it runs with --device reference",
+            fail_at(cx, FAULT_UNSUPPORTED, stmt->loc,
+                    "%s cannot be lowered to OpenCL yet; it runs with --device reference",
                     stmt_kind_name(stmt->kind));
         if (stmt->combiner)
             refuse_unsupported(cx, stmt->combiner->body);

@@ -46,7 +46,7 @@ void choose_blocks(const struct target *target, const struct survey *survey, str
 bool is_nested(const struct schedule *schedule, const struct access *access);
 
 /* apply_schedule.c: rewrites the statement, and notes the list of rewrites on it. */
-void apply_schedule(struct context *cx, const struct target *target, enum level level, const struct survey *survey,
-                    const struct schedule *schedule);
+void apply_schedule(struct context *cx, const struct target *target, enum level level,
+                    const struct survey *survey, const struct schedule *schedule);
 
 #endif

@@ -23,7 +23,8 @@ static struct stmts hoist_invariants(struct context *cx, struct stmts stmts)
 static struct stmt *wrap_in_map(struct context *cx, struct stmt *reduce)
 {
     struct stmt *map = NEW(cx, struct stmt);
-    *map = (struct stmt){STMT_MAP, reduce->loc, reduce->results, .body = one_stmt(cx, reduce), .notes = reduce->notes};
+    *map = (struct stmt){STMT_MAP, reduce->loc, reduce->results, .body = one_stmt(cx, reduce),
+                         .notes = reduce->notes};
     reduce->results = (struct vars){0};
     add_results(cx, reduce, "acc", (struct shape){0});
     map->values = read_results(cx, reduce, (struct exprs){0});

@@ -16,7 +16,8 @@ static struct vars *list_holding(struct stmt *stmt, const struct var *axis)
     return vars_has(stmt->axes, axis) ? &stmt->axes : &stmt->folded;
 }
 
-static void replace_axis(struct context *cx, struct stmt *stmt, const struct var *axis, struct vars replacements)
+static void replace_axis(struct context *cx, struct stmt *stmt, const struct var *axis,
+                         struct vars replacements)
 {
     struct vars *list = list_holding(stmt, axis);
     struct vars replaced = {0};
@@ -43,7 +44,8 @@ struct var *merge_axes(struct context *cx, struct stmt *stmt, struct var *outer,
 {
     fix_place(cx, stmt);
     struct vars pair = {(struct var *[]){outer, inner}, 2};
-    struct var *merged = new_axis(cx, format(cx, "%.12s_%.12s", outer->name, inner->name), point_count(pair), ROLE_SERIAL);
+    struct var *merged =
+        new_axis(cx, format(cx, "%.12s_%.12s", outer->name, inner->name), point_count(pair), ROLE_SERIAL);
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     bind_vars(&rewriter, pair, unflatten(cx, shape_of_axes(cx, pair), make_var(cx, merged)));
     rewrite_stmt(&rewriter, stmt);
@@ -54,7 +56,9 @@ struct var *merge_axes(struct context *cx, struct stmt *stmt, struct var *outer,
 
 void drop_unit_axes(struct context *cx, struct stmt *stmt)
 {
-    struct vars droppable = stmt->kind == STMT_REDUCE ? stmt->folded : stmt->kind == STMT_HIST ? (struct vars){0} : stmt->axes;
+    struct vars droppable = stmt->kind == STMT_REDUCE ? stmt->folded
+                            : stmt->kind == STMT_HIST ? (struct vars){0}
+                                                      : stmt->axes;
     EACH (var, axis, droppable)
         if (extent_of(axis) == 1) {
             fix_place(cx, stmt);

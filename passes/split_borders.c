@@ -48,8 +48,8 @@ struct splitter {
 
 static bool read_test(struct context *cx, struct expr *e, struct test *test)
 {
-    if ((!is_op(e, OP_GE) && !is_op(e, OP_LT)) || e->args.at[0]->type != TYPE_I32 || e->args.at[1]->kind != EXPR_CONST ||
-        !is_index_math(e))
+    if ((!is_op(e, OP_GE) && !is_op(e, OP_LT)) || e->args.at[0]->type != TYPE_I32 ||
+        e->args.at[1]->kind != EXPR_CONST || !is_index_math(e))
         return false;
     *test = (struct test){e, e->args.at[0], lane_axis_of(e)};
     if (!test->lane)
@@ -72,12 +72,14 @@ static bool is_ready(const struct splitter *s, const struct expr *position)
 }
 
 /* The tests in `step` on `position`; with none given, on the first position that is ready. */
-static void find_tests(const struct splitter *s, struct steps steps, struct expr **position, struct tests *tests)
+static void find_tests(const struct splitter *s, struct steps steps, struct expr **position,
+                       struct tests *tests)
 {
     struct exprs nodes = step_nodes(s->cx, steps);
     EACH (expr, e, nodes) {
         struct test test;
-        if (!read_test(s->cx, e, &test) || (*position ? test.position != *position : !is_ready(s, test.position)))
+        if (!read_test(s->cx, e, &test) ||
+            (*position ? test.position != *position : !is_ready(s, test.position)))
             continue;
         *position = test.position;
         PUSH(s->cx, *tests, test);
@@ -97,7 +99,8 @@ static struct numbers thresholds_of(struct context *cx, struct tests tests)
     struct numbers thresholds = {0};
     for (int i = 0; i < tests.count; i++)
         for (int64_t lane = 0; lane < (tests.at[i].lane ? extent_of(tests.at[i].lane) : 1); lane++)
-            PUSH(cx, thresholds, tests.at[i].comparison->args.at[1]->value.i - lane * tests.at[i].lane_stride);
+            PUSH(cx, thresholds,
+                 tests.at[i].comparison->args.at[1]->value.i - lane * tests.at[i].lane_stride);
     PUSH(cx, thresholds, tests.at[0].position->range.hi + 1);
     qsort(thresholds.at, (size_t)thresholds.count, sizeof *thresholds.at, compare_numbers);
     return thresholds;
@@ -119,7 +122,8 @@ static bool is_enumerable(struct context *cx, struct expr *position)
     EACH (expr, e, nodes)
         if (e->type != TYPE_I32)
             return false;
-    return nodes.count <= MOST_NODES && position->depth <= MOST_NODES / 2 && point_count(position->uses) <= MOST_ENUMERATED;
+    return nodes.count <= MOST_NODES && position->depth <= MOST_NODES / 2 &&
+           point_count(position->uses) <= MOST_ENUMERATED;
 }
 
 /* Tiles start at few of the positions in the interval, so many stretches are never reached. */
@@ -159,7 +163,8 @@ static struct stretches stretches_of(struct context *cx, struct tests tests)
     return reached;
 }
 
-static struct steps specialise(struct context *cx, struct steps steps, struct tests tests, struct stretch stretch)
+static struct steps specialise(struct context *cx, struct steps steps, struct tests tests,
+                               struct stretch stretch)
 {
     struct rewriter rewriter = new_rewriter(cx);
     for (int i = 0; i < tests.count; i++) {
@@ -167,7 +172,8 @@ static struct steps specialise(struct context *cx, struct steps steps, struct te
         struct linear sum = {.constant = stretch.first};
         if (test->lane)
             linear_add(cx, &sum, make_var(cx, test->lane), test->lane_stride);
-        struct expr *decided = make_binary(cx, test->comparison->op, linear_expr(cx, sum), test->comparison->args.at[1]);
+        struct expr *decided =
+            make_binary(cx, test->comparison->op, linear_expr(cx, sum), test->comparison->args.at[1]);
         bind_expr(&rewriter, test->comparison, simplify(cx, decided));
     }
     return rewrite_steps(&rewriter, steps);
@@ -175,7 +181,8 @@ static struct steps specialise(struct context *cx, struct steps steps, struct te
 
 static struct steps split_block(struct splitter s, struct steps steps);
 
-static struct steps copy_for_each(struct splitter s, struct steps steps, struct tests tests, struct stretches stretches)
+static struct steps copy_for_each(struct splitter s, struct steps steps, struct tests tests,
+                                  struct stretches stretches)
 {
     struct steps chain = {0};
     s.budget /= stretches.count;
@@ -188,7 +195,8 @@ static struct steps copy_for_each(struct splitter s, struct steps steps, struct 
 }
 
 /* When a copy for each stretch is too much code, only the busiest gets one. */
-static struct steps copy_for_interior(struct splitter s, struct steps steps, struct tests tests, struct stretches stretches)
+static struct steps copy_for_interior(struct splitter s, struct steps steps, struct tests tests,
+                                      struct stretches stretches)
 {
     struct context *cx = s.cx;
     struct expr *position = tests.at[0].position;
@@ -201,7 +209,8 @@ static struct steps copy_for_interior(struct splitter s, struct steps steps, str
     struct splitter border = s;
     border.budget = 0;
     s.budget /= 2;
-    return one_step(cx, if_step(cx, within, split_block(s, specialise(cx, steps, tests, interior)), split_block(border, steps)));
+    return one_step(cx, if_step(cx, within, split_block(s, specialise(cx, steps, tests, interior)),
+                                split_block(border, steps)));
 }
 
 static bool declares(struct steps steps)

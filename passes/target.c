@@ -39,7 +39,7 @@ static const char *profile_for(const struct device_facts *device)
 {
     if (!device->is_cpu)
         return "generic-gpu";
-    /* OpenCL tells neither registers nor instructions, but a CPU device is the machine that we run on. */
+        /* OpenCL tells neither registers nor instructions, but a CPU device is the machine that we run on. */
 #if defined(__x86_64__) || defined(__i386__)
     if (device->float_lanes >= 16)
         return __builtin_cpu_supports("avx512vnni") ? "cpu-avx512-vnni" : "cpu-avx512";
@@ -57,8 +57,9 @@ struct target target_for_device(const struct device_facts *device)
     target.max_groups = groups_per_core * target.cores;
     target.group_size = (int)max64(1, min64(target.group_size, device->max_group_size));
     /* A CPU's local memory is plain memory that stays in its cache, so all that it offers is welcome. */
-    target.local_bytes = min64(device->local_bytes / 2, device->is_cpu ? target.cache_bytes / 2 : target.local_bytes);
+    target.local_bytes =
+        min64(device->local_bytes / 2, device->is_cpu ? target.cache_bytes / 2 : target.local_bytes);
     target.has_64_bit_atomics = strstr(device->extensions, "cl_khr_int64_base_atomics") &&
- strstr(device->extensions, "cl_khr_int64_extended_atomics");
+                                strstr(device->extensions, "cl_khr_int64_extended_atomics");
     return target;
 }

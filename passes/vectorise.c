@@ -98,7 +98,8 @@ static struct expr *load_lanes(struct context *cx, const struct pattern *p, int 
     int sources[MAX_LANES];
     for (int lane = first; lane < end; lane++)
         sources[lane - first] = (int)((p->in_use[lane] ? p->distances[lane] : span.lo) - start);
-    struct expr *window = make_load(cx, p->array, width, offset_at(cx, p, start), p->guard, make_broadcast(cx, zero, width));
+    struct expr *window =
+        make_load(cx, p->array, width, offset_at(cx, p, start), p->guard, make_broadcast(cx, zero, width));
     return make_swizzle(cx, window, end - first, sources);
 }
 
@@ -165,14 +166,16 @@ static struct expr *vectorise(struct vectoriser *v, struct expr *e)
     return vector;
 }
 
-static void store_lanes(struct context *cx, const struct pattern *p, struct expr *vector, int first, int end, struct steps *out)
+static void store_lanes(struct context *cx, const struct pattern *p, struct expr *vector, int first, int end,
+                        struct steps *out)
 {
     if (is_dense(p, first, end)) {
         int sources[MAX_LANES];
         for (int lane = first; lane < end; lane++)
             sources[lane - first] = lane;
         struct expr *offset = offset_at(cx, p, p->distances[first]);
-        PUSH(cx, *out, store_step(cx, p->array, offset, make_swizzle(cx, vector, end - first, sources), p->guard));
+        PUSH(cx, *out,
+             store_step(cx, p->array, offset, make_swizzle(cx, vector, end - first, sources), p->guard));
     } else if (end - first > 1) {
         store_lanes(cx, p, vector, first, (first + end) / 2, out);
         store_lanes(cx, p, vector, (first + end) / 2, end, out);

@@ -90,8 +90,9 @@ static LLVMOrcExecutorAddress compile(struct context *cx, struct job *job)
     require_success(cx, error);
 
     job->translator.module = NULL; /* the JIT takes it over */
-    require_success(cx, LLVMOrcLLJITAddLLVMIRModule(job->jit, LLVMOrcLLJITGetMainJITDylib(job->jit),
-                                                    LLVMOrcCreateNewThreadSafeModule(module, job->shared_context)));
+    require_success(
+        cx, LLVMOrcLLJITAddLLVMIRModule(job->jit, LLVMOrcLLJITGetMainJITDylib(job->jit),
+                                        LLVMOrcCreateNewThreadSafeModule(module, job->shared_context)));
     LLVMOrcExecutorAddress entry = 0;
     require_success(cx, LLVMOrcLLJITLookup(job->jit, &entry, ENTRY_NAME));
     return entry;
@@ -105,7 +106,8 @@ static void *memory_for(struct context *cx, struct job *job, const struct var *a
     PUSH(cx, job->scratch, NULL);
     void *scratch = job->scratch.at[job->scratch.count - 1] = calloc((size_t)array_bytes(array), 1);
     if (!scratch)
-        fail(cx, FAULT_MEMORY, "out of memory: cannot allocate %" PRId64 " bytes for '%s'", array_bytes(array), array->name);
+        fail(cx, FAULT_MEMORY, "out of memory: cannot allocate %" PRId64 " bytes for '%s'",
+             array_bytes(array), array->name);
     return scratch;
 }
 

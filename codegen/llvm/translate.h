@@ -32,7 +32,8 @@ LLVMValueRef offset_constant(const struct translator *t, int64_t value);
 LLVMValueRef *translate_exprs(struct translator *t, struct exprs exprs);
 LLVMValueRef translate_conversion(struct translator *t, enum scalar to, enum scalar from, LLVMValueRef value);
 /* The row-major offset of `indices`, and whether they are all in range. */
-LLVMValueRef translate_offset(struct translator *t, struct shape shape, const LLVMValueRef *indices, LLVMValueRef *inside);
+LLVMValueRef translate_offset(struct translator *t, struct shape shape, const LLVMValueRef *indices,
+                              LLVMValueRef *inside);
 LLVMValueRef load_element(struct translator *t, struct var *array, LLVMValueRef offset);
 void store_element(struct translator *t, struct var *array, LLVMValueRef offset, LLVMValueRef value);
 

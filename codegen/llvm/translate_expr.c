@@ -16,11 +16,24 @@ static int32_t narrow_to_half(double value)
     return half_from_double(value);
 }
 
-#define HOST(name, function) {"host_" name, (void (*)(void))(function)}
+#define HOST(name, function)                     \
+    {                                            \
+        "host_" name, (void (*)(void))(function) \
+    }
 const struct host_function host_functions[] = {
-    HOST("widen_half", widen_half), HOST("narrow_to_half", narrow_to_half),
-    HOST("floor", floor), HOST("round", nearbyint), HOST("sqrt", sqrt), HOST("exp", exp), HOST("log", log),
-    HOST("pow", pow), HOST("tanh", tanh), HOST("erf", erf), HOST("sin", sin), HOST("cos", cos), {NULL, NULL},
+    HOST("widen_half", widen_half),
+    HOST("narrow_to_half", narrow_to_half),
+    HOST("floor", floor),
+    HOST("round", nearbyint),
+    HOST("sqrt", sqrt),
+    HOST("exp", exp),
+    HOST("log", log),
+    HOST("pow", pow),
+    HOST("tanh", tanh),
+    HOST("erf", erf),
+    HOST("sin", sin),
+    HOST("cos", cos),
+    {NULL, NULL},
 };
 
 LLVMTypeRef value_type(const struct translator *t, enum scalar type)
@@ -45,7 +58,8 @@ LLVMValueRef offset_constant(const struct translator *t, int64_t value)
     return integer(t, TYPE_I64, value);
 }
 
-static LLVMValueRef call(struct translator *t, const char *name, enum scalar result, LLVMValueRef *args, int count)
+static LLVMValueRef call(struct translator *t, const char *name, enum scalar result, LLVMValueRef *args,
+                         int count)
 {
     LLVMTypeRef types[] = {LLVMTypeOf(args[0]), LLVMTypeOf(args[count - 1])};
     LLVMTypeRef type = LLVMFunctionType(value_type(t, result), types, (unsigned)count, false);
@@ -88,8 +102,8 @@ LLVMValueRef translate_conversion(struct translator *t, enum scalar to, enum sca
         return (is_signed(from) ? LLVMBuildSIToFP : LLVMBuildUIToFP)(b, value, value_type(t, to), "");
     if (!is_float(from))
         return LLVMBuildIntCast2(b, value, value_type(t, to), is_signed(from), "");
-    const char *saturating =
-        format(t->cx, "llvm.fpto%ci.sat.i%d.%s", is_signed(to) ? 's' : 'u', 8 * scalar_bytes(to), float_suffix(from));
+    const char *saturating = format(t->cx, "llvm.fpto%ci.sat.i%d.%s", is_signed(to) ? 's' : 'u',
+                                    8 * scalar_bytes(to), float_suffix(from));
     return call(t, saturating, to, &value, 1);
 }
 
@@ -105,8 +119,8 @@ static LLVMValueRef element_address(struct translator *t, struct var *array, LLV
         LLVMTypeRef bytes = LLVMPointerType(value_type(t, TYPE_U8), 0);
         LLVMValueRef slot = offset_constant(t, table_number(&t->slot_of, array) - 1);
         LLVMValueRef entry = LLVMBuildGEP2(t->prologue, bytes, LLVMGetParam(t->function, 0), &slot, 1, "");
-        start = LLVMBuildBitCast(t->prologue, LLVMBuildLoad2(t->prologue, bytes, entry, ""), LLVMPointerType(element, 0),
-                                 identifier_from(t->cx, array->name));
+        start = LLVMBuildBitCast(t->prologue, LLVMBuildLoad2(t->prologue, bytes, entry, ""),
+                                 LLVMPointerType(element, 0), identifier_from(t->cx, array->name));
         table_put(&t->addresses, array, start);
     }
     return LLVMBuildGEP2(t->builder, element, start, &offset, 1, "");
@@ -114,11 +128,13 @@ static LLVMValueRef element_address(struct translator *t, struct var *array, LLV
 
 LLVMValueRef load_element(struct translator *t, struct var *array, LLVMValueRef offset)
 {
-    LLVMValueRef stored = LLVMBuildLoad2(t->builder, memory_type(t, array->type), element_address(t, array, offset), "");
+    LLVMValueRef stored =
+        LLVMBuildLoad2(t->builder, memory_type(t, array->type), element_address(t, array, offset), "");
     LLVMSetAlignment(stored, 1);
     if (array->type == TYPE_BOOL)
         return LLVMBuildIsNotNull(t->builder, stored, "");
-    return array->type == TYPE_F16 ? half_value(t, translate_conversion(t, TYPE_I32, TYPE_I16, stored)) : stored;
+    return array->type == TYPE_F16 ? half_value(t, translate_conversion(t, TYPE_I32, TYPE_I16, stored))
+                                   : stored;
 }
 
 void store_element(struct translator *t, struct var *array, LLVMValueRef offset, LLVMValueRef value)
@@ -130,7 +146,8 @@ void store_element(struct translator *t, struct var *array, LLVMValueRef offset,
     LLVMSetAlignment(LLVMBuildStore(t->builder, value, element_address(t, array, offset)), 1);
 }
 
-LLVMValueRef translate_offset(struct translator *t, struct shape shape, const LLVMValueRef *indices, LLVMValueRef *inside)
+LLVMValueRef translate_offset(struct translator *t, struct shape shape, const LLVMValueRef *indices,
+                              LLVMValueRef *inside)
 {
     LLVMBuilderRef b = t->builder;
     LLVMValueRef offset = offset_constant(t, 0);
@@ -150,11 +167,13 @@ static LLVMValueRef translate_read(struct translator *t, const struct expr *e, c
     LLVMValueRef offset = translate_offset(t, e->var->shape, args, &inside);
     if (!read_fallback(e))
         return load_element(t, e->var, offset);
-    LLVMValueRef element = load_element(t, e->var, LLVMBuildSelect(t->builder, inside, offset, offset_constant(t, 0), ""));
+    LLVMValueRef element =
+        load_element(t, e->var, LLVMBuildSelect(t->builder, inside, offset, offset_constant(t, 0), ""));
     return LLVMBuildSelect(t->builder, inside, element, args[e->args.count - 1], "");
 }
 
-static LLVMValueRef compare(struct translator *t, enum opcode op, enum scalar type, LLVMValueRef x, LLVMValueRef y)
+static LLVMValueRef compare(struct translator *t, enum opcode op, enum scalar type, LLVMValueRef x,
+                            LLVMValueRef y)
 {
     static const struct {
         LLVMRealPredicate real;
@@ -167,7 +186,8 @@ static LLVMValueRef compare(struct translator *t, enum opcode op, enum scalar ty
     };
     if (is_float(type))
         return LLVMBuildFCmp(t->builder, predicates[op].real, x, y, "");
-    return LLVMBuildICmp(t->builder, is_signed(type) ? predicates[op].with_sign : predicates[op].without_sign, x, y, "");
+    return LLVMBuildICmp(t->builder, is_signed(type) ? predicates[op].with_sign : predicates[op].without_sign,
+                         x, y, "");
 }
 
 /* In 64 bits, where every type is signed. The divisors 0 and -1 could trap, so they multiply instead. */
@@ -181,18 +201,23 @@ static LLVMValueRef divide(struct translator *t, enum opcode op, enum scalar typ
     LLVMValueRef special = LLVMBuildICmp(b, LLVMIntULE, LLVMBuildAdd(b, y, one, ""), one, "");
     LLVMValueRef divisor = LLVMBuildSelect(b, special, one, y, "");
     LLVMValueRef rest = LLVMBuildSRem(b, x, divisor, "");
-    LLVMValueRef rounded_up = LLVMBuildAnd(b, LLVMBuildIsNotNull(b, rest, ""),
-                                           LLVMBuildICmp(b, LLVMIntSLT, LLVMBuildXor(b, rest, y, ""), zero, ""), "");
+    LLVMValueRef rounded_up =
+        LLVMBuildAnd(b, LLVMBuildIsNotNull(b, rest, ""),
+                     LLVMBuildICmp(b, LLVMIntSLT, LLVMBuildXor(b, rest, y, ""), zero, ""), "");
     if (op == OP_MOD)
-        return translate_conversion(t, type, TYPE_I64, LLVMBuildAdd(b, rest, LLVMBuildSelect(b, rounded_up, y, zero, ""), ""));
-    LLVMValueRef quotient = LLVMBuildSub(b, LLVMBuildSDiv(b, x, divisor, ""), LLVMBuildSelect(b, rounded_up, one, zero, ""), "");
-    return translate_conversion(t, type, TYPE_I64, LLVMBuildSelect(b, special, LLVMBuildMul(b, x, y, ""), quotient, ""));
+        return translate_conversion(t, type, TYPE_I64,
+                                    LLVMBuildAdd(b, rest, LLVMBuildSelect(b, rounded_up, y, zero, ""), ""));
+    LLVMValueRef quotient =
+        LLVMBuildSub(b, LLVMBuildSDiv(b, x, divisor, ""), LLVMBuildSelect(b, rounded_up, one, zero, ""), "");
+    return translate_conversion(t, type, TYPE_I64,
+                                LLVMBuildSelect(b, special, LLVMBuildMul(b, x, y, ""), quotient, ""));
 }
 
 static LLVMValueRef shift(struct translator *t, const struct expr *e, const LLVMValueRef *args)
 {
-    LLVMValueRef count = LLVMBuildAnd(t->builder, translate_conversion(t, e->type, e->args.at[1]->type, args[1]),
-                                      integer(t, e->type, 8 * scalar_bytes(e->type) - 1), "");
+    LLVMValueRef count =
+        LLVMBuildAnd(t->builder, translate_conversion(t, e->type, e->args.at[1]->type, args[1]),
+                     integer(t, e->type, 8 * scalar_bytes(e->type) - 1), "");
     LLVMOpcode opcode = e->op == OP_SHL ? LLVMShl : is_signed(e->type) ? LLVMAShr : LLVMLShr;
     return LLVMBuildBinOp(t->builder, opcode, args[0], count, "");
 }
@@ -218,8 +243,12 @@ static LLVMValueRef apply_to_integers(struct translator *t, const struct expr *e
     case OP_SHR: return shift(t, e, args);
     case OP_MIN: return LLVMBuildSelect(b, compare(t, OP_LT, e->type, x, y), x, y, "");
     case OP_MAX: return LLVMBuildSelect(b, compare(t, OP_GT, e->type, x, y), x, y, "");
-    case OP_ABS: return LLVMBuildSelect(b, compare(t, OP_LT, e->type, x, integer(t, e->type, 0)), LLVMBuildNeg(b, x, ""), x, "");
-    default: fail(t->cx, FAULT_BUG, "internal error: the reference cannot apply '%s'", opcode_info(e->op)->spelling);
+    case OP_ABS:
+        return LLVMBuildSelect(b, compare(t, OP_LT, e->type, x, integer(t, e->type, 0)),
+                               LLVMBuildNeg(b, x, ""), x, "");
+    default:
+        fail(t->cx, FAULT_BUG, "internal error: the reference cannot apply '%s'",
+             opcode_info(e->op)->spelling);
     }
 }
 
@@ -236,8 +265,9 @@ static LLVMValueRef apply_to_floats(struct translator *t, const struct expr *e, 
     case OP_ABS: return call(t, format(t->cx, "llvm.fabs.%s", float_suffix(e->type)), e->type, args, 1);
     case OP_MIN:
     case OP_MAX: {
-        LLVMValueRef wins = LLVMBuildOr(b, compare(t, e->op == OP_MIN ? OP_LT : OP_GT, e->type, args[0], args[1]),
-                                        compare(t, OP_NE, e->type, args[1], args[1]), "");
+        LLVMValueRef wins =
+            LLVMBuildOr(b, compare(t, e->op == OP_MIN ? OP_LT : OP_GT, e->type, args[0], args[1]),
+                        compare(t, OP_NE, e->type, args[1], args[1]), "");
         return LLVMBuildSelect(b, wins, args[0], args[1], "");
     }
     default:
@@ -250,7 +280,8 @@ static LLVMValueRef apply_to_floats(struct translator *t, const struct expr *e, 
 static LLVMValueRef translate_node(struct translator *t, const struct expr *e, LLVMValueRef *args)
 {
     if (e->kind == EXPR_CONST)
-        return is_float(e->type) ? LLVMConstReal(value_type(t, e->type), e->value.f) : integer(t, e->type, e->value.i);
+        return is_float(e->type) ? LLVMConstReal(value_type(t, e->type), e->value.f)
+                                 : integer(t, e->type, e->value.i);
     if (e->kind == EXPR_VAR)
         return table_get(&t->scalars, e->var);
     if (e->kind == EXPR_READ)

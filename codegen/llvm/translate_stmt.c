@@ -45,7 +45,8 @@ static void close_loop(struct translator *t, struct loop loop)
     LLVMBasicBlockRef after = new_block(t);
     LLVMValueRef next = LLVMBuildNSWAdd(t->builder, loop.counter, offset_constant(t, 1), "");
     LLVMAddIncoming(loop.counter, &next, &last, 1);
-    LLVMBuildCondBr(t->builder, LLVMBuildICmp(t->builder, LLVMIntSLT, next, offset_constant(t, loop.extent), ""),
+    LLVMBuildCondBr(t->builder,
+                    LLVMBuildICmp(t->builder, LLVMIntSLT, next, offset_constant(t, loop.extent), ""),
                     loop.head, after);
     LLVMPositionBuilderAtEnd(t->builder, after);
 }
@@ -53,7 +54,8 @@ static void close_loop(struct translator *t, struct loop loop)
 static void copy_array(struct translator *t, struct var *to, struct var *from)
 {
     struct loop loop = open_loop(t, "copy", shape_elements(to->shape));
-    store_element(t, to, loop.counter, translate_conversion(t, to->type, from->type, load_element(t, from, loop.counter)));
+    store_element(t, to, loop.counter,
+                  translate_conversion(t, to->type, from->type, load_element(t, from, loop.counter)));
     close_loop(t, loop);
 }
 
@@ -69,22 +71,26 @@ static enum scalar running_type(const struct combiner *combiner, int part)
     return is_float_sum(combiner, part) ? TYPE_F64 : type == TYPE_F16 ? TYPE_F32 : type;
 }
 
-static LLVMValueRef to_running(struct translator *t, const struct combiner *combiner, int part, LLVMValueRef value)
+static LLVMValueRef to_running(struct translator *t, const struct combiner *combiner, int part,
+                               LLVMValueRef value)
 {
     return translate_conversion(t, running_type(combiner, part), combiner->left.at[part]->type, value);
 }
 
-static LLVMValueRef from_running(struct translator *t, const struct combiner *combiner, int part, LLVMValueRef value)
+static LLVMValueRef from_running(struct translator *t, const struct combiner *combiner, int part,
+                                 LLVMValueRef value)
 {
     return translate_conversion(t, combiner->left.at[part]->type, running_type(combiner, part), value);
 }
 
 /* Combines `values` into `running`. */
-static void combine(struct translator *t, const struct combiner *combiner, LLVMValueRef *running, const LLVMValueRef *values)
+static void combine(struct translator *t, const struct combiner *combiner, LLVMValueRef *running,
+                    const LLVMValueRef *values)
 {
     for (int i = 0; i < combiner->left.count; i++) {
         bool narrows = running_type(combiner, i) == TYPE_F64 && combiner->left.at[i]->type != TYPE_F64;
-        table_put(&t->scalars, combiner->left.at[i], narrows ? translate_conversion(t, TYPE_F32, TYPE_F64, running[i]) : running[i]);
+        table_put(&t->scalars, combiner->left.at[i],
+                  narrows ? translate_conversion(t, TYPE_F32, TYPE_F64, running[i]) : running[i]);
         table_put(&t->scalars, combiner->right.at[i], values[i]);
     }
     EACH (stmt, stmt, combiner->body)
@@ -100,7 +106,8 @@ static LLVMValueRef *load_sums(struct translator *t, const struct nest *nest)
 {
     LLVMValueRef *running = NEW_ARRAY(t->cx, LLVMValueRef, nest->stmt->results.count);
     for (int i = 0; i < nest->stmt->results.count; i++)
-        running[i] = LLVMBuildLoad2(t->builder, value_type(t, running_type(nest->stmt->combiner, i)), nest->sums[i], "");
+        running[i] = LLVMBuildLoad2(t->builder, value_type(t, running_type(nest->stmt->combiner, i)),
+                                    nest->sums[i], "");
     return running;
 }
 
@@ -128,7 +135,8 @@ static void start_bins(struct translator *t, struct nest *nest)
     close_loop(t, loop);
 }
 
-static void update_bins(struct translator *t, const struct nest *nest, LLVMValueRef offset, const LLVMValueRef *values)
+static void update_bins(struct translator *t, const struct nest *nest, LLVMValueRef offset,
+                        const LLVMValueRef *values)
 {
     LLVMValueRef *running = NEW_ARRAY(t->cx, LLVMValueRef, nest->bins.count);
     for (int i = 0; i < nest->bins.count; i++)
@@ -220,7 +228,8 @@ static void translate_stmt(struct translator *t, const struct stmt *stmt)
 
 static LLVMValueRef translate_function(struct translator *t, const struct stmt *stmt, LLVMTypeRef type)
 {
-    t->function = LLVMAddFunction(t->module, format(t->cx, "make_%s", identifier_from(t->cx, stmt->results.at[0]->name)), type);
+    t->function = LLVMAddFunction(
+        t->module, format(t->cx, "make_%s", identifier_from(t->cx, stmt->results.at[0]->name)), type);
     t->addresses = (struct table){t->cx};
     LLVMPositionBuilderAtEnd(t->prologue, new_block(t));
     LLVMBasicBlockRef body = new_block(t);
