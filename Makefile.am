@@ -88,8 +88,12 @@ libcompiler_la_SOURCES = \
 	passes/align_axes.c \
 	passes/allocate_local.c \
 	passes/apply_schedule.c \
+	passes/choose_algorithm.c \
 	passes/choose_blocks.c \
+	passes/choose_layouts.c \
+	passes/choose_strategy.c \
 	passes/choose_tile.c \
+	passes/fold_scales.c \
 	passes/fuse.c \
 	passes/lower.c \
 	passes/lower.h \
@@ -97,12 +101,16 @@ libcompiler_la_SOURCES = \
 	passes/memory.h \
 	passes/nest.c \
 	passes/nest.h \
+	passes/nest_layers.c \
 	passes/pack.c \
 	passes/passes.h \
 	passes/pipeline.c \
+	passes/place_barriers.c \
 	passes/plan_buffers.c \
 	passes/schedule.c \
 	passes/schedule.h \
+	passes/schedule_map.c \
+	passes/select_atomics.c \
 	passes/share_values.c \
 	passes/simplify.c \
 	passes/split.c \
@@ -126,8 +134,6 @@ libcompiler_la_SOURCES = \
 	lib/inputs.c \
 	lib/options.c \
 	lib/reference.c \
-	lib/ops/conv.c \
-	lib/ops/conv.h \
 	lib/import/import.h \
 	lib/import/npy.c \
 	lib/import/onnx.c \
@@ -136,7 +142,9 @@ libcompiler_la_SOURCES = \
 	lib/import/onnx_node.c \
 	lib/import/onnx_tensor.c \
 	lib/import/protobuf.c \
-	lib/import/protobuf.h
+	lib/import/protobuf.h \
+	lib/ops/conv.c \
+	lib/ops/conv.h
 
 libclconv_la_SOURCES =
 libclconv_la_LIBADD = libcompiler.la libclconvrt.la
@@ -191,9 +199,16 @@ LDADD = libtests.la libcompiler.la libclconvrt.la $(CHECK_LIBS)
 TEST_EXTENSIONS = .sh
 check_LTLIBRARIES = libtests.la
 libtests_la_SOURCES = \
+	tests/support/harness.c \
+	tests/support/harness.h \
 	tests/support/main.c
 
 # The suites
+check_PROGRAMS = \
+	test-emitted-code
+test_emitted_code_SOURCES = tests/test_emitted_code.c
+dist_check_SCRIPTS =
+TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites
 
 # clang-tidy reads its flags from this file.

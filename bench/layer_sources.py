@@ -27,7 +27,9 @@ class Writer:
         return ", ".join(map(str, [first, *rest]))
 
     def space(self, channel: str, letter: str, sizes: tuple[int, ...]) -> str:
-        return self.arrange(f"n < {self.layer.batch}", channel, [f"{letter}{d} < {size}" for d, size in enumerate(sizes)])
+        return self.arrange(
+            f"n < {self.layer.batch}", channel, [f"{letter}{d} < {size}" for d, size in enumerate(sizes)]
+        )
 
     def spread(self, array: str, letter: str, channel: str) -> str:
         """The element of a strided array that reaches a position through a tap, or 0."""

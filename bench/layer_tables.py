@@ -68,7 +68,14 @@ def resnet50() -> list[Layer]:
 def mobilenetv2() -> list[Layer]:
     layers = [square(224, 3, 32, 3, 2), square(112, 32, 32, 3, 1, 32), square(112, 32, 16, 1)]
     side, inputs = 112, 16
-    for outputs, repeats, first_stride in ((24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)):
+    for outputs, repeats, first_stride in (
+        (24, 2, 2),
+        (32, 3, 2),
+        (64, 4, 2),
+        (96, 3, 1),
+        (160, 3, 2),
+        (320, 1, 1),
+    ):
         for stride in [first_stride] + [1] * (repeats - 1):
             wide = 6 * inputs
             layers += [square(side, inputs, wide, 1), square(side, wide, wide, 3, stride, wide)]
@@ -104,10 +111,19 @@ TABLES = {
     "others": OTHERS,
     "channels-first": [replace(layer, channels_first=True) for layer in NETWORKS],
     "3x3": [square(56, 64, 64, 3), square(28, 128, 128, 3), square(14, 256, 256, 3)],
-    "3x3-others": [square(40, 96, 96, 3), square(26, 128, 256, 3), square(19, 192, 160, 3), Layer((45, 80), 48, 64, 3)],
+    "3x3-others": [
+        square(40, 96, 96, 3),
+        square(26, 128, 256, 3),
+        square(19, 192, 160, 3),
+        Layer((45, 80), 48, 64, 3),
+    ],
     "depthwise": distinct([layer for layer in mobilenetv2() if layer.groups > 1]),
     "int8": [replace(layer, kind="int8") for layer in NETWORKS],
-    "gradients": [replace(layer, kind=kind, batch=8) for kind in ("data-gradient", "weight-gradient") for layer in resnet18()],
+    "gradients": [
+        replace(layer, kind=kind, batch=8)
+        for kind in ("data-gradient", "weight-gradient")
+        for layer in resnet18()
+    ],
     "forms": [
         replace(square(32, 256, 128, 4, 2), kind="transposed"),
         replace(square(33, 256, 256, 3), dilation=2),

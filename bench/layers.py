@@ -40,11 +40,17 @@ def time_layer(layer: Layer, options: argparse.Namespace) -> float | None:
         arguments = [source.name, "--algorithm", options.algorithm, "--target", options.target]
         if options.check:
             subprocess.run([CLCONVC, "check", *arguments], check=True, stdout=subprocess.DEVNULL)
-        rounds = [(report_of([CLCONVC, "bench", "--json", *arguments]), time_peer(layer)) for _ in range(options.rounds)]
+        rounds = [
+            (report_of([CLCONVC, "bench", "--json", *arguments]), time_peer(layer))
+            for _ in range(options.rounds)
+        ]
     ours, theirs = (statistics.median(pair[side]["pipelined_ms"] for pair in rounds) for side in (0, 1))
     speed = 2e-6 * rounds[0][0]["macs"] / ours
     implementation = rounds[0][1]["implementation"]
-    print(f"{layer!s:44} {ours:8.4f} {speed:7.0f} {theirs:9.4f} {theirs / ours:6.2f}  {implementation}", flush=True)
+    print(
+        f"{layer!s:44} {ours:8.4f} {speed:7.0f} {theirs:9.4f} {theirs / ours:6.2f}  {implementation}",
+        flush=True,
+    )
     return None if implementation.startswith("ref") else float(theirs / ours)
 
 
@@ -54,7 +60,9 @@ def time_table(name: str, options: argparse.Namespace) -> None:
     ratios = [ratio for layer in layers if (ratio := time_layer(layer, options))]
     if ratios:
         mean = statistics.geometric_mean(ratios)
-        print(f"{name}: geometric mean {mean:.2f} over {len(ratios)} layers, {min(ratios):.2f} to {max(ratios):.2f}")
+        print(
+            f"{name}: geometric mean {mean:.2f} over {len(ratios)} layers, {min(ratios):.2f} to {max(ratios):.2f}"
+        )
 
 
 def main() -> None:

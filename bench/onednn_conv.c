@@ -53,7 +53,7 @@ static struct layer read_layer(enum kind kind, int axes, char **words)
     int grouped = groups > 1;
     dnnl_dims_t source = {number(words[0]), number(words[1])};
     dnnl_dims_t result = {source[0], number(words[2])};
-    dnnl_dims_t weights = {groups, result[1] / groups, source[1] / groups};
+    int64_t weights[1 + DNNL_MAX_NDIMS] = {groups, result[1] / groups, source[1] / groups};
     for (int d = 0; d < axes; d++) {
         char **axis = words + 4 + (ptrdiff_t)PER_AXIS * d;
         source[2 + d] = number(axis[0]);
@@ -62,14 +62,17 @@ static struct layer read_layer(enum kind kind, int axes, char **words)
         layer.gaps[d] = number(axis[3]) - 1;
         layer.pads[d] = number(axis[4]);
         int64_t shrink = (weights[3 + d] - 1) * number(axis[3]) + 1 - 2 * layer.pads[d];
-        result[2 + d] = kind == TRANSPOSED ? (source[2 + d] - 1) * layer.strides[d] + shrink : (source[2 + d] - shrink) / layer.strides[d] + 1;
+        result[2 + d] = kind == TRANSPOSED ? (source[2 + d] - 1) * layer.strides[d] + shrink
+                                           : (source[2 + d] - shrink) / layer.strides[d] + 1;
     }
     bool int8 = kind == INT8;
     dnnl_format_tag_t tag = channels_last[axes - 1];
     REQUIRE(dnnl_memory_desc_init_by_tag(&layer.source, 2 + axes, source, int8 ? dnnl_u8 : dnnl_f32, tag));
     REQUIRE(dnnl_memory_desc_init_by_tag(&layer.result, 2 + axes, result, int8 ? dnnl_u8 : dnnl_f32, tag));
-    REQUIRE(dnnl_memory_desc_init_by_tag(&layer.weights, 2 + axes + grouped, weights + !grouped, int8 ? dnnl_s8 : dnnl_f32, dnnl_format_tag_any));
-    REQUIRE(dnnl_memory_desc_init_by_tag(&layer.bias, 1, result + 1, int8 ? dnnl_s32 : dnnl_f32, dnnl_x));
+    REQUIRE(dnnl_memory_desc_init_by_tag(&layer.weights, 2 + axes + grouped, weights + !grouped,
+                                         int8 ? dnnl_s8 : dnnl_f32, dnnl_format_tag_any));
+    REQUIRE(dnnl_memory_desc_init_by_tag(&layer.bias, 1, (dnnl_dims_t){result[1]}, int8 ? dnnl_s32 : dnnl_f32,
+                                         dnnl_x));
     return layer;
 }
 
@@ -100,29 +103,35 @@ static dnnl_primitive_desc_t describe(const struct layer *l, dnnl_engine_t engin
     dnnl_convolution_desc_t operation;
     dnnl_primitive_desc_t forward;
     if (l->kind == TRANSPOSED)
-        REQUIRE(dnnl_dilated_deconvolution_forward_desc_init(&operation, dnnl_forward_inference, dnnl_deconvolution_direct, &l->source,
-                                                             &l->weights, &l->bias, &l->result, l->strides, l->gaps, l->pads, l->pads));
+        REQUIRE(dnnl_dilated_deconvolution_forward_desc_init(
+            &operation, dnnl_forward_inference, dnnl_deconvolution_direct, &l->source, &l->weights, &l->bias,
+            &l->result, l->strides, l->gaps, l->pads, l->pads));
     else
-        REQUIRE(dnnl_dilated_convolution_forward_desc_init(&operation, gradient ? dnnl_forward_training : dnnl_forward_inference,
-                                                           dnnl_convolution_direct, &l->source, &l->weights, gradient ? NULL : &l->bias,
-                                                           &l->result, l->strides, l->gaps, l->pads, l->pads));
+        REQUIRE(dnnl_dilated_convolution_forward_desc_init(
+            &operation, gradient ? dnnl_forward_training : dnnl_forward_inference, dnnl_convolution_direct,
+            &l->source, &l->weights, gradient ? NULL : &l->bias, &l->result, l->strides, l->gaps, l->pads,
+            l->pads));
     REQUIRE(dnnl_primitive_desc_create(&forward, &operation, gradient ? NULL : epilogue_of(l), engine, NULL));
     if (!gradient)
         return forward;
     if (l->kind == DATA_GRADIENT)
-        REQUIRE(dnnl_dilated_convolution_backward_data_desc_init(&operation, dnnl_convolution_direct, &l->source, &l->weights, &l->result,
+        REQUIRE(dnnl_dilated_convolution_backward_data_desc_init(&operation, dnnl_convolution_direct,
+                                                                 &l->source, &l->weights, &l->result,
                                                                  l->strides, l->gaps, l->pads, l->pads));
     else
-        REQUIRE(dnnl_dilated_convolution_backward_weights_desc_init(&operation, dnnl_convolution_direct, &l->source, &l->weights, NULL,
-                                                                    &l->result, l->strides, l->gaps, l->pads, l->pads));
+        REQUIRE(dnnl_dilated_convolution_backward_weights_desc_init(&operation, dnnl_convolution_direct,
+                                                                    &l->source, &l->weights, NULL, &l->result,
+                                                                    l->strides, l->gaps, l->pads, l->pads));
     dnnl_primitive_desc_t backward;
     REQUIRE(dnnl_primitive_desc_create(&backward, &operation, NULL, engine, forward));
     return backward;
 }
 
-static void add_argument(struct job *job, const_dnnl_primitive_desc_t description, dnnl_engine_t engine, int role)
+static void add_argument(struct job *job, const_dnnl_primitive_desc_t description, dnnl_engine_t engine,
+                         int role)
 {
-    const dnnl_memory_desc_t *layout = dnnl_primitive_desc_query_md(description, dnnl_query_exec_arg_md, role);
+    const dnnl_memory_desc_t *layout =
+        dnnl_primitive_desc_query_md(description, dnnl_query_exec_arg_md, role);
     if (!layout || !layout->ndims)
         return;
     dnnl_memory_t memory;
@@ -161,7 +170,8 @@ static double median_ms(const struct job *job)
     size_t count = 0;
     for (double end = now_ms() + WARM_UP_MS; now_ms() < end;)
         time_queued_runs(job);
-    for (double end = now_ms() + SAMPLING_MS; count < FEWEST_SAMPLES || (count < MOST_SAMPLES && now_ms() < end);)
+    for (double end = now_ms() + SAMPLING_MS;
+         count < FEWEST_SAMPLES || (count < MOST_SAMPLES && now_ms() < end);)
         samples[count++] = time_queued_runs(job);
     qsort(samples, count, sizeof *samples, by_time);
     return samples[count / 2];
@@ -176,7 +186,8 @@ int main(int argc, char **argv)
     while (axes >= 1 && kind <= WEIGHT_GRADIENT && strcmp(argv[1], kind_names[kind]) != 0)
         kind++;
     if (axes < 1 || axes > 3 || kind > WEIGHT_GRADIENT) {
-        fputs("usage: onednn-conv KIND BATCH INPUTS OUTPUTS GROUPS {SIZE KERNEL STRIDE DILATION PAD}...\n", stderr);
+        fputs("usage: onednn-conv KIND BATCH INPUTS OUTPUTS GROUPS {SIZE KERNEL STRIDE DILATION PAD}...\n",
+              stderr);
         return EXIT_FAILURE;
     }
     dnnl_engine_t engine;

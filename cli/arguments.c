@@ -137,7 +137,8 @@ struct arguments parse_arguments(int argc, char **argv)
     int previous = 0;
     for (int option; (option = getopt_long(argc, argv, "-:ho:D:", options, &index)) != -1;) {
         if (option == '?' || option == ':')
-            die(EXIT_USAGE, "%s '%s'; see clconvc --help", option == ':' ? "no value after" : "unknown option", argv[optind - 1]);
+            die(EXIT_USAGE, "%s '%s'; see clconvc --help",
+                option == ':' ? "no value after" : "unknown option", argv[optind - 1]);
         if (option == PLAIN_WORD) {
             take_word(&arguments, optarg, previous == INPUT);
             continue;

@@ -39,7 +39,8 @@ static double median_time(clconvrt_instance *instance, int runs)
 {
     double samples[MOST_SAMPLES];
     size_t count = 0;
-    for (double end = now_ms() + SAMPLING_MS; count < FEWEST_SAMPLES || (count < MOST_SAMPLES && now_ms() < end);)
+    for (double end = now_ms() + SAMPLING_MS;
+         count < FEWEST_SAMPLES || (count < MOST_SAMPLES && now_ms() < end);)
         samples[count++] = time_runs(instance, runs);
     qsort(samples, count, sizeof *samples, compare_times);
     return samples[count / 2];
@@ -60,14 +61,15 @@ int bench_command(const struct arguments *arguments)
     double pipelined = median_time(deployment.instance, QUEUED_RUNS);
 
     if (arguments->json) {
-        json_t *report = json_pack("{s:f, s:f, s:I, s:i, s:s, s:s}", "latency_ms", latency, "pipelined_ms", pipelined, "macs",
-                                   (json_int_t)plan->macs, "launches", plan->launch_count, "device", device, "target", plan->target);
+        json_t *report = json_pack("{s:f, s:f, s:I, s:i, s:s, s:s}", "latency_ms", latency, "pipelined_ms",
+                                   pipelined, "macs", (json_int_t)plan->macs, "launches", plan->launch_count,
+                                   "device", device, "target", plan->target);
         json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
         json_decref(report);
         putchar('\n');
     } else {
-        printf("device     %s, as %s\nlaunches   %d\nlatency    %.4f ms\npipelined  %.4f ms", device, plan->target, plan->launch_count,
-               latency, pipelined);
+        printf("device     %s, as %s\nlaunches   %d\nlatency    %.4f ms\npipelined  %.4f ms", device,
+               plan->target, plan->launch_count, latency, pipelined);
         printf(plan->macs ? ", %.1f GFLOP/s\n" : "\n", 2e-6 * (double)plan->macs / pipelined);
     }
     undeploy(deployment);

@@ -17,7 +17,8 @@ static struct bytes emit(const struct arguments *arguments, clconv_product produ
 
 static clconv_product product_named(const char *name)
 {
-    static const char *const names[] = {[CLCONV_PLAN] = "plan", [CLCONV_OPENCL] = "opencl", [CLCONV_IR] = "ir", [CLCONV_LLVM] = "llvm"};
+    static const char *const names[] = {
+        [CLCONV_PLAN] = "plan", [CLCONV_OPENCL] = "opencl", [CLCONV_IR] = "ir", [CLCONV_LLVM] = "llvm"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (!strcmp(names[i], name))
             return (clconv_product)i;
@@ -44,7 +45,8 @@ static void write_outputs(const char *folder, const clconv_signature *signature,
     struct output_file *files = allocate((size_t)signature->output_count, sizeof *files);
     for (int i = 0; i < signature->output_count; i++)
         files[i] = (struct output_file){string_printf("%s/output_%d.npy", folder, i),
-                                        {npy_header(&signature->outputs[i]), {outputs[i], clconvrt_tensor_bytes(&signature->outputs[i])}}};
+                                        {npy_header(&signature->outputs[i]),
+                                         {outputs[i], clconvrt_tensor_bytes(&signature->outputs[i])}}};
     make_directories(folder);
     write_files(files, signature->output_count);
     for (int i = 0; i < signature->output_count; i++) {
@@ -61,7 +63,8 @@ int run_command(const struct arguments *arguments)
         die(EXIT_USAGE, "run needs --output-dir DIR");
     for (int i = 0; i < signature->input_count; i++)
         if (!signature->inputs[i].data)
-            die(EXIT_USAGE, "input '%s' has no value: add --input %s=FILE", signature->inputs[i].tensor.name, signature->inputs[i].tensor.name);
+            die(EXIT_USAGE, "input '%s' has no value: add --input %s=FILE", signature->inputs[i].tensor.name,
+                signature->inputs[i].tensor.name);
     void **outputs = compute_outputs(arguments, false);
     write_outputs(arguments->output_dir, signature, outputs);
     free_outputs(signature, outputs);
@@ -124,8 +127,8 @@ int devices_command(const struct arguments *arguments)
             printf("%d: %s\n", i, error.message);
         } else {
             const clconvrt_device_info *info = clconvrt_device_describe(device);
-            printf("%d: %s\n   platform %s, driver %s, %d compute units\n   target %s\n", i, info->name, info->platform, info->driver,
-                   info->compute_units, clconv_target_of(info));
+            printf("%d: %s\n   platform %s, driver %s, %d compute units\n   target %s\n", i, info->name,
+                   info->platform, info->driver, info->compute_units, clconv_target_of(info));
         }
         clconvrt_device_close(device);
         free(index);

@@ -16,11 +16,15 @@ struct deployment deploy(const struct arguments *arguments, bool guard_buffers)
     require(clconvrt_device_open(arguments->device, &deployment.device, &error), &error);
     require(clconv_emit(arguments->compiler, CLCONV_PLAN, &bytes, &size, &error), &error);
     require(clconvrt_plan_load(bytes, size, &deployment.plan, &error), &error);
-    require(clconvrt_instance_create(deployment.plan, deployment.device, &options, &deployment.instance, &error), &error);
+    require(
+        clconvrt_instance_create(deployment.plan, deployment.device, &options, &deployment.instance, &error),
+        &error);
     for (int i = 0, written = 0; i < signature->input_count; i++) {
         const clconv_input *input = &signature->inputs[i];
         if (!input->is_const)
-            require(clconvrt_write_input(deployment.instance, written++, input->data, clconvrt_tensor_bytes(&input->tensor), &error), &error);
+            require(clconvrt_write_input(deployment.instance, written++, input->data,
+                                         clconvrt_tensor_bytes(&input->tensor), &error),
+                    &error);
     }
     return deployment;
 }
@@ -60,7 +64,9 @@ void **compute_outputs(const struct arguments *arguments, bool guard_buffers)
     require(clconvrt_enqueue(deployment.instance, &error), &error);
     require(clconvrt_wait(deployment.instance, &error), &error);
     for (int i = 0; i < signature->output_count; i++)
-        require(clconvrt_read_output(deployment.instance, i, outputs[i], clconvrt_tensor_bytes(&signature->outputs[i]), &error), &error);
+        require(clconvrt_read_output(deployment.instance, i, outputs[i],
+                                     clconvrt_tensor_bytes(&signature->outputs[i]), &error),
+                &error);
     undeploy(deployment);
     return outputs;
 }

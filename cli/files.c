@@ -73,7 +73,8 @@ void write_files(const struct output_file *files, int count)
                 replacement->destination = string_printf("%s", files[i].path);
             replacement->temporary = string_printf("%s.%ld.tmp", replacement->destination, (long)getpid());
         }
-        if (!(replacement->temporary ? write_parts(replacement->temporary, "wbx", &files[i]) : write_parts(files[i].path, "wb", &files[i])))
+        if (!(replacement->temporary ? write_parts(replacement->temporary, "wbx", &files[i])
+                                     : write_parts(files[i].path, "wb", &files[i])))
             abandon(replacements, count, files[i].path);
     }
     for (int i = 0; i < count; i++)

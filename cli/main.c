@@ -12,9 +12,9 @@ static const struct command {
     int (*perform)(const struct arguments *arguments);
     enum needs needs;
 } commands[] = {
-    {"compile", compile_command, NEEDS_SOURCE},   {"run", run_command, NEEDS_SOURCE},
+    {"compile", compile_command, NEEDS_SOURCE},    {"run", run_command, NEEDS_SOURCE},
     {"check", check_command, NEEDS_SEEDED_INPUTS}, {"bench", bench_command, NEEDS_SEEDED_INPUTS},
-    {"explain", explain_command, NEEDS_SOURCE},   {"devices", devices_command, NEEDS_NOTHING},
+    {"explain", explain_command, NEEDS_SOURCE},    {"devices", devices_command, NEEDS_NOTHING},
 };
 
 static const struct command *find_command(const char *name)

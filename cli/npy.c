@@ -11,8 +11,9 @@ struct bytes npy_header(const clconvrt_tensor *tensor)
 {
     static const char *const codes[] = {"|b1", "|i1", "|u1", "<i2", "<i4", "<u4", "<i8", "<f2", "<f4", "<f8"};
     char *header = allocate(LONGEST_HEADER, 1);
-    size_t size = (size_t)snprintf(header, LONGEST_HEADER, "\x93NUMPY\1%c%c%c{'descr': '%s', 'fortran_order': False, 'shape': (",
-                                   0, 0, 0, codes[tensor->type]);
+    size_t size = (size_t)snprintf(header, LONGEST_HEADER,
+                                   "\x93NUMPY\1%c%c%c{'descr': '%s', 'fortran_order': False, 'shape': (", 0,
+                                   0, 0, codes[tensor->type]);
     for (int d = 0; d < tensor->rank; d++)
         size += (size_t)snprintf(header + size, LONGEST_HEADER - size, "%" PRId64 ", ", tensor->dims[d]);
     size += (size_t)snprintf(header + size, LONGEST_HEADER - size, ")}");

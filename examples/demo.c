@@ -61,8 +61,11 @@ static clconvrt_plan *compile(clconv_compiler *compiler)
     require(clconv_define(compiler, "C", COLOURS, &error));
     require(clconv_define(compiler, "K", FILTERS, &error));
     require(clconv_define(compiler, "R", TAPS, &error));
-    require(clconv_bind(compiler, &(clconvrt_tensor){"picture", CLCONVRT_F32, 3, {SIDE, SIDE, COLOURS}}, picture, &error));
-    require(clconv_bind(compiler, &(clconvrt_tensor){"filters", CLCONVRT_F32, 4, {FILTERS, TAPS, TAPS, COLOURS}}, filters, &error));
+    require(clconv_bind(compiler, &(clconvrt_tensor){"picture", CLCONVRT_F32, 3, {SIDE, SIDE, COLOURS}},
+                        picture, &error));
+    require(clconv_bind(compiler,
+                        &(clconvrt_tensor){"filters", CLCONVRT_F32, 4, {FILTERS, TAPS, TAPS, COLOURS}},
+                        filters, &error));
     require(clconv_load(compiler, "edges.seg", source, sizeof source - 1, &error));
     const void *bytes;
     size_t size;
@@ -101,10 +104,12 @@ int main(void)
     clconv_difference difference = clconv_compare(compiler, 0, response, reference);
     double seconds = seconds_per_run(instance);
 
-    printf("%d filters of %dx%d over a %dx%d picture, on %s\n", FILTERS, TAPS, TAPS, SIDE, SIDE, clconvrt_device_describe(device)->name);
-    printf("result: %s the reference (largest error %.2g, allowed %.2g)\n", difference.count ? "DIFFERS from" : "agrees with",
-           difference.largest, difference.allowed);
-    printf("speed:  %.3f ms, %.0f GFLOP/s\n", 1e3 * seconds, 2e-9 * (double)clconvrt_plan_describe(plan)->macs / seconds);
+    printf("%d filters of %dx%d over a %dx%d picture, on %s\n", FILTERS, TAPS, TAPS, SIDE, SIDE,
+           clconvrt_device_describe(device)->name);
+    printf("result: %s the reference (largest error %.2g, allowed %.2g)\n",
+           difference.count ? "DIFFERS from" : "agrees with", difference.largest, difference.allowed);
+    printf("speed:  %.3f ms, %.0f GFLOP/s\n", 1e3 * seconds,
+           2e-9 * (double)clconvrt_plan_describe(plan)->macs / seconds);
     clconvrt_instance_free(instance);
     clconvrt_device_close(device);
     clconvrt_plan_free(plan);

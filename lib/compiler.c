@@ -25,8 +25,12 @@ void clconv_destroy(clconv_compiler *compiler)
 }
 
 static const clconvrt_status statuses[] = {
-    [FAULT_NONE] = CLCONVRT_OK,          [FAULT_INPUT] = CLCONVRT_BAD_INPUT,  [FAULT_UNSUPPORTED] = CLCONVRT_UNSUPPORTED,
-    [FAULT_DEVICE] = CLCONVRT_DEVICE_FAILURE, [FAULT_MEMORY] = CLCONVRT_NO_MEMORY, [FAULT_BUG] = CLCONVRT_INTERNAL,
+    [FAULT_NONE] = CLCONVRT_OK,
+    [FAULT_INPUT] = CLCONVRT_BAD_INPUT,
+    [FAULT_UNSUPPORTED] = CLCONVRT_UNSUPPORTED,
+    [FAULT_DEVICE] = CLCONVRT_DEVICE_FAILURE,
+    [FAULT_MEMORY] = CLCONVRT_NO_MEMORY,
+    [FAULT_BUG] = CLCONVRT_INTERNAL,
 };
 
 struct call {
@@ -42,12 +46,14 @@ static void perform(struct context *cx, void *argument)
     call->work(call->compiler, call->argument);
 }
 
-clconvrt_status compiler_run(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *), void *argument, clconvrt_error *error)
+clconvrt_status compiler_run(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *),
+                             void *argument, clconvrt_error *error)
 {
     /* Numbers are read and written with a point, whatever locale the application has chosen. */
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     locale_t callers = uselocale(plain);
-    clconvrt_status status = statuses[context_run(&compiler->cx, perform, &(struct call){compiler, work, argument})];
+    clconvrt_status status =
+        statuses[context_run(&compiler->cx, perform, &(struct call){compiler, work, argument})];
     uselocale(callers);
     if (plain)
         freelocale(plain);
@@ -70,7 +76,8 @@ struct program *require_source(clconv_compiler *compiler)
     if (!compiler->signature.outputs)
         fail(&compiler->cx, FAULT_INPUT, "no source is loaded");
     if (!compiler->program->body.count)
-        fail(&compiler->cx, FAULT_INPUT, "%s is a plan, which can only be run and timed; this needs its source",
+        fail(&compiler->cx, FAULT_INPUT,
+             "%s is a plan, which can only be run and timed; this needs its source",
              compiler->source.text.name);
     return compiler->program;
 }
@@ -87,7 +94,8 @@ static void copy_signature(struct context *cx, void *argument)
     for (int i = 0; i < info->input_count + info->output_count; i++) {
         bool is_input = i < info->input_count;
         const clconvrt_tensor *tensor = is_input ? &info->inputs[i] : &info->outputs[i - info->input_count];
-        struct var *array = new_array(cx, format(cx, "%s", tensor->name), (enum scalar)tensor->type, shape_of_tensor(cx, tensor));
+        struct var *array = new_array(cx, format(cx, "%s", tensor->name), (enum scalar)tensor->type,
+                                      shape_of_tensor(cx, tensor));
         PUSH(cx, *(is_input ? &copy->program->params : &copy->program->outputs), array);
     }
 }
@@ -96,7 +104,8 @@ static struct program *load_plan(clconv_compiler *compiler, const struct source 
 {
     struct context *cx = &compiler->cx;
     if (source->defines.count || source->entry || compiler->target)
-        fail(cx, FAULT_INPUT, "%s is a plan: its sizes, entry and target were fixed when it was compiled", source->name);
+        fail(cx, FAULT_INPUT, "%s is a plan: its sizes, entry and target were fixed when it was compiled",
+             source->name);
     compiler->plan = arena_copy(cx, source->bytes, source->size, 1);
     compiler->plan_size = source->size;
     struct plan_copy copy = {NULL, NEW(cx, struct program)};
@@ -132,7 +141,8 @@ static struct program *read_any(clconv_compiler *compiler)
         program = import_onnx(cx, &compiler->source);
         compiler->is_network = program->body.count > 2;
     } else {
-        fail(cx, FAULT_INPUT, "cannot tell what %s is: expected a .seg or .onnx file, or a plan", source->name);
+        fail(cx, FAULT_INPUT, "cannot tell what %s is: expected a .seg or .onnx file, or a plan",
+             source->name);
     }
     verify_program(cx, program, "loading");
     return program;
@@ -151,7 +161,8 @@ static void load(clconv_compiler *compiler, void *argument)
     attach_inputs(compiler);
 }
 
-clconvrt_status clconv_load(clconv_compiler *compiler, const char *file_name, const void *bytes, size_t size, clconvrt_error *error)
+clconvrt_status clconv_load(clconv_compiler *compiler, const char *file_name, const void *bytes, size_t size,
+                            clconvrt_error *error)
 {
     return compiler_run(compiler, load, &(struct source){file_name, bytes, size}, error);
 }

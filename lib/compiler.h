@@ -27,7 +27,8 @@ struct clconv_compiler {
 };
 
 /* Runs `work` in the C locale, and turns its failure into a status. */
-clconvrt_status compiler_run(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *), void *argument, clconvrt_error *error);
+clconvrt_status compiler_run(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *),
+                             void *argument, clconvrt_error *error);
 /* Passes on a failure of the runtime. */
 void require_runtime(struct context *cx, clconvrt_status status, const clconvrt_error *error);
 /* Fails unless a source is loaded; a plan will not do. */
@@ -47,6 +48,7 @@ const struct reference *load_reference(struct context *cx);
 struct compilation *compile_once(clconv_compiler *compiler);
 
 /* explain.c */
-void explain(struct text *text, const struct program *source, const struct compilation *compilation, bool as_json);
+void explain(struct text *text, const struct program *source, const struct compilation *compilation,
+             bool as_json);
 
 #endif

@@ -37,10 +37,11 @@ static void make_plan(clconv_compiler *compiler)
     struct context *cx = &compiler->cx;
     EACH (var, input, compiler->inputs)
         if (input->constant && !input->data)
-            fail(cx, FAULT_INPUT, "const input '%s', %s, has no value, and a plan is compiled from it", input->name,
-                 type_text(cx, input->type, input->shape));
+            fail(cx, FAULT_INPUT, "const input '%s', %s, has no value, and a plan is compiled from it",
+                 input->name, type_text(cx, input->type, input->shape));
     const struct compilation *compilation = compile_once(compiler);
-    struct plan_contents contents = {&compilation->module, compilation->options.target.name, count_macs(cx, compiler->program->body)};
+    struct plan_contents contents = {&compilation->module, compilation->options.target.name,
+                                     count_macs(cx, compiler->program->body)};
     struct plan_draft draft = draft_plan(cx, &contents);
     fill_constants(cx, &compilation->module, draft.constants);
     seal_plan(draft);
@@ -53,12 +54,16 @@ static void write_text(clconv_compiler *compiler, clconv_product product, struct
     struct context *cx = &compiler->cx;
     const struct program *program = require_source(compiler);
     switch (product) {
-    case CLCONV_OPENCL: text_printf(text, "%s", generate_opencl(cx, compile_once(compiler)->module.kernels).source); return;
+    case CLCONV_OPENCL:
+        text_printf(text, "%s", generate_opencl(cx, compile_once(compiler)->module.kernels).source);
+        return;
     case CLCONV_IR: print_program(text, program); return;
     case CLCONV_LLVM: load_reference(cx)->print(text, program->body); return;
     case CLCONV_DUMP: *text = compile_once(compiler)->dump; return;
     case CLCONV_EXPLAIN:
-    case CLCONV_EXPLAIN_JSON: explain(text, program, compile_once(compiler), product == CLCONV_EXPLAIN_JSON); return;
+    case CLCONV_EXPLAIN_JSON:
+        explain(text, program, compile_once(compiler), product == CLCONV_EXPLAIN_JSON);
+        return;
     case CLCONV_PLAN: break;
     }
     fail(cx, FAULT_INPUT, "unknown product %d", (int)product);
@@ -85,7 +90,8 @@ static void emit(clconv_compiler *compiler, void *argument)
     request->size = text.size;
 }
 
-clconvrt_status clconv_emit(clconv_compiler *compiler, clconv_product product, const void **bytes, size_t *size, clconvrt_error *error)
+clconvrt_status clconv_emit(clconv_compiler *compiler, clconv_product product, const void **bytes,
+                            size_t *size, clconvrt_error *error)
 {
     struct request request = {product};
     clconvrt_status status = compiler_run(compiler, emit, &request, error);

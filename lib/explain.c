@@ -16,12 +16,16 @@ static json_t *describe_kernel(struct context *cx, const struct kernel *kernel)
     const char *identifier = identifier_from(cx, result->name);
     /* JSON holds only valid UTF-8, and a model's names may be any bytes. */
     json_t *name = json_string(result->name);
-    return json_pack("{s:o, s:s, s:s, s:s, s:s, s:I, s:I, s:i, s:I, s:I, s:s}", "name", name ? name : json_string(identifier), "result", type,
-                     "algorithm", notes->algorithm ? notes->algorithm : macs ? "direct" : "none",
-                     "schedule", notes->schedule ? notes->schedule : "none", "reason", notes->reason ? notes->reason : "",
-                     "executed_macs", (json_int_t)macs, "groups", (json_int_t)kernel->groups, "group_size", kernel->group_size,
-                     "local_bytes", (json_int_t)kernel_bytes_in(kernel, MEMORY_LOCAL),
-                     "private_bytes", (json_int_t)kernel_bytes_in(kernel, MEMORY_PRIVATE), "atomics", "none");
+    return json_pack("{s:o, s:s, s:s, s:s, s:s, s:I, s:I, s:i, s:I, s:I, s:s}", "name",
+                     name ? name : json_string(identifier), "result", type, "algorithm",
+                     notes->algorithm ? notes->algorithm
+                     : macs           ? "direct"
+                                      : "none",
+                     "schedule", notes->schedule ? notes->schedule : "none", "reason",
+                     notes->reason ? notes->reason : "", "executed_macs", (json_int_t)macs, "groups",
+                     (json_int_t)kernel->groups, "group_size", kernel->group_size, "local_bytes",
+                     (json_int_t)kernel_bytes_in(kernel, MEMORY_LOCAL), "private_bytes",
+                     (json_int_t)kernel_bytes_in(kernel, MEMORY_PRIVATE), "atomics", "none");
 }
 
 static void print_members(struct text *text, int depth, json_t *object)
@@ -60,13 +64,15 @@ static void write_report(struct context *cx, void *argument)
 {
     struct report *report = argument;
     const struct module *module = &report->compilation->module;
-    report->root = json_pack("{s:s, s:I, s:I, s:I, s:I, s:[]}", "target", report->compilation->options.target.name,
-                             "macs", (json_int_t)count_macs(cx, report->source->body),
-                             "executed_macs", (json_int_t)count_macs(cx, module->program->body),
-                             "weight_bytes", (json_int_t)module->constant_bytes, "arena_bytes", (json_int_t)module->arena_bytes, "kernels");
+    report->root = json_pack(
+        "{s:s, s:I, s:I, s:I, s:I, s:[]}", "target", report->compilation->options.target.name, "macs",
+        (json_int_t)count_macs(cx, report->source->body), "executed_macs",
+        (json_int_t)count_macs(cx, module->program->body), "weight_bytes", (json_int_t)module->constant_bytes,
+        "arena_bytes", (json_int_t)module->arena_bytes, "kernels");
     require_memory(cx, report->root);
     EACH (kernel, kernel, module->kernels)
-        require_memory(cx, !json_array_append_new(json_object_get(report->root, "kernels"), describe_kernel(cx, kernel)));
+        require_memory(cx, !json_array_append_new(json_object_get(report->root, "kernels"),
+                                                  describe_kernel(cx, kernel)));
     if (!report->as_json) {
         print_members(report->text, 0, report->root);
         return;
@@ -76,7 +82,8 @@ static void write_report(struct context *cx, void *argument)
     text_printf(report->text, "%s\n", report->dumped);
 }
 
-void explain(struct text *text, const struct program *source, const struct compilation *compilation, bool as_json)
+void explain(struct text *text, const struct program *source, const struct compilation *compilation,
+             bool as_json)
 {
     struct report report = {text, source, compilation, as_json};
     enum fault fault = context_run(text->cx, write_report, &report);

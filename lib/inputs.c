@@ -5,11 +5,13 @@
 #include <math.h>
 #include <string.h>
 
-_Static_assert((int)CLCONVRT_F64 == (int)TYPE_F64 && CLCONVRT_MAX_RANK == MAX_RANK, "tensors mirror the IR's arrays");
+_Static_assert((int)CLCONVRT_F64 == (int)TYPE_F64 && CLCONVRT_MAX_RANK == MAX_RANK,
+               "tensors mirror the IR's arrays");
 
 struct shape shape_of_tensor(struct context *cx, const clconvrt_tensor *tensor)
 {
-    return (struct shape){arena_copy(cx, tensor->dims, (size_t)tensor->rank, sizeof *tensor->dims), tensor->rank};
+    return (struct shape){arena_copy(cx, tensor->dims, (size_t)tensor->rank, sizeof *tensor->dims),
+                          tensor->rank};
 }
 
 static clconvrt_tensor tensor_of(const struct var *array)
@@ -33,7 +35,8 @@ static struct var *copy_tensor(struct context *cx, const struct offer *offer)
     size_t bytes = clconvrt_tensor_bytes(offer->tensor);
     if (!bytes || !offer->bytes)
         fail(cx, FAULT_INPUT, "an input needs a valid type, dimensions of at least 1, and data");
-    struct var *array = new_array(cx, "the value given", (enum scalar)offer->tensor->type, shape_of_tensor(cx, offer->tensor));
+    struct var *array = new_array(cx, "the value given", (enum scalar)offer->tensor->type,
+                                  shape_of_tensor(cx, offer->tensor));
     array->data = arena_copy(cx, offer->bytes, bytes, 1);
     return array;
 }
@@ -53,13 +56,14 @@ static void bind(clconv_compiler *compiler, void *argument)
     PUSH(cx, compiler->source.offers, binding);
 }
 
-clconvrt_status clconv_bind(clconv_compiler *compiler, const clconvrt_tensor *tensor, const void *data, clconvrt_error *error)
+clconvrt_status clconv_bind(clconv_compiler *compiler, const clconvrt_tensor *tensor, const void *data,
+                            clconvrt_error *error)
 {
     return compiler_run(compiler, bind, &(struct offer){tensor->name, tensor, .bytes = data}, error);
 }
 
-clconvrt_status clconv_bind_file(clconv_compiler *compiler, const char *name, const char *file_name, const void *bytes, size_t size,
-                                 clconvrt_error *error)
+clconvrt_status clconv_bind_file(clconv_compiler *compiler, const char *name, const char *file_name,
+                                 const void *bytes, size_t size, clconvrt_error *error)
 {
     return compiler_run(compiler, bind, &(struct offer){name, NULL, file_name, bytes, size}, error);
 }
@@ -72,8 +76,8 @@ static const char *join_names(struct context *cx, const char *const *names, int 
     return count ? text.bytes : "none";
 }
 
-static int position_for(struct context *cx, const struct binding_offer *offer, const char *const *names, int count,
-                        const struct var *const *taken)
+static int position_for(struct context *cx, const struct binding_offer *offer, const char *const *names,
+                        int count, const struct var *const *taken)
 {
     for (int i = 0; i < count; i++) {
         if (offer->name ? strcmp(names[i], offer->name) != 0 : taken[i] != NULL)
@@ -83,11 +87,14 @@ static int position_for(struct context *cx, const struct binding_offer *offer, c
         return i;
     }
     if (offer->name)
-        fail(cx, FAULT_INPUT, "there is no input named '%s'; the inputs: %s", offer->name, join_names(cx, names, count));
-    fail(cx, FAULT_INPUT, "%s is one input too many; the inputs: %s", offer->value->name, join_names(cx, names, count));
+        fail(cx, FAULT_INPUT, "there is no input named '%s'; the inputs: %s", offer->name,
+             join_names(cx, names, count));
+    fail(cx, FAULT_INPUT, "%s is one input too many; the inputs: %s", offer->value->name,
+         join_names(cx, names, count));
 }
 
-const struct var **match_offers(struct context *cx, struct binding_offers offers, const char *const *names, int count)
+const struct var **match_offers(struct context *cx, struct binding_offers offers, const char *const *names,
+                                int count)
 {
     const struct var **values = NEW_ARRAY(cx, const struct var *, count);
     for (int named = 1; named >= 0; named--)
@@ -105,12 +112,15 @@ static const void *converted(struct context *cx, const struct var *input, const 
         union number given = load_number(value->type, value->data, i);
         union number taken = convert_number(input->type, value->type, given);
         union number back = convert_number(value->type, input->type, taken);
-        bool kept = is_float(value->type) ? back.f == given.f : back.i == given.i && (is_float(input->type) || taken.i == given.i);
+        bool kept = is_float(value->type)
+                        ? back.f == given.f
+                        : back.i == given.i && (is_float(input->type) || taken.i == given.i);
         if (is_float(value->type) && is_float(input->type))
             kept = !isinf(taken.f) || isinf(given.f);
         if (!kept)
-            fail(cx, FAULT_INPUT, "input '%s' is %s, but %s is %s, and converting it would change element %" PRId64, input->name,
-                 scalar_name(input->type), value->name, scalar_name(value->type), i);
+            fail(cx, FAULT_INPUT,
+                 "input '%s' is %s, but %s is %s, and converting it would change element %" PRId64,
+                 input->name, scalar_name(input->type), value->name, scalar_name(value->type), i);
         store_number(input->type, data, i, taken);
     }
     return data;
@@ -119,8 +129,8 @@ static const void *converted(struct context *cx, const struct var *input, const 
 const void *data_for_input(struct context *cx, const struct var *input, const struct var *value)
 {
     if (!shapes_equal(input->shape, value->shape))
-        fail(cx, FAULT_INPUT, "wrong shape: input '%s' is %s, but %s is %s", input->name, type_text(cx, input->type, input->shape),
-             value->name, type_text(cx, value->type, value->shape));
+        fail(cx, FAULT_INPUT, "wrong shape: input '%s' is %s, but %s is %s", input->name,
+             type_text(cx, input->type, input->shape), value->name, type_text(cx, value->type, value->shape));
     return input->type == value->type ? value->data : converted(cx, input, value);
 }
 
@@ -147,7 +157,8 @@ void attach_inputs(clconv_compiler *compiler)
     clconvrt_tensor *outputs = NEW_ARRAY(cx, clconvrt_tensor, program->outputs.count);
     for (int i = 0; i < program->outputs.count; i++)
         outputs[i] = tensor_of(program->outputs.at[i]);
-    compiler->signature = (clconv_signature){count, program->outputs.count, compiler->described_inputs, outputs};
+    compiler->signature =
+        (clconv_signature){count, program->outputs.count, compiler->described_inputs, outputs};
 }
 
 /* Floats lie in -1..1. Bytes take any value; wider integers stay small, as labels, counts and shifts do. */
@@ -155,7 +166,9 @@ static union number seeded_number(enum scalar type, uint64_t bits)
 {
     if (is_float(type))
         return (union number){.f = round_float(type, (double)(bits >> 11) * 0x1p-52 - 1)};
-    return (union number){.i = wrap_integer(type, scalar_bytes(type) == 1 ? bits >> 32 : (bits >> 32) % 40 - (is_signed(type) ? 8 : 0))};
+    return (union number){.i = wrap_integer(type, scalar_bytes(type) == 1
+                                                      ? bits >> 32
+                                                      : (bits >> 32) % 40 - (is_signed(type) ? 8 : 0))};
 }
 
 static void fill_inputs(clconv_compiler *compiler, void *argument)
@@ -168,7 +181,8 @@ static void fill_inputs(clconv_compiler *compiler, void *argument)
         uint64_t stream = hash_mix(hash_mix(1, *(const uint64_t *)argument), (uint64_t)i);
         int64_t count = shape_elements(input->shape);
         for (int64_t at = 0; at < count; at++)
-            store_number(input->type, data, at, seeded_number(input->type, hash_mix(hash_mix(stream, (uint64_t)at), stream)));
+            store_number(input->type, data, at,
+                         seeded_number(input->type, hash_mix(hash_mix(stream, (uint64_t)at), stream)));
         input->data = compiler->described_inputs[i].data = data;
     }
 }

@@ -26,7 +26,8 @@ static void set_dump_after(clconv_compiler *compiler, const char *value)
     compiler->options.dump_after = value;
 }
 
-static int choice_of(struct context *cx, const char *option, const char *value, const char *const *names, int count)
+static int choice_of(struct context *cx, const char *option, const char *value, const char *const *names,
+                     int count)
 {
     struct text choices = {cx};
     for (int i = 0; i < count; i++) {
@@ -40,17 +41,20 @@ static int choice_of(struct context *cx, const char *option, const char *value, 
 static void set_algorithm(clconv_compiler *compiler, const char *value)
 {
     static const char *const names[] = {ALGORITHM_NAMES};
-    compiler->options.algorithm = (enum algorithm)choice_of(&compiler->cx, "algorithm", value, names, COUNT_OF(names));
+    compiler->options.algorithm =
+        (enum algorithm)choice_of(&compiler->cx, "algorithm", value, names, COUNT_OF(names));
 }
 
 static void set_atomics(clconv_compiler *compiler, const char *value)
 {
     static const char *const names[] = {ATOMICS_NAMES};
-    compiler->options.atomics = (enum atomics)choice_of(&compiler->cx, "atomics", value, names, COUNT_OF(names));
+    compiler->options.atomics =
+        (enum atomics)choice_of(&compiler->cx, "atomics", value, names, COUNT_OF(names));
 }
 
 /* `units` are the suffixes that may follow, for successive powers of 1024. */
-static int64_t count_of(struct context *cx, const char *option, const char *value, const char *units, int64_t most)
+static int64_t count_of(struct context *cx, const char *option, const char *value, const char *units,
+                        int64_t most)
 {
     char *end;
     int64_t count = strtoll(value, &end, 10);
@@ -58,7 +62,8 @@ static int64_t count_of(struct context *cx, const char *option, const char *valu
     if (unit)
         count = saturating_mul(count, (int64_t)1 << 10 * (unit - units + 1));
     if (value[0] < '0' || value[0] > '9' || end[unit != NULL] || count < 1 || count > most)
-        fail(cx, FAULT_INPUT, "expected a number from 1 to %" PRId64 " for %s, found '%s'", most, option, value);
+        fail(cx, FAULT_INPUT, "expected a number from 1 to %" PRId64 " for %s, found '%s'", most, option,
+             value);
     return count;
 }
 
@@ -87,15 +92,9 @@ static const struct {
     const char *name;
     void (*set)(clconv_compiler *compiler, const char *value);
 } setters[] = {
-    {"target", set_target},
-    {"device", set_device},
-    {"entry", set_entry},
-    {"dump-after", set_dump_after},
-    {"algorithm", set_algorithm},
-    {"atomics", set_atomics},
-    {"max-groups", set_max_groups},
-    {"group-size", set_group_size},
-    {"max-memory", set_max_memory},
+    {"target", set_target},         {"device", set_device},         {"entry", set_entry},
+    {"dump-after", set_dump_after}, {"algorithm", set_algorithm},   {"atomics", set_atomics},
+    {"max-groups", set_max_groups}, {"group-size", set_group_size}, {"max-memory", set_max_memory},
     {"output", add_output},
 };
 
@@ -122,7 +121,8 @@ static void set_option(clconv_compiler *compiler, void *argument)
     fail(&compiler->cx, FAULT_INPUT, "unknown option '%s'", option->name);
 }
 
-clconvrt_status clconv_set_option(clconv_compiler *compiler, const char *name, const char *value, clconvrt_error *error)
+clconvrt_status clconv_set_option(clconv_compiler *compiler, const char *name, const char *value,
+                                  clconvrt_error *error)
 {
     return compiler_run(compiler, set_option, &(struct option_text){name, value}, error);
 }
@@ -135,15 +135,17 @@ static void define(clconv_compiler *compiler, void *argument)
     PUSH(cx, compiler->source.text.defines, (struct define){format(cx, "%s", given->name), given->value});
 }
 
-clconvrt_status clconv_define(clconv_compiler *compiler, const char *name, int64_t value, clconvrt_error *error)
+clconvrt_status clconv_define(clconv_compiler *compiler, const char *name, int64_t value,
+                              clconvrt_error *error)
 {
     return compiler_run(compiler, define, &(struct define){name, value}, error);
 }
 
 static struct target target_of(const clconvrt_device_info *info)
 {
-    return target_for_device(&(struct device_facts){info->name, info->is_cpu, info->compute_units, info->float_lanes,
-                                                    (int64_t)info->max_group_size, (int64_t)info->local_bytes, info->extensions});
+    return target_for_device(&(struct device_facts){info->name, info->is_cpu, info->compute_units,
+                                                    info->float_lanes, (int64_t)info->max_group_size,
+                                                    (int64_t)info->local_bytes, info->extensions});
 }
 
 const char *clconv_target_of(const clconvrt_device_info *device)

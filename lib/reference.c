@@ -15,7 +15,8 @@ const struct reference *load_reference(struct context *cx)
     int length = slash ? (int)(slash + 1 - self.dli_fname) : 0;
     struct text causes = {cx};
     for (int i = 0; i < COUNT_OF(folders); i++) {
-        const char *path = format(cx, "%.*s%s" REFERENCE_MODULE, length, slash ? self.dli_fname : "", folders[i]);
+        const char *path =
+            format(cx, "%.*s%s" REFERENCE_MODULE, length, slash ? self.dli_fname : "", folders[i]);
         void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
         const struct reference *reference = module ? dlsym(module, REFERENCE_SYMBOL) : NULL;
         if (reference)
@@ -33,7 +34,8 @@ static void evaluate(clconv_compiler *compiler, void *argument)
     struct table memory = {cx};
     EACH (var, input, compiler->inputs)
         if (!input->data)
-            fail(cx, FAULT_INPUT, "input '%s', %s, has no value", input->name, type_text(cx, input->type, input->shape));
+            fail(cx, FAULT_INPUT, "input '%s', %s, has no value", input->name,
+                 type_text(cx, input->type, input->shape));
     for (int i = 0; i < program->outputs.count; i++)
         table_put(&memory, program->outputs.at[i], outputs[i]);
     load_reference(cx)->evaluate(cx, program->body, &memory);
@@ -68,10 +70,12 @@ static double gap_between(enum scalar type, union number a, union number b)
     return isnan(a.f - b.f) ? INFINITY : fabs(a.f - b.f);
 }
 
-clconv_difference clconv_compare(const clconv_compiler *compiler, int output, const void *got, const void *wanted)
+clconv_difference clconv_compare(const clconv_compiler *compiler, int output, const void *got,
+                                 const void *wanted)
 {
     const struct var *array = compiler->program->outputs.at[output];
-    clconv_difference difference = {.first = -1, .allowed = allowed_error(array, wanted, compiler->is_network)};
+    clconv_difference difference = {.first = -1,
+                                    .allowed = allowed_error(array, wanted, compiler->is_network)};
     for (int64_t i = 0, count = shape_elements(array->shape); i < count; i++) {
         union number a = load_number(array->type, got, i);
         union number b = load_number(array->type, wanted, i);

@@ -10,14 +10,15 @@ static const char *const vector_types[] = {"float16 sum", "float8 sum", "float4 
 static const int registers[] = {32, 16, 32};
 enum { TARGET_COUNT = 3 };
 
-static const char dense[] = "size H = 28, C = 32, K = 64, G = 1;\n"
-                            "fn conv(x: f32[H, H, C], const w: f32[K, 3, 3, C / G], const b: f32[K]) -> (y) {\n"
-                            "  let sum = reduce(h < H, v < H, k < K; r < 3, s < 3, c < C / G) with add {\n"
-                            "    (x[h + r - 1, v + s - 1, k / (K / G) * (C / G) + c] ?? 0) * w[k, r, s, c]\n"
-                            "  };\n"
-                            "  let biased = map(h < H, v < H, k < K) { sum[h, v, k] + b[k] };\n"
-                            "  let y = map(h < H, v < H, k < K) { max(biased[h, v, k], 0) };\n"
-                            "}\n";
+static const char dense[] =
+    "size H = 28, C = 32, K = 64, G = 1;\n"
+    "fn conv(x: f32[H, H, C], const w: f32[K, 3, 3, C / G], const b: f32[K]) -> (y) {\n"
+    "  let sum = reduce(h < H, v < H, k < K; r < 3, s < 3, c < C / G) with add {\n"
+    "    (x[h + r - 1, v + s - 1, k / (K / G) * (C / G) + c] ?? 0) * w[k, r, s, c]\n"
+    "  };\n"
+    "  let biased = map(h < H, v < H, k < K) { sum[h, v, k] + b[k] };\n"
+    "  let y = map(h < H, v < H, k < K) { max(biased[h, v, k], 0) };\n"
+    "}\n";
 
 static const char *const shapes[] = {"G=1", "G=2", "C=64 G=64", "H=37 C=21 K=50"};
 enum { SHAPE_COUNT = 4 };

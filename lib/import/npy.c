@@ -27,7 +27,8 @@ static const char *value_of(const struct npy *npy, const char *key)
 
 static enum scalar read_type(struct npy *npy)
 {
-    static const char *const codes[SCALAR_COUNT] = {"b1", "i1", "u1", "i2", "i4", "u4", "i8", "f2", "f4", "f8"};
+    static const char *const codes[SCALAR_COUNT] = {"b1", "i1", "u1", "i2", "i4",
+                                                    "u4", "i8", "f2", "f4", "f8"};
     const char *at = value_of(npy, "descr");
     at += strspn(at, "'\"");
     int length = (int)strcspn(at, "'\"");
@@ -36,8 +37,9 @@ static enum scalar read_type(struct npy *npy)
         if (!strncmp(at + 1, codes[type], 2))
             return (enum scalar)type;
     fail(npy->cx, FAULT_INPUT,
-         "%s holds elements of type '%.*s'; expected bool, int8, uint8, int16, int32, uint32, int64 or a float", npy->file_name,
-         (int)min64(length, 20), at);
+         "%s holds elements of type '%.*s'; expected bool, int8, uint8, int16, int32, uint32, int64 or a "
+         "float",
+         npy->file_name, (int)min64(length, 20), at);
 }
 
 static struct shape read_shape(const struct npy *npy)
@@ -52,7 +54,8 @@ static struct shape read_shape(const struct npy *npy)
         if (!extent)
             fail(npy->cx, FAULT_INPUT, "%s holds an empty array", npy->file_name);
         if (shape.count == MAX_RANK)
-            fail(npy->cx, FAULT_UNSUPPORTED, "%s is over the limit of %d dimensions", npy->file_name, MAX_RANK);
+            fail(npy->cx, FAULT_UNSUPPORTED, "%s is over the limit of %d dimensions", npy->file_name,
+                 MAX_RANK);
         PUSH(npy->cx, shape, extent);
         at = end;
     }
@@ -73,7 +76,8 @@ static const void *read_elements(const struct npy *npy, const struct var *array,
     bool fortran = *value_of(npy, "fortran_order") == 'T';
     char *data = arena_copy(npy->cx, stored, (size_t)array_bytes(array), 1);
     int width = scalar_bytes(array->type);
-    for (int64_t i = 0, count = shape_elements(array->shape); i < count && (fortran || npy->big_endian); i++) {
+    for (int64_t i = 0, count = shape_elements(array->shape); i < count && (fortran || npy->big_endian);
+         i++) {
         const char *element = stored + (fortran ? column_major(array->shape, i) : i) * width;
         for (int byte = 0; byte < width; byte++)
             data[i * width + byte] = element[npy->big_endian ? width - 1 - byte : byte];
@@ -86,9 +90,12 @@ struct var *read_npy(struct context *cx, const char *file_name, const void *byte
     const char *file = bytes;
     if (size < LENGTH_AT + sizeof(uint32_t) || memcmp(file, NPY_MAGIC, MAGIC_BYTES) != 0)
         fail(cx, FAULT_INPUT, "%s is not a .npy file: %s", file_name,
-             !size ? "it is empty" : size > 2 && !memcmp(file, "PK", 2) ? "it is a zip archive, such as numpy.savez writes" : "it does not start as one");
+             !size                                ? "it is empty"
+             : size > 2 && !memcmp(file, "PK", 2) ? "it is a zip archive, such as numpy.savez writes"
+                                                  : "it does not start as one");
     if (file[MAGIC_BYTES] < 1 || file[MAGIC_BYTES] > 3)
-        fail(cx, FAULT_UNSUPPORTED, "%s has .npy version %d; versions 1 to 3 are read", file_name, file[MAGIC_BYTES]);
+        fail(cx, FAULT_UNSUPPORTED, "%s has .npy version %d; versions 1 to 3 are read", file_name,
+             file[MAGIC_BYTES]);
     uint32_t length = 0;
     size_t header_at = LENGTH_AT + (file[MAGIC_BYTES] == 1 ? sizeof(uint16_t) : sizeof(uint32_t));
     memcpy(&length, file + LENGTH_AT, header_at - LENGTH_AT);

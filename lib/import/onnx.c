@@ -39,10 +39,12 @@ static void require_operators(struct importer *im, const Onnx__GraphProto *graph
     for (size_t i = 0; i < graph->n_node; i++) {
         const Onnx__NodeProto *node = graph->node[i];
         if (!find_operator(node) && table_visit(&seen, or_empty(node->op_type)))
-            text_printf(&missing, "%s%.60s (node '%.60s')", missing.size ? ", " : "", or_empty(node->op_type), node_name(node));
+            text_printf(&missing, "%s%.60s (node '%.60s')", missing.size ? ", " : "", or_empty(node->op_type),
+                        node_name(node));
     }
     if (missing.size)
-        fail(im->cx, FAULT_UNSUPPORTED, "%s uses operators that are not supported: %s", im->source->text.name, missing.bytes);
+        fail(im->cx, FAULT_UNSUPPORTED, "%s uses operators that are not supported: %s", im->source->text.name,
+             missing.bytes);
 }
 
 static void add_param(struct importer *im, struct var *param)
@@ -58,27 +60,31 @@ struct dimensions {
 };
 
 /* An open dimension takes its value from `-D`, or else from the first input that is given with it. */
-static int64_t settle_dimension(struct importer *im, struct dimensions *dimensions, const Onnx__ValueInfoProto *input, int position,
-                                const struct var *given)
+static int64_t settle_dimension(struct importer *im, struct dimensions *dimensions,
+                                const Onnx__ValueInfoProto *input, int position, const struct var *given)
 {
     const Onnx__TensorShapeProto *shape = input->type->tensor_type->shape;
     const Onnx__TensorShapeProto__Dimension *dim = shape->dim[position];
     if (dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dim->dim_value > 0)
         return dim->dim_value;
-    const char *name = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dim->dim_param : "";
+    const char *name =
+        dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dim->dim_param : "";
     table_visit(&dimensions->used, name);
     if (table_number(&dimensions->values, name))
         return table_number(&dimensions->values, name);
     if (given && given->shape.count != (int)shape->n_dim)
-        fail(im->cx, FAULT_INPUT, "wrong shape: input '%s' has %zu dimensions, but %s is %s", input->name, shape->n_dim, given->name,
-             type_text(im->cx, given->type, given->shape));
+        fail(im->cx, FAULT_INPUT, "wrong shape: input '%s' has %zu dimensions, but %s is %s", input->name,
+             shape->n_dim, given->name, type_text(im->cx, given->type, given->shape));
     if (given)
-        return *name && strcmp(name, "?") != 0 ? table_add(&dimensions->values, name, given->shape.at[position]) : given->shape.at[position];
+        return *name && strcmp(name, "?") != 0
+                   ? table_add(&dimensions->values, name, given->shape.at[position])
+                   : given->shape.at[position];
     fail(im->cx, FAULT_INPUT, "dimension %d of input '%s' is open: give that input%s", position, input->name,
          *name ? format(im->cx, ", or a value with -D %s=N", name) : "");
 }
 
-static struct var *declare_input(struct importer *im, struct dimensions *dimensions, const Onnx__ValueInfoProto *input, const struct var *given)
+static struct var *declare_input(struct importer *im, struct dimensions *dimensions,
+                                 const Onnx__ValueInfoProto *input, const struct var *given)
 {
     struct context *cx = im->cx;
     if (!input->type || input->type->value_case != ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE)
@@ -99,7 +105,8 @@ static struct dimensions defined_dimensions(struct context *cx, struct defines d
     struct dimensions dimensions = {{cx, .by_text = true}, {cx, .by_text = true}};
     for (int i = defines.count - 1; i >= 0; i--) {
         if (defines.at[i].value < 1)
-            fail(cx, FAULT_INPUT, "dimension %s must be at least 1, not %" PRId64, defines.at[i].name, defines.at[i].value);
+            fail(cx, FAULT_INPUT, "dimension %s must be at least 1, not %" PRId64, defines.at[i].name,
+                 defines.at[i].value);
         if (!table_number(&dimensions.values, defines.at[i].name))
             table_add(&dimensions.values, defines.at[i].name, defines.at[i].value);
     }
@@ -128,7 +135,8 @@ static void import_inputs(struct importer *im, const Onnx__GraphProto *graph)
         add_param(im, declare_input(im, &dimensions, inputs[i], given[i]));
     for (int i = 0; i < defines.count; i++)
         if (!table_number(&dimensions.used, defines.at[i].name))
-            fail(cx, FAULT_INPUT, "%s has no open dimension named '%s'", im->source->text.name, defines.at[i].name);
+            fail(cx, FAULT_INPUT, "%s has no open dimension named '%s'", im->source->text.name,
+                 defines.at[i].name);
 }
 
 static void import_output(struct importer *im, const char *name)
@@ -146,7 +154,8 @@ static void import_output(struct importer *im, const char *name)
 
 struct program *import_onnx(struct context *cx, const struct model_source *source)
 {
-    const Onnx__ModelProto *model = unpack_message(cx, &onnx__model_proto__descriptor, source->text.bytes, source->text.size);
+    const Onnx__ModelProto *model =
+        unpack_message(cx, &onnx__model_proto__descriptor, source->text.bytes, source->text.size);
     if (!model || !model->graph || !model->graph->n_output)
         fail(cx, FAULT_INPUT, "%s is truncated, or not an ONNX model", source->text.name);
     const Onnx__GraphProto *graph = model->graph;
@@ -160,7 +169,8 @@ struct program *import_onnx(struct context *cx, const struct model_source *sourc
     }
     import_inputs(&im, graph);
     for (size_t i = 0; i < graph->n_node; i++)
-        find_operator(graph->node[i])->import(&(struct onnx_node){cx, &im, graph->node[i], node_name(graph->node[i])});
+        find_operator(graph->node[i])
+            ->import(&(struct onnx_node){cx, &im, graph->node[i], node_name(graph->node[i])});
     for (size_t i = 0; i < graph->n_output; i++)
         import_output(&im, or_empty(graph->output[i]->name));
     return im.program;

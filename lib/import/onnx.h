@@ -34,7 +34,8 @@ struct var *optional_input(const struct onnx_node *node, size_t index);
 void set_output(const struct onnx_node *node, size_t index, struct var *array);
 int64_t int_attribute(const struct onnx_node *node, const char *name, int64_t fallback, int64_t least);
 /* `count` values, each `fallback` if the attribute is absent. */
-const int64_t *ints_attribute(const struct onnx_node *node, const char *name, int count, int64_t fallback, int64_t least);
+const int64_t *ints_attribute(const struct onnx_node *node, const char *name, int count, int64_t fallback,
+                              int64_t least);
 const char *string_attribute(const struct onnx_node *node, const char *name, const char *fallback);
 
 /* The operators */

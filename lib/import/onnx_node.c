@@ -22,7 +22,8 @@ struct var *optional_input(const struct onnx_node *node, size_t index)
         return NULL;
     struct var *array = table_get(&node->importer->tensors, node->proto->input[index]);
     if (!array)
-        refuse_node(node, "nothing before it makes its input '%s'; the graph has a cycle, or is not sorted", node->proto->input[index]);
+        refuse_node(node, "nothing before it makes its input '%s'; the graph has a cycle, or is not sorted",
+                    node->proto->input[index]);
     return array;
 }
 
@@ -53,7 +54,8 @@ static const Onnx__AttributeProto *find_attribute(const struct onnx_node *node, 
 static int64_t checked(const struct onnx_node *node, const char *name, int64_t value, int64_t least)
 {
     if (value < least || value > INT32_MAX)
-        refuse_node(node, "'%s' holds %" PRId64 ", expected %" PRId64 " to %d", name, value, least, INT32_MAX);
+        refuse_node(node, "'%s' holds %" PRId64 ", expected %" PRId64 " to %d", name, value, least,
+                    INT32_MAX);
     return value;
 }
 
@@ -63,7 +65,8 @@ int64_t int_attribute(const struct onnx_node *node, const char *name, int64_t fa
     return attribute ? checked(node, name, attribute->i, least) : fallback;
 }
 
-const int64_t *ints_attribute(const struct onnx_node *node, const char *name, int count, int64_t fallback, int64_t least)
+const int64_t *ints_attribute(const struct onnx_node *node, const char *name, int count, int64_t fallback,
+                              int64_t least)
 {
     const Onnx__AttributeProto *attribute = find_attribute(node, name);
     bool given = attribute && attribute->n_ints;
@@ -78,5 +81,6 @@ const int64_t *ints_attribute(const struct onnx_node *node, const char *name, in
 const char *string_attribute(const struct onnx_node *node, const char *name, const char *fallback)
 {
     const Onnx__AttributeProto *attribute = find_attribute(node, name);
-    return attribute && attribute->s.len ? format(node->cx, "%.*s", (int)attribute->s.len, attribute->s.data) : fallback;
+    return attribute && attribute->s.len ? format(node->cx, "%.*s", (int)attribute->s.len, attribute->s.data)
+                                         : fallback;
 }

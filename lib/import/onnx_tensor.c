@@ -9,16 +9,19 @@
 enum scalar onnx_scalar(struct context *cx, int32_t data_type, const char *tensor_name)
 {
     static const int32_t data_types[SCALAR_COUNT] = {
-        ONNX__TENSOR_PROTO__DATA_TYPE__BOOL,   ONNX__TENSOR_PROTO__DATA_TYPE__INT8,  ONNX__TENSOR_PROTO__DATA_TYPE__UINT8,
-        ONNX__TENSOR_PROTO__DATA_TYPE__INT16,  ONNX__TENSOR_PROTO__DATA_TYPE__INT32, ONNX__TENSOR_PROTO__DATA_TYPE__UINT32,
-        ONNX__TENSOR_PROTO__DATA_TYPE__INT64,  ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16, ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT,
-        ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE,
+        ONNX__TENSOR_PROTO__DATA_TYPE__BOOL,  ONNX__TENSOR_PROTO__DATA_TYPE__INT8,
+        ONNX__TENSOR_PROTO__DATA_TYPE__UINT8, ONNX__TENSOR_PROTO__DATA_TYPE__INT16,
+        ONNX__TENSOR_PROTO__DATA_TYPE__INT32, ONNX__TENSOR_PROTO__DATA_TYPE__UINT32,
+        ONNX__TENSOR_PROTO__DATA_TYPE__INT64, ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16,
+        ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT, ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE,
     };
     for (int type = 0; type < SCALAR_COUNT; type++)
         if (data_types[type] == data_type)
             return (enum scalar)type;
-    const ProtobufCEnumValue *known = protobuf_c_enum_descriptor_get_value(&onnx__tensor_proto__data_type__descriptor, data_type);
-    fail(cx, data_type ? FAULT_UNSUPPORTED : FAULT_INPUT, "tensor '%s' has the element type %s, which is not supported", tensor_name,
+    const ProtobufCEnumValue *known =
+        protobuf_c_enum_descriptor_get_value(&onnx__tensor_proto__data_type__descriptor, data_type);
+    fail(cx, data_type ? FAULT_UNSUPPORTED : FAULT_INPUT,
+         "tensor '%s' has the element type %s, which is not supported", tensor_name,
          known ? known->name : format(cx, "%" PRId32, data_type));
 }
 
@@ -64,8 +67,10 @@ struct var *onnx_array(struct context *cx, const Onnx__TensorProto *tensor, cons
         fail(cx, FAULT_UNSUPPORTED, "tensor '%s' is over the limit of %d dimensions", name, MAX_RANK);
     for (size_t d = 0; d < tensor->n_dims; d++)
         if (tensor->dims[d] < 1)
-            fail(cx, tensor->dims[d] ? FAULT_INPUT : FAULT_UNSUPPORTED, "tensor '%s' has a dimension of %" PRId64, name, tensor->dims[d]);
-    struct var *array = new_array(cx, name, onnx_scalar(cx, tensor->data_type, name), (struct shape){tensor->dims, (int)tensor->n_dims});
+            fail(cx, tensor->dims[d] ? FAULT_INPUT : FAULT_UNSUPPORTED,
+                 "tensor '%s' has a dimension of %" PRId64, name, tensor->dims[d]);
+    struct var *array = new_array(cx, name, onnx_scalar(cx, tensor->data_type, name),
+                                  (struct shape){tensor->dims, (int)tensor->n_dims});
     array->data = elements_of(cx, tensor, array);
     return array;
 }

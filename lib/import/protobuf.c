@@ -19,10 +19,12 @@ static bool read_varint(struct wire *wire, uint64_t *value)
 }
 
 /* protobuf-c recurses without a limit, so the depth is measured first. False if the bytes are malformed. */
-static bool check_nesting(struct context *cx, const ProtobufCMessageDescriptor *type, struct wire wire, int depth)
+static bool check_nesting(struct context *cx, const ProtobufCMessageDescriptor *type, struct wire wire,
+                          int depth)
 {
     if (depth > MAX_MESSAGE_DEPTH)
-        fail(cx, FAULT_UNSUPPORTED, "the file's messages nest over the limit of %d levels", MAX_MESSAGE_DEPTH);
+        fail(cx, FAULT_UNSUPPORTED, "the file's messages nest over the limit of %d levels",
+             MAX_MESSAGE_DEPTH);
     while (wire.at < wire.end) {
         uint64_t key;
         uint64_t number = 0;
@@ -32,10 +34,14 @@ static bool check_nesting(struct context *cx, const ProtobufCMessageDescriptor *
         bool prefixed = kind == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
         if ((prefixed || kind == PROTOBUF_C_WIRE_TYPE_VARINT) && !read_varint(&wire, &number))
             return false;
-        uint64_t length = prefixed ? number : kind == PROTOBUF_C_WIRE_TYPE_64BIT ? 8 : kind == PROTOBUF_C_WIRE_TYPE_32BIT ? 4 : 0;
+        uint64_t length = prefixed                             ? number
+                          : kind == PROTOBUF_C_WIRE_TYPE_64BIT ? 8
+                          : kind == PROTOBUF_C_WIRE_TYPE_32BIT ? 4
+                                                               : 0;
         if (length > (uint64_t)(wire.end - wire.at))
             return false;
-        const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field(type, (unsigned)(key >> 3));
+        const ProtobufCFieldDescriptor *field =
+            protobuf_c_message_descriptor_get_field(type, (unsigned)(key >> 3));
         if (prefixed && field && field->type == PROTOBUF_C_TYPE_MESSAGE &&
             !check_nesting(cx, field->descriptor, (struct wire){wire.at, wire.at + length}, depth + 1))
             return false;
@@ -55,7 +61,8 @@ static void keep(void *cx, void *block)
     (void)block;
 }
 
-void *unpack_message(struct context *cx, const ProtobufCMessageDescriptor *type, const void *bytes, size_t size)
+void *unpack_message(struct context *cx, const ProtobufCMessageDescriptor *type, const void *bytes,
+                     size_t size)
 {
     if (!size || !check_nesting(cx, type, (struct wire){bytes, (const uint8_t *)bytes + size}, 0))
         return NULL;

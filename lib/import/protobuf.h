@@ -6,6 +6,7 @@
 #include <protobuf-c/protobuf-c.h>
 
 /* Unpacks a message into the arena. NULL if the bytes are not such a message. */
-void *unpack_message(struct context *cx, const ProtobufCMessageDescriptor *type, const void *bytes, size_t size);
+void *unpack_message(struct context *cx, const ProtobufCMessageDescriptor *type, const void *bytes,
+                     size_t size);
 
 #endif

@@ -15,9 +15,11 @@ clconv_compiler *compiler_with(const char *options)
     ck_ok(clconv_set_option(compiler, "device", "Portable", &error));
     char name[64];
     char value[256];
-    for (int length; options && sscanf(options, " %63[^=]=%255s%n", name, value, &length) == 2; options += length)
-        ck_ok(isupper((unsigned char)name[0]) ? clconv_define(compiler, name, strtoll(value, NULL, 10), &error)
-                                              : clconv_set_option(compiler, name, value, &error));
+    for (int length; options && sscanf(options, " %63[^=]=%255s%n", name, value, &length) == 2;
+         options += length)
+        ck_ok(isupper((unsigned char)name[0])
+                  ? clconv_define(compiler, name, strtoll(value, NULL, 10), &error)
+                  : clconv_set_option(compiler, name, value, &error));
     return compiler;
 }
 
@@ -133,8 +135,10 @@ void assert_same_results(const clconv_compiler *compiler, void **got, void **wan
     const clconv_signature *signature = clconv_describe(compiler);
     for (int i = 0; i < signature->output_count; i++) {
         clconv_difference difference = clconv_compare(compiler, i, got[i], wanted[i]);
-        ck_assert_msg(!difference.count, "'%s' differs in %" PRId64 " elements, first at %" PRId64 ": %g, wanted %g\n%s",
-                      signature->outputs[i].name, difference.count, difference.first, difference.got, difference.wanted, context);
+        ck_assert_msg(!difference.count,
+                      "'%s' differs in %" PRId64 " elements, first at %" PRId64 ": %g, wanted %g\n%s",
+                      signature->outputs[i].name, difference.count, difference.first, difference.got,
+                      difference.wanted, context);
     }
 }
 
