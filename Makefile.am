@@ -199,14 +199,18 @@ LDADD = libtests.la libcompiler.la libclconvrt.la $(CHECK_LIBS)
 TEST_EXTENSIONS = .sh
 check_LTLIBRARIES = libtests.la
 libtests_la_SOURCES = \
+	tests/support/cases.c \
+	tests/support/cases.h \
 	tests/support/harness.c \
 	tests/support/harness.h \
 	tests/support/main.c
 
 # The suites
 check_PROGRAMS = \
-	test-emitted-code
+	test-emitted-code \
+	test-onnx-conv
 test_emitted_code_SOURCES = tests/test_emitted_code.c
+test_onnx_conv_SOURCES = tests/test_onnx_conv.c
 dist_check_SCRIPTS =
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites

@@ -1,5 +1,6 @@
 /* Gives: simplified indices; no dead statement; no statement inside one whose axes it ignores; a map
- * around each top-level reduce; and the `constant` mark on what can be evaluated at compile time. */
+ * around each top-level reduce; no role but ROLE_GROUP, on the leading axes of a top-level `group map`;
+ * and the `constant` mark on what can be evaluated at compile time. */
 #include "passes/passes.h"
 
 static struct stmts hoist_invariants(struct context *cx, struct stmts stmts)
@@ -46,15 +47,27 @@ static void mark_constants(struct context *cx, const struct program *program)
     }
 }
 
+/* Only a top-level `group map` keeps its roles. Others come from printed IR, and may not suit this target. */
+static void keep_group_roles(struct context *cx, struct stmt *stmt)
+{
+    int grouped = 0;
+    while (stmt->kind == STMT_MAP && !stmt->place.count && grouped < stmt->axes.count &&
+           stmt->axes.at[grouped]->role == ROLE_GROUP)
+        grouped++;
+    clear_roles(cx, one_stmt(cx, stmt));
+    for (int i = 0; i < grouped; i++)
+        stmt->axes.at[i]->role = ROLE_GROUP;
+}
+
 void pass_simplify(struct compilation *c)
 {
     struct context *cx = c->cx;
     struct program *program = c->module.program;
-    /* Roles in a source come from printed IR, and may not suit this target. */
-    clear_roles(cx, program->body);
     struct rewriter simplifier = new_simplifying_rewriter(cx);
-    EACH (stmt, stmt, program->body)
+    EACH (stmt, stmt, program->body) {
+        keep_group_roles(cx, stmt);
         rewrite_stmt(&simplifier, stmt);
+    }
     program->body = hoist_invariants(cx, live_stmts(cx, program->body, program->outputs));
     for (int i = 0; i < program->body.count; i++)
         if (program->body.at[i]->kind == STMT_REDUCE)

@@ -6,6 +6,9 @@
 #include <clconv.h>
 #include <stdbool.h>
 
+/* Check's deprecated macro would clash with the IR's, so include this header before those of the IR. */
+#undef fail
+
 /* Each suite's file defines this, and the harness supplies `main`. */
 void add_tests(TCase *tests);
 
