@@ -139,12 +139,17 @@ libcompiler_la_SOURCES = \
 	lib/import/onnx.c \
 	lib/import/onnx.h \
 	lib/import/onnx_conv.c \
+	lib/import/onnx_conv.h \
 	lib/import/onnx_node.c \
 	lib/import/onnx_tensor.c \
 	lib/import/protobuf.c \
 	lib/import/protobuf.h \
 	lib/ops/conv.c \
-	lib/ops/conv.h
+	lib/ops/conv.h \
+	lib/ops/conv_shape.c \
+	lib/ops/conv_shape.h \
+	lib/ops/quantise.c \
+	lib/ops/quantise.h
 
 libclconv_la_SOURCES =
 libclconv_la_LIBADD = libcompiler.la libclconvrt.la

@@ -1,111 +1,255 @@
-#include "lib/ops/conv.h"
-
+/* A convolution ties together three arrays: its input, its weights and its output. The forward pass and two
+ * of the gradients each find one of them as a sum of products of the other two. */
 #include "ir/linear.h"
 #include "ir/text.h"
+#include "lib/ops/conv_shape.h"
 
-#include <inttypes.h>
+struct builder {
+    struct context *cx;
+    const struct conv *conv;
+    struct conv_shape shape;
+};
 
-enum { FIRST_SPATIAL = 2 };
+/* An element of one of the arrays, whatever its layout. */
+struct point {
+    struct expr *outer;
+    struct expr *inner;
+    struct expr *spatial[MAX_RANK];
+};
 
-static int64_t reach_of(const struct window *window, int64_t kernel)
+static struct exprs indices_of(const struct builder *b, struct placement placement, const struct point *point)
 {
-    return (kernel - 1) * window->dilation + 1;
+    struct exprs indices = {NEW_ARRAY(b->cx, struct expr *, b->shape.rank + 2), b->shape.rank + 2};
+    indices.at[placement.outer] = point->outer;
+    indices.at[placement.inner] = point->inner;
+    for (int d = 0; d < b->shape.rank; d++)
+        indices.at[placement.first_spatial + d] = point->spatial[d];
+    return indices;
 }
 
-void pad_same(struct window *window, int64_t input, int64_t kernel, bool larger_after)
+/* `letters` names the outer axis, the inner one and the spatial ones. */
+static struct vars named_axes(struct context *cx, struct shape shape, struct placement placement,
+                              const char letters[3])
 {
-    int64_t total =
-        max64(0, (ceil_div(input, window->stride) - 1) * window->stride + reach_of(window, kernel) - input);
-    window->pad_before = larger_after ? total / 2 : total - total / 2;
-    window->pad_after = total - window->pad_before;
+    struct vars axes = axes_over(cx, shape);
+    for (int d = 0; d < axes.count; d++)
+        axes.at[d]->name = d == placement.outer || d == placement.inner
+                               ? format(cx, "%c", letters[d == placement.inner])
+                               : format(cx, "%c%d", letters[2], d - placement.first_spatial);
+    return axes;
 }
 
-static int64_t output_extent(struct context *cx, const struct conv *conv, int spatial)
+static struct point point_at(struct context *cx, struct vars axes, struct placement placement)
 {
-    const struct window *window = &conv->windows[spatial];
-    int64_t padded = conv->input->shape.at[FIRST_SPATIAL + spatial] + window->pad_before + window->pad_after;
-    int64_t reach = reach_of(window, conv->weights->shape.at[FIRST_SPATIAL + spatial]);
-    if (reach > padded)
-        fail(cx, FAULT_INPUT,
-             "'%s': the window does not fit: along spatial axis %d it spans %" PRId64
-             ", and the padded input %" PRId64,
-             conv->name, spatial, reach, padded);
-    if (padded > MAX_ELEMENTS)
-        fail(cx, FAULT_UNSUPPORTED, "'%s': the padded input is over the limit of %" PRId64 " points",
-             conv->name, MAX_ELEMENTS);
-    return (padded - reach) / window->stride + 1;
+    struct point point = {make_var(cx, axes.at[placement.outer]), make_var(cx, axes.at[placement.inner])};
+    for (int d = 0; d < axes.count - 2; d++)
+        point.spatial[d] = make_var(cx, axes.at[placement.first_spatial + d]);
+    return point;
 }
 
-static void check_shapes(struct context *cx, const struct conv *conv)
+static struct expr *add_axis(struct context *cx, struct vars *axes, const char *name, int64_t extent)
 {
-    struct shape input = conv->input->shape;
-    struct shape weights = conv->weights->shape;
-    if (input.count <= FIRST_SPATIAL || weights.count != input.count ||
-        conv->weights->type != conv->input->type || weights.at[0] % conv->groups ||
-        weights.at[1] * conv->groups != input.at[1])
-        fail(cx, FAULT_INPUT, "'%s': weights %s in %" PRId64 " group(s) do not fit the input %s", conv->name,
-             type_text(cx, conv->weights->type, weights), conv->groups,
-             type_text(cx, conv->input->type, input));
-    if (conv->bias && (conv->bias->type != conv->input->type ||
-                       !shapes_equal(conv->bias->shape, (struct shape){weights.at, 1})))
-        fail(cx, FAULT_INPUT, "'%s': the bias %s does not fit the weights %s", conv->name,
-             type_text(cx, conv->bias->type, conv->bias->shape), type_text(cx, conv->weights->type, weights));
+    struct var *axis = new_axis(cx, name, extent, ROLE_SERIAL);
+    PUSH(cx, *axes, axis);
+    return make_var(cx, axis);
 }
 
-/* The input element that tap `taps` of the output at `axes` multiplies. */
-static struct expr *read_input(struct context *cx, const struct conv *conv, struct vars axes,
-                               struct vars taps)
+static void add_spatial_axes(const struct builder *b, struct vars *axes, char letter, const int64_t *extents,
+                             struct point *point)
 {
-    struct shape weights = conv->weights->shape;
-    struct exprs indices = one_expr(cx, make_var(cx, axes.at[0]));
-    struct linear channel = {0};
-    linear_add(cx, &channel,
-               make_binary_int(cx, OP_DIV, make_var(cx, axes.at[1]), weights.at[0] / conv->groups),
-               weights.at[1]);
-    linear_add(cx, &channel, make_var(cx, taps.at[0]), 1);
-    PUSH(cx, indices, linear_expr(cx, channel));
-    for (int d = FIRST_SPATIAL; d < axes.count; d++) {
-        const struct window *window = &conv->windows[d - FIRST_SPATIAL];
+    for (int d = 0; d < b->shape.rank; d++)
+        point->spatial[d] = add_axis(b->cx, axes, format(b->cx, "%c%d", letter, d), extents[d]);
+}
+
+/* The channel of `other` that is number `within` in the group of `side`'s `channel`. */
+static struct expr *channel_across(struct context *cx, const struct side *side, struct expr *channel,
+                                   const struct side *other, struct expr *within)
+{
+    struct linear sum = {0};
+    linear_add(cx, &sum, make_binary_int(cx, OP_DIV, channel, side->group_channels), other->group_channels);
+    linear_add(cx, &sum, within, 1);
+    return linear_expr(cx, sum);
+}
+
+/* Moves `point` to where `tap` of the window there falls. */
+static void enter_window(const struct builder *b, struct point *point, const struct point *tap)
+{
+    for (int d = 0; d < b->shape.rank; d++) {
+        const struct window *window = &b->conv->windows[d];
         struct linear position = {.constant = -window->pad_before};
-        linear_add(cx, &position, make_var(cx, axes.at[d]), window->stride);
-        linear_add(cx, &position, make_var(cx, taps.at[d - 1]), window->dilation);
-        PUSH(cx, indices, linear_expr(cx, position));
+        linear_add(b->cx, &position, point->spatial[d], window->stride);
+        linear_add(b->cx, &position, tap->spatial[d], window->dilation);
+        point->spatial[d] = linear_expr(b->cx, position);
     }
-    return make_read(cx, conv->input, indices, NULL);
+}
+
+/* The reverse: moves `point` to the window whose `tap` falls on it, and returns whether there is one. */
+static struct expr *leave_window(const struct builder *b, struct point *point, const struct point *tap)
+{
+    struct context *cx = b->cx;
+    struct expr *exists = make_bool(cx, true);
+    for (int d = 0; d < b->shape.rank; d++) {
+        const struct window *window = &b->conv->windows[d];
+        struct linear sum = {.constant = window->pad_before};
+        linear_add(cx, &sum, point->spatial[d], 1);
+        linear_add(cx, &sum, tap->spatial[d], -window->dilation);
+        struct expr *start = linear_expr(cx, sum);
+        struct expr *remainder = make_binary_int(cx, OP_MOD, start, window->stride);
+        exists = make_binary(cx, OP_AND, exists, make_binary_int(cx, OP_EQ, remainder, 0));
+        point->spatial[d] = make_binary_int(cx, OP_DIV, start, window->stride);
+    }
+    return exists;
+}
+
+/* An element in the type of the sums, less its zero point. Padding, and whatever does not exist, gives 0. */
+static struct expr *factor(const struct builder *b, struct var *array, struct exprs indices,
+                           struct expr *exists, struct expr *zero_point)
+{
+    struct context *cx = b->cx;
+    struct expr *zero = zero_point ? zero_point : make_int(cx, array->type, 0);
+    struct expr *value = make_read(cx, array, indices, zero);
+    value = make_convert(cx, b->shape.sum_type, exists ? make_select(cx, exists, value, zero) : value);
+    return make_binary(cx, OP_SUB, value, make_convert(cx, b->shape.sum_type, zero));
+}
+
+/* A map whose value is the sum of `term` over `folded`. */
+static struct stmt sum_over(struct context *cx, struct vars axes, struct vars folded, struct expr *term)
+{
+    struct exprs terms = one_expr(cx, term);
+    struct stmt *sum =
+        new_reduce(cx, "sum", folded, builtin_combiner(cx, OP_ADD, terms), (struct stmts){0}, terms);
+    return (struct stmt){
+        .axes = axes, .body = one_stmt(cx, sum), .values = read_results(cx, sum, (struct exprs){0})};
+}
+
+static struct var *add_map(const struct builder *b, struct stmts *body, struct stmt sums)
+{
+    struct expr *value = make_convert(b->cx, b->shape.result_type, sums.values.at[0]);
+    struct stmt *map = new_map(b->cx, b->conv->name, sums.axes, sums.body, one_expr(b->cx, value));
+    PUSH(b->cx, *body, map);
+    return map->results.at[0];
+}
+
+/* Side `to`, from the weights and from `source`, which holds side `from`. */
+static struct stmt weighted_sums(const struct builder *b, const struct side *to, const struct side *from,
+                                 struct var *source)
+{
+    struct context *cx = b->cx;
+    const struct conv *conv = b->conv;
+    struct vars axes = named_axes(cx, to->shape, b->shape.data, "nkp");
+    struct point at = point_at(cx, axes, b->shape.data);
+    struct vars folded = {0};
+    struct point tap = {0};
+    if (conv->channels_last)
+        add_spatial_axes(b, &folded, 'r', b->shape.kernel, &tap);
+    struct expr *within = add_axis(cx, &folded, "c", from->group_channels);
+    if (!conv->channels_last)
+        add_spatial_axes(b, &folded, 'r', b->shape.kernel, &tap);
+
+    struct point read = at;
+    read.inner = channel_across(cx, to, at.inner, from, within);
+    struct expr *exists = NULL;
+    if (from->windowed)
+        enter_window(b, &read, &tap);
+    else
+        exists = leave_window(b, &read, &tap);
+    tap.outer = to->is_outer_in_weights ? at.inner : read.inner;
+    tap.inner = to->is_outer_in_weights ? within : make_binary_int(cx, OP_MOD, at.inner, to->group_channels);
+
+    struct expr *value = factor(b, source, indices_of(b, b->shape.data, &read), exists,
+                                channel_value(cx, source->type, conv->input_zero_point, read.inner));
+    struct expr *weight = factor(b, conv->weights, indices_of(b, b->shape.weights, &tap), NULL,
+                                 channel_value(cx, conv->weights->type, conv->weight_zero_point, at.inner));
+    return sum_over(cx, axes, folded, make_binary(cx, OP_MUL, value, weight));
 }
 
 struct var *build_conv(struct context *cx, struct stmts *body, const struct conv *conv)
 {
-    check_shapes(cx, conv);
-    struct shape weights = conv->weights->shape;
-    struct vars axes = {0};
-    struct vars taps = {0};
-    PUSH(cx, axes, new_axis(cx, "n", conv->input->shape.at[0], ROLE_SERIAL));
-    PUSH(cx, axes, new_axis(cx, "k", weights.at[0], ROLE_SERIAL));
-    PUSH(cx, taps, new_axis(cx, "c", weights.at[1], ROLE_SERIAL));
-    for (int spatial = 0; spatial < weights.count - FIRST_SPATIAL; spatial++) {
-        PUSH(cx, axes,
-             new_axis(cx, format(cx, "p%d", spatial), output_extent(cx, conv, spatial), ROLE_SERIAL));
-        PUSH(cx, taps,
-             new_axis(cx, format(cx, "r%d", spatial), weights.at[FIRST_SPATIAL + spatial], ROLE_SERIAL));
-    }
-    struct exprs channel = one_expr(cx, make_var(cx, axes.at[1]));
-    struct exprs tap = one_expr(cx, channel.at[0]);
-    exprs_append(cx, &tap, make_vars(cx, taps));
+    struct builder b = {cx, conv, measure_conv(cx, conv)};
+    struct stmt sums = weighted_sums(&b, &b.shape.output, &b.shape.input, conv->input);
+    struct expr *channel = make_var(cx, sums.axes.at[b.shape.data.inner]);
+    struct expr *value =
+        make_binary(cx, OP_ADD, sums.values.at[0], channel_value(cx, b.shape.sum_type, conv->bias, channel));
+    sums.values.at[0] = conv->requantisation ? requantise(cx, value, conv->requantisation, channel) : value;
+    return add_map(&b, body, sums);
+}
 
-    enum scalar type = conv->input->type;
-    enum scalar sum_type = type == TYPE_F16 ? TYPE_F32 : type;
-    struct expr *input = make_convert(cx, sum_type, read_input(cx, conv, axes, taps));
-    struct expr *weight = make_convert(cx, sum_type, make_read(cx, conv->weights, tap, NULL));
-    struct exprs product = one_expr(cx, make_binary(cx, OP_MUL, input, weight));
-    struct stmt *sum =
-        new_reduce(cx, "sum", taps, builtin_combiner(cx, OP_ADD, product), (struct stmts){0}, product);
-    struct expr *value = make_scalar_read(cx, sum->results.at[0]);
-    if (conv->bias)
-        value = make_binary(cx, OP_ADD, value,
-                            make_convert(cx, sum_type, make_read(cx, conv->bias, channel, NULL)));
-    struct stmt *map =
-        new_map(cx, conv->name, axes, one_stmt(cx, sum), one_expr(cx, make_convert(cx, type, value)));
-    PUSH(cx, *body, map);
-    return map->results.at[0];
+static struct builder gradient_builder(struct context *cx, const struct conv *conv,
+                                       const struct var *gradient)
+{
+    struct builder b = {cx, conv, measure_conv(cx, conv)};
+    if (conv->input_zero_point || conv->weight_zero_point || conv->requantisation)
+        fail(cx, FAULT_UNSUPPORTED, "'%s': a gradient has no zero points and no requantisation", conv->name);
+    if (gradient->type != conv->input->type || !shapes_equal(gradient->shape, b.shape.output.shape))
+        fail(cx, FAULT_INPUT, "'%s': the output's gradient is %s, expected %s", conv->name,
+             type_text(cx, gradient->type, gradient->shape),
+             type_text(cx, conv->input->type, b.shape.output.shape));
+    return b;
+}
+
+struct var *build_data_gradient(struct context *cx, struct stmts *body, const struct conv *conv,
+                                struct var *gradient)
+{
+    struct builder b = gradient_builder(cx, conv, gradient);
+    return add_map(&b, body, weighted_sums(&b, &b.shape.input, &b.shape.output, gradient));
+}
+
+/* The element of a side that meets weight `tap` at window `at`. */
+static struct expr *factor_at_tap(const struct builder *b, const struct side *side, const struct side *other,
+                                  struct var *array, struct point at, const struct point *tap)
+{
+    at.inner =
+        side->is_outer_in_weights ? tap->outer : channel_across(b->cx, other, tap->outer, side, tap->inner);
+    if (side->windowed)
+        enter_window(b, &at, tap);
+    return factor(b, array, indices_of(b, b->shape.data, &at), NULL, NULL);
+}
+
+/* The batch, and the positions of `side`. */
+static struct point add_positions(const struct builder *b, struct vars *axes, const struct side *side)
+{
+    struct point at = {add_axis(b->cx, axes, "n", side->shape.at[b->shape.data.outer])};
+    add_spatial_axes(b, axes, 'p', side->extents, &at);
+    return at;
+}
+
+struct var *build_weight_gradient(struct context *cx, struct stmts *body, const struct conv *conv,
+                                  struct var *gradient)
+{
+    struct builder b = gradient_builder(cx, conv, gradient);
+    const struct side *input = &b.shape.input;
+    const struct side *output = &b.shape.output;
+    struct vars axes = named_axes(cx, conv->weights->shape, b.shape.weights, "kcr");
+    struct point tap = point_at(cx, axes, b.shape.weights);
+    struct vars folded = {0};
+    struct point at = add_positions(&b, &folded, input->windowed ? output : input);
+    struct expr *left = factor_at_tap(&b, output, input, gradient, at, &tap);
+    struct expr *right = factor_at_tap(&b, input, output, conv->input, at, &tap);
+    return add_map(&b, body, sum_over(cx, axes, folded, make_binary(cx, OP_MUL, left, right)));
+}
+
+struct var *build_bias_gradient(struct context *cx, struct stmts *body, const struct conv *conv,
+                                struct var *gradient)
+{
+    struct builder b = gradient_builder(cx, conv, gradient);
+    struct vars axes = {0};
+    struct vars folded = {0};
+    struct expr *channel = add_axis(cx, &axes, "k", gradient->shape.at[b.shape.data.inner]);
+    struct point at = add_positions(&b, &folded, &b.shape.output);
+    at.inner = channel;
+    struct expr *term = factor(&b, gradient, indices_of(&b, b.shape.data, &at), NULL, NULL);
+    return add_map(&b, body, sum_over(cx, axes, folded, term));
+}
+
+struct var *build_strided_view(struct context *cx, struct stmts *body, struct var *storage,
+                               struct shape shape, const int64_t *strides, int64_t offset)
+{
+    struct vars axes = axes_over(cx, shape);
+    struct linear place = {.constant = offset};
+    for (int d = 0; d < shape.count; d++)
+        linear_add(cx, &place, make_var(cx, axes.at[d]), strides[d]);
+    struct expr *value = make_read(cx, storage, one_expr(cx, linear_expr(cx, place)), NULL);
+    struct stmt *view = new_map(cx, storage->name, axes, (struct stmts){0}, one_expr(cx, value));
+    PUSH(cx, *body, view);
+    return view->results.at[0];
 }

@@ -1,0 +1,147 @@
+#include "lib/ops/quantise.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+struct var *literal_vector(struct context *cx, const char *name, enum scalar type, int64_t count,
+                           const void *values)
+{
+    struct shape shape = {0};
+    PUSH(cx, shape, count);
+    struct var *array = new_array(cx, name, type, shape);
+    array->kind = VAR_LITERAL;
+    array->constant = true;
+    array->data = arena_copy(cx, values, (size_t)count, (size_t)scalar_bytes(type));
+    return array;
+}
+
+struct var *literal_integer(struct context *cx, const char *name, enum scalar type, int64_t value)
+{
+    int64_t bytes = 0;
+    store_number(type, &bytes, 0, make_int(cx, type, value)->value);
+    return literal_vector(cx, name, type, 1, &bytes);
+}
+
+void require_per_channel(struct context *cx, const char *owner, const char *role, const struct var *array,
+                         int64_t channels)
+{
+    if (array && shape_elements(array->shape) != 1 &&
+        (array->shape.count != 1 || array->shape.at[0] != channels))
+        fail(cx, FAULT_INPUT,
+             "'%s': the %s is %s; expected one value, or one for each of %" PRId64 " channels", owner, role,
+             type_text(cx, array->type, array->shape), channels);
+}
+
+static bool is_uniform_constant(const struct var *array)
+{
+    if (!array->constant || !array->data)
+        return false;
+    int bytes = scalar_bytes(array->type);
+    return !memcmp(array->data, (const char *)array->data + bytes, (size_t)(array_bytes(array) - bytes));
+}
+
+struct expr *channel_value(struct context *cx, enum scalar type, struct var *array, struct expr *channel)
+{
+    if (!array)
+        return make_int(cx, type, 0);
+    if (is_uniform_constant(array))
+        return make_convert(cx, type, make_const(cx, array->type, load_number(array->type, array->data, 0)));
+    struct exprs indices = {0};
+    for (int d = 0; d < array->shape.count; d++)
+        PUSH(cx, indices, array->shape.at[d] > 1 ? channel : make_index(cx, 0));
+    return make_convert(cx, type, make_read(cx, array, indices, NULL));
+}
+
+struct fixed_point fixed_point_of(struct context *cx, double scale)
+{
+    if (!isfinite(scale) || scale < 0)
+        fail(cx, FAULT_INPUT, "the quantisation scales give a factor of %g, which is negative or not finite",
+             scale);
+    int shift;
+    int64_t multiplier = llround(ldexp(frexp(scale, &shift), 31));
+    if (multiplier > INT32_MAX) {
+        multiplier /= 2;
+        shift++;
+    }
+    if (shift > 30)
+        fail(cx, FAULT_UNSUPPORTED, "the quantisation scales give a factor of %g, over the limit of 2^30",
+             scale);
+    return shift < -31 ? (struct fixed_point){0, 0} : (struct fixed_point){(int32_t)multiplier, shift};
+}
+
+/* TFLite shifts left, rounds a product to its high half, and rounds a right shift with halves away from zero.
+ * The two roundings are one: (((x << left) * multiplier + nudge - (x < 0 ? negative : 0)) >> right). */
+enum fixed_term { TERM_LEFT, TERM_MULTIPLIER, TERM_NUDGE, TERM_NEGATIVE, TERM_RIGHT };
+
+static int64_t term_of(struct fixed_point scale, enum fixed_term term)
+{
+    const int64_t half = (int64_t)1 << 30;
+    int64_t right = max64(-scale.shift, 0);
+    switch (term) {
+    case TERM_LEFT: return max64(scale.shift, 0);
+    case TERM_MULTIPLIER: return scale.multiplier;
+    case TERM_NUDGE: return half + (right ? half << right : 0);
+    case TERM_NEGATIVE: return right ? 2 * half : 0;
+    case TERM_RIGHT: return 31 + right;
+    }
+    return 0;
+}
+
+static struct expr *read_term(struct context *cx, struct fixed_points scales, enum fixed_term term,
+                              struct expr *channel)
+{
+    static const char *const names[] = {"left_shift", "multiplier", "nudge", "negative_nudge", "right_shift"};
+    enum scalar type = term == TERM_NUDGE || term == TERM_NEGATIVE ? TYPE_I64 : TYPE_I32;
+    void *values = arena_alloc(cx, (size_t)scales.count, (size_t)scalar_bytes(type));
+    for (int i = 0; i < scales.count; i++)
+        store_number(type, values, i, (union number){.i = term_of(scales.at[i], term)});
+    return channel_value(cx, type, literal_vector(cx, names[term], type, scales.count, values), channel);
+}
+
+struct expr *multiply_fixed_channels(struct context *cx, struct expr *x, struct fixed_points scales,
+                                     struct expr *channel)
+{
+    struct expr *wide =
+        make_convert(cx, TYPE_I64, make_binary(cx, OP_SHL, x, read_term(cx, scales, TERM_LEFT, channel)));
+    struct expr *multiplier = make_convert(cx, TYPE_I64, read_term(cx, scales, TERM_MULTIPLIER, channel));
+    struct expr *sum = make_binary(cx, OP_MUL, wide, multiplier);
+    sum = make_binary(cx, OP_ADD, sum, read_term(cx, scales, TERM_NUDGE, channel));
+    struct expr *sign = make_binary_int(cx, OP_SHR, wide, 63);
+    sum = make_binary(cx, OP_SUB, sum,
+                      make_binary(cx, OP_AND, sign, read_term(cx, scales, TERM_NEGATIVE, channel)));
+    return make_convert(cx, TYPE_I32,
+                        make_binary(cx, OP_SHR, sum, read_term(cx, scales, TERM_RIGHT, channel)));
+}
+
+struct expr *multiply_fixed(struct context *cx, struct expr *x, struct fixed_point scale)
+{
+    return multiply_fixed_channels(cx, x, (struct fixed_points){&scale, 1}, NULL);
+}
+
+static struct expr *shift_and_limit(struct context *cx, struct expr *value, struct expr *zero_point,
+                                    enum scalar type, struct interval limits)
+{
+    value = make_binary(cx, OP_ADD, value, make_convert(cx, value->type, zero_point));
+    return make_convert(
+        cx, type,
+        make_clamp(cx, value, make_int(cx, value->type, limits.lo), make_int(cx, value->type, limits.hi)));
+}
+
+struct expr *round_to_quantised(struct context *cx, struct expr *real, struct expr *zero_point,
+                                enum scalar type, struct interval limits)
+{
+    return shift_and_limit(cx, make_unary(cx, OP_ROUND, real), zero_point, type, limits);
+}
+
+struct expr *requantise(struct context *cx, struct expr *sum, const struct requantisation *how,
+                        struct expr *channel)
+{
+    struct expr *zero_point = channel_value(cx, TYPE_I32, how->zero_point, channel);
+    if (!how->scale)
+        return shift_and_limit(cx, multiply_fixed_channels(cx, sum, how->fixed, channel), zero_point,
+                               how->type, how->limits);
+    struct expr *real = make_convert(cx, TYPE_F32, sum);
+    real = make_binary(cx, OP_MUL, real, channel_value(cx, TYPE_F32, how->scale, channel));
+    return round_to_quantised(cx, real, zero_point, how->type, how->limits);
+}
