@@ -204,6 +204,8 @@ LDADD = libtests.la libcompiler.la libclconvrt.la $(CHECK_LIBS)
 TEST_EXTENSIONS = .sh
 check_LTLIBRARIES = libtests.la
 libtests_la_SOURCES = \
+	tests/support/batch.c \
+	tests/support/batch.h \
 	tests/support/cases.c \
 	tests/support/cases.h \
 	tests/support/harness.c \
@@ -213,9 +215,11 @@ libtests_la_SOURCES = \
 # The suites
 check_PROGRAMS = \
 	test-emitted-code \
-	test-onnx-conv
+	test-onnx-conv \
+	test-random-convolutions
 test_emitted_code_SOURCES = tests/test_emitted_code.c
 test_onnx_conv_SOURCES = tests/test_onnx_conv.c
+test_random_convolutions_SOURCES = tests/test_random_convolutions.c
 dist_check_SCRIPTS =
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites

@@ -78,7 +78,7 @@ int count_occurrences(const char *text, const char *part)
     return count;
 }
 
-static void **allocate_results(const clconv_compiler *compiler)
+void **allocate_results(const clconv_compiler *compiler)
 {
     const clconv_signature *signature = clconv_describe(compiler);
     void **results = calloc((size_t)signature->output_count, sizeof *results);
@@ -94,31 +94,37 @@ void free_results(const clconv_compiler *compiler, void **results)
     free(results);
 }
 
-void **run_on_device(clconv_compiler *compiler, const char *device)
+bool try_on_device(clconv_compiler *compiler, const char *device, void **results, clconvrt_error *error)
 {
     const clconv_signature *signature = clconv_describe(compiler);
     const void **inputs = calloc((size_t)signature->input_count + 1, sizeof *inputs);
     for (int i = 0, count = 0; i < signature->input_count; i++)
         if (!signature->inputs[i].is_const)
             inputs[count++] = signature->inputs[i].data;
-    clconvrt_error error;
     const void *bytes;
     size_t size;
-    clconvrt_plan *plan;
-    clconvrt_device *opened;
-    clconvrt_instance *instance;
+    clconvrt_plan *plan = NULL;
+    clconvrt_device *opened = NULL;
+    clconvrt_instance *instance = NULL;
     clconvrt_options options = CLCONVRT_OPTIONS_INIT;
     options.guard_buffers = 1;
-    void **results = allocate_results(compiler);
-    ck_ok(clconvrt_device_open(device ? device : "Portable", &opened, &error));
-    ck_ok(clconv_emit(compiler, CLCONV_PLAN, &bytes, &size, &error));
-    ck_ok(clconvrt_plan_load(bytes, size, &plan, &error));
-    ck_ok(clconvrt_instance_create(plan, opened, &options, &instance, &error));
-    ck_ok(clconvrt_run(instance, inputs, results, &error));
+    bool failed = clconvrt_device_open(device ? device : "Portable", &opened, error) ||
+                  clconv_emit(compiler, CLCONV_PLAN, &bytes, &size, error) ||
+                  clconvrt_plan_load(bytes, size, &plan, error) ||
+                  clconvrt_instance_create(plan, opened, &options, &instance, error) ||
+                  clconvrt_run(instance, inputs, results, error);
     clconvrt_instance_free(instance);
     clconvrt_device_close(opened);
     clconvrt_plan_free(plan);
     free(inputs);
+    return !failed;
+}
+
+void **run_on_device(clconv_compiler *compiler, const char *device)
+{
+    clconvrt_error error;
+    void **results = allocate_results(compiler);
+    ck_assert_msg(try_on_device(compiler, device, results, &error), "%s", error.message);
     return results;
 }
 

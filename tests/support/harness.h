@@ -29,7 +29,10 @@ int count_occurrences(const char *text, const char *part);
 
 /* Runs on a device, with buffers that start as NaN between guard zones. NULL picks PoCL. */
 void **run_on_device(clconv_compiler *compiler, const char *device);
+/* The same, for a caller that handles failure. */
+bool try_on_device(clconv_compiler *compiler, const char *device, void **results, clconvrt_error *error);
 void **run_on_reference(clconv_compiler *compiler);
+void **allocate_results(const clconv_compiler *compiler);
 void free_results(const clconv_compiler *compiler, void **results);
 /* `context` is shown if they differ. */
 void assert_same_results(const clconv_compiler *compiler, void **got, void **wanted, const char *context);
