@@ -127,6 +127,7 @@ libcompiler_la_SOURCES = \
 	codegen/opencl_helpers.c \
 	codegen/plan_writer.c \
 	codegen/plan_writer.h \
+	lib/builders.c \
 	lib/compiler.c \
 	lib/compiler.h \
 	lib/emit.c \
@@ -208,6 +209,8 @@ libtests_la_SOURCES = \
 	tests/support/batch.h \
 	tests/support/cases.c \
 	tests/support/cases.h \
+	tests/support/convolutions.c \
+	tests/support/convolutions.h \
 	tests/support/harness.c \
 	tests/support/harness.h \
 	tests/support/main.c

@@ -1,4 +1,4 @@
-/* libclconv compiles a `.seg` program or an ONNX model, held in memory, to a plan for libclconvrt.
+/* libclconv compiles a `.seg` program, a model or a described convolution to a plan for libclconvrt.
  *
  * A compiler serves one source. Give it options and inputs, load the source, then ask for results.
  * Whatever it hands out lives until it is destroyed. Separate compilers may work on separate threads. */
@@ -38,10 +38,105 @@ CLCONV_API clconvrt_status clconv_bind_file(clconv_compiler *compiler, const cha
 
 /* ---- Loading ---- */
 
-/* The extension of `file_name` gives the format: `.seg` or `.onnx`. A plan loads under any name, so that
- * its inputs can be bound in the same way. */
+/* The extension of `file_name` gives the format: `.seg`, `.onnx` or `.tflite`. A plan loads under any name,
+ * so that its inputs can be bound in the same way. */
 CLCONV_API clconvrt_status clconv_load(clconv_compiler *compiler, const char *file_name, const void *bytes,
                                        size_t size, clconvrt_error *error);
+
+/* ---- Convolutions, described in place of a source ---- */
+
+/* The names of the inputs, in order, and of the output. */
+typedef enum {
+    CLCONV_FORWARD,         /* x, w, bias -> y */
+    CLCONV_DATA_GRADIENT,   /* dy, w -> dx */
+    CLCONV_WEIGHT_GRADIENT, /* x, dy -> dw */
+    CLCONV_BIAS_GRADIENT    /* dy -> dbias */
+} clconv_direction;
+
+/* O is output channels, I input channels, and S the spatial axes. */
+typedef enum {
+    CLCONV_WEIGHTS_OIS, /* [O, I / groups, S...]: ONNX and PyTorch */
+    CLCONV_WEIGHTS_OSI, /* [O, S..., I / groups]: TFLite */
+    CLCONV_WEIGHTS_ISO, /* [I / groups, S..., O]: TFLite's depthwise */
+    CLCONV_WEIGHTS_SIO, /* [S..., I / groups, O]: TensorFlow */
+    CLCONV_WEIGHTS_IOS  /* [I, O / groups, S...]: ONNX's and PyTorch's transposed */
+} clconv_weight_layout;
+
+typedef struct {
+    int64_t size; /* of the input */
+    int64_t kernel;
+    int64_t stride;     /* 0 for 1 */
+    int64_t dilation;   /* 0 for 1 */
+    int64_t pad_before; /* a transposed convolution cuts its padding off the output */
+    int64_t pad_after;
+    int64_t output_padding; /* more points at the end of a transposed convolution's output */
+} clconv_axis;
+
+/* A tensor inside a larger buffer. Its input is then the buffer, as one dimension that ends with the last
+ * element read. All zeros stands for a dense tensor. */
+typedef struct {
+    const int64_t *strides; /* in elements, one for each dimension; NULL for row-major */
+    int64_t offset;         /* of element 0, 0, ... */
+} clconv_storage;
+
+typedef struct {
+    int count;             /* 0 for a zero point of 0; else 1, or one for each channel */
+    const int32_t *values; /* NULL to give them at run time, as an input of the tensor's type */
+} clconv_zero_points;
+
+typedef enum {
+    CLCONV_REQUANTISE_NONE,        /* the result is the i32 sum */
+    CLCONV_REQUANTISE_FIXED_POINT, /* bit for bit as TFLite */
+    CLCONV_REQUANTISE_FLOAT        /* one f32 product, with halves rounded to even, as ONNX */
+} clconv_requantisation;
+
+#define CLCONV_MAX_SPATIAL 3
+
+/* Set `struct_size` to the struct's size; what is left at 0 has its default. Later releases add members at
+ * the end. */
+typedef struct {
+    size_t struct_size;
+    const char *name; /* if given, the tensors are named "NAME.x" and so on */
+    clconv_direction direction;
+
+    int rank; /* spatial */
+    clconv_axis axes[CLCONV_MAX_SPATIAL];
+    int64_t batch;
+    int64_t input_channels;
+    int64_t output_channels;
+    int64_t groups; /* 0 for 1 */
+    int transposed;
+    int has_bias;
+    int const_weights; /* `w` and `bias` are compiled into the plan, so bind them before loading */
+
+    int channels_last; /* [batch, S..., channels], and not [batch, channels, S...] */
+    clconv_weight_layout weight_layout;
+    clconv_storage input_storage;
+    clconv_storage weight_storage;
+    clconv_storage gradient_storage; /* of `dy` */
+
+    clconvrt_type input_type;  /* 0 for f32 */
+    clconvrt_type weight_type; /* 0 for the input's; with i8 or u8 it may be the other */
+    clconvrt_type result_type; /* 0 for the input's, or i32 for integers that are not requantised */
+
+    /* Those given at run time follow the other inputs: x_zero_point, w_zero_point, y_zero_point, scale. */
+    clconv_zero_points input_zero_point;
+    clconv_zero_points weight_zero_point; /* its channels are the output's */
+    clconv_zero_points output_zero_point;
+    clconv_requantisation requantisation;
+    int scale_count;      /* 1, or one for each output channel */
+    const double *scales; /* input scale * weight scale / output scale; NULL for an f32 input at run time */
+    int32_t output_min;   /* both 0 for the whole range of the result's type */
+    int32_t output_max;
+} clconv_convolution;
+
+/* Loads an array of independent convolutions as one program, with one output for each. Of several, one
+ * without a name takes its position as its name. Nothing in the descriptions is needed after the call. */
+CLCONV_API clconvrt_status clconv_load_convolutions(clconv_compiler *compiler,
+                                                    const clconv_convolution *convolutions, int count,
+                                                    clconvrt_error *error);
+
+/* ---- Inputs and outputs ---- */
 
 typedef struct {
     clconvrt_tensor tensor;
@@ -77,6 +172,11 @@ typedef enum {
 /* All but a plan are text, and are followed by a zero byte. */
 CLCONV_API clconvrt_status clconv_emit(clconv_compiler *compiler, clconv_product product, const void **bytes,
                                        size_t *size, clconvrt_error *error);
+
+/* The plan as C, with typed functions to create, run and free it: the texts of `NAME.h` and `NAME.c`. The
+ * functions' names start with `name`, made into an identifier. */
+CLCONV_API clconvrt_status clconv_emit_c(clconv_compiler *compiler, const char *name, const char **header,
+                                         const char **source, clconvrt_error *error);
 
 /* Runs the source on its bound inputs through the LLVM reference, into one buffer for each output. */
 CLCONV_API clconvrt_status clconv_evaluate(clconv_compiler *compiler, void *const *outputs,

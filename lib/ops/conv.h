@@ -51,6 +51,11 @@ void pad_same(struct window *window, int64_t input, int64_t kernel, bool larger_
 /* Pads a transposed convolution so that it has `output` points. Any that no input reaches come last. */
 void pad_transposed(struct window *window, int64_t input, int64_t kernel, int64_t output, bool larger_after);
 
+/* The shapes that the layouts and groups of `conv` give its arrays. */
+struct shape conv_input_shape(struct context *cx, const struct conv *conv, int64_t batch, int64_t channels,
+                              struct shape extents);
+struct shape conv_weight_shape(struct context *cx, const struct conv *conv, int64_t inputs, int64_t outputs,
+                               struct shape kernel);
 struct shape conv_output_shape(struct context *cx, const struct conv *conv);
 struct var *build_conv(struct context *cx, struct stmts *body, const struct conv *conv);
 

@@ -92,6 +92,40 @@ static struct placement weight_placement(enum weight_layout layout, int rank)
     }
 }
 
+static struct placement data_placement(const struct conv *conv, int rank)
+{
+    return weight_placement(conv->channels_last ? WEIGHTS_OSI : WEIGHTS_OIS, rank);
+}
+
+static struct shape arrange(struct context *cx, struct placement placement, int64_t outer, int64_t inner,
+                            struct shape spatial)
+{
+    struct shape shape = {NEW_ARRAY(cx, int64_t, spatial.count + 2), spatial.count + 2};
+    shape.at[placement.outer] = outer;
+    shape.at[placement.inner] = inner;
+    for (int d = 0; d < spatial.count; d++)
+        shape.at[placement.first_spatial + d] = spatial.at[d];
+    return shape;
+}
+
+struct shape conv_input_shape(struct context *cx, const struct conv *conv, int64_t batch, int64_t channels,
+                              struct shape extents)
+{
+    return arrange(cx, data_placement(conv, extents.count), batch, channels, extents);
+}
+
+struct shape conv_weight_shape(struct context *cx, const struct conv *conv, int64_t inputs, int64_t outputs,
+                               struct shape kernel)
+{
+    if (conv->groups < 1 || inputs % conv->groups || outputs % conv->groups)
+        fail(cx, FAULT_INPUT,
+             "'%s': %" PRId64 " input and %" PRId64 " output channels do not divide into %" PRId64 " groups",
+             conv->name, inputs, outputs, conv->groups);
+    bool inputs_outer = conv->weight_layout == WEIGHTS_IOS;
+    return arrange(cx, weight_placement(conv->weight_layout, kernel.count), inputs_outer ? inputs : outputs,
+                   (inputs_outer ? outputs : inputs) / conv->groups, kernel);
+}
+
 static const char *array_text(struct context *cx, const struct var *array)
 {
     return type_text(cx, array->type, array->shape);
@@ -194,8 +228,7 @@ struct conv_shape measure_conv(struct context *cx, const struct conv *conv)
     int rank = conv->input->shape.count - 2;
     if (rank < 1 || conv->weights->shape.count != rank + 2)
         refuse_weights(cx, conv);
-    struct conv_shape shape = {rank, weight_placement(conv->channels_last ? WEIGHTS_OSI : WEIGHTS_OIS, rank),
-                               weight_placement(conv->weight_layout, rank)};
+    struct conv_shape shape = {rank, data_placement(conv, rank), weight_placement(conv->weight_layout, rank)};
     shape.kernel = conv->weights->shape.at + shape.weights.first_spatial;
     measure_sides(cx, conv, &shape);
     choose_types(cx, conv, &shape);
