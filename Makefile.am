@@ -95,6 +95,8 @@ libcompiler_la_SOURCES = \
 	passes/choose_tile.c \
 	passes/fold_scales.c \
 	passes/fuse.c \
+	passes/layers.c \
+	passes/layers.h \
 	passes/lower.c \
 	passes/lower.h \
 	passes/lower_fold.c \

@@ -1,17 +1,23 @@
 /* Inlines maps into their readers wherever that repeats no arithmetic. A view (pad, reshape, transpose,
  * slice) goes into every reader. Any other map goes into its only reader, if that reads each element at
  * most once; so bias, activation and residual end up in one map with the reduce that they follow.
+ * Elementwise maps are fused with each other first: an activation that names its input twice then reads it
+ * once, and can take its producer in.
  * Needs: constants marked, which stay apart. */
 #include "passes/passes.h"
 
 #include "ir/linear.h"
 #include "ir/work.h"
+#include "passes/layers.h"
 
 /* Inlining a long chain of maps would pass the limit on an expression's depth. */
 enum { MAX_FUSED_DEPTH = 200 };
+/* Each round closes one level of branches that part and meet again. */
+enum { MOST_ELEMENTWISE_ROUNDS = 4 };
 
 struct fuser {
     struct context *cx;
+    bool only_elementwise;
     struct table readers;   /* how many reads there are of an array, or of any result of its statement */
     struct table producers; /* the map behind each array */
 };
@@ -28,21 +34,6 @@ struct producer {
     int64_t runs; /* of the whole map */
 };
 
-static void count_readers(struct fuser *f, const struct program *program)
-{
-    struct stmts all = all_stmts(f->cx, program->body);
-    EACH (stmt, stmt, all) {
-        struct exprs nodes = expr_nodes(f->cx, stmt_exprs(f->cx, stmt));
-        EACH (expr, e, nodes)
-            if (e->kind == EXPR_READ)
-                table_add(&f->readers, e->var, 1);
-        if (stmt->base)
-            table_add(&f->readers, stmt->base, 1);
-    }
-    EACH (var, output, program->outputs)
-        table_add(&f->readers, output, 1);
-}
-
 static bool only_moves_data(const struct expr *e)
 {
     if (is_op(e, OP_SELECT))
@@ -52,15 +43,6 @@ static bool only_moves_data(const struct expr *e)
         return e->kind == EXPR_CONST;
     EACH (expr, arg, e->args)
         if (!is_index_math(arg))
-            return false;
-    return true;
-}
-
-static bool holds_only_reduces(struct context *cx, struct stmts body)
-{
-    struct stmts all = all_stmts(cx, body);
-    EACH (stmt, stmt, all)
-        if (stmt->kind != STMT_REDUCE)
             return false;
     return true;
 }
@@ -85,14 +67,20 @@ static bool should_inline(const struct consumer *consumer, const struct producer
     if (!is_sole_read(consumer->fuser, map) ||
         consumer->runs > saturating_mul(producer->runs, point_count(map->axes)))
         return false;
+    int dim;
+    if (!map->body.count && consumer->stmt->kind == STMT_MAP)
+        return !consumer->stmt->body.count || !pieces_of(consumer->fuser->cx, map, &dim).count;
+    if (consumer->fuser->only_elementwise)
+        return false;
+    /* A concatenation costs no copy where it is, and would put a choice into the consumer's loop. */
     if (!map->body.count)
-        return true;
+        return !pieces_of(consumer->fuser->cx, map, &dim).count;
     /* A register tile serves one reduce best, and has to be written where its axes say. */
     EACH (expr, index, read->args)
         if (!is_index_math(index))
             return false;
     return consumer->stmt->kind == STMT_MAP && !consumer->stmt->body.count && !read_fallback(read) &&
-           holds_only_reduces(consumer->fuser->cx, map->body);
+           holds_only_reduces(consumer->fuser->cx, map);
 }
 
 /* The reads inside an inlined view now happen in one more place. */
@@ -146,13 +134,57 @@ static void fuse_stmt(struct fuser *f, struct stmt *stmt, int64_t runs)
         table_put(&f->producers, result, producer);
 }
 
-void pass_fuse(struct compilation *c)
+/* Returns whether any statement went. */
+static bool fuse_round(struct context *cx, struct program *program, bool only_elementwise)
 {
-    struct program *program = c->module.program;
-    struct fuser fuser = {c->cx, {c->cx}, {c->cx}};
-    count_readers(&fuser, program);
+    struct fuser fuser = {cx, only_elementwise, count_readers(cx, program), {cx}};
+    int before = program->body.count;
     EACH (stmt, stmt, program->body)
         if (!is_constant_stmt(stmt))
             fuse_stmt(&fuser, stmt, 1);
-    program->body = live_stmts(c->cx, program->body, program->outputs);
+    program->body = live_stmts(cx, program->body, program->outputs);
+    return program->body.count < before;
+}
+
+static bool could_be_epilogue(struct context *cx, struct stmt *piece, const struct table *producers,
+                              const struct table *readers)
+{
+    struct exprs reads = reads_in(cx, piece);
+    EACH (expr, read, reads) {
+        const struct stmt *producer = table_get(producers, read->var);
+        if (producer && is_plain_map(producer) && producer->body.count && !read_fallback(read) &&
+            table_number(readers, read->var) == 1)
+            return !only_moves_data(piece->values.at[0]);
+    }
+    return false;
+}
+
+/* Moves the arithmetic around a concatenation into its pieces, where it can follow their producers. */
+static void distribute_over_pieces(struct context *cx, struct program *program)
+{
+    struct table producers = find_producers(cx, program);
+    struct table readers = count_readers(cx, program);
+    struct stmts body = {0};
+    EACH (stmt, stmt, program->body) {
+        int dim;
+        struct stmts pieces = pieces_of(cx, stmt, &dim);
+        bool helps = false;
+        EACH (stmt, piece, pieces)
+            helps = helps || could_be_epilogue(cx, piece, &producers, &readers);
+        if (helps) {
+            stmts_append(cx, &body, pieces);
+            join_pieces(cx, stmt, dim, pieces);
+        }
+        PUSH(cx, body, stmt);
+    }
+    program->body = body;
+}
+
+void pass_fuse(struct compilation *c)
+{
+    struct program *program = c->module.program;
+    for (int round = 0; round < MOST_ELEMENTWISE_ROUNDS && fuse_round(c->cx, program, true); round++) {
+    }
+    distribute_over_pieces(c->cx, program);
+    fuse_round(c->cx, program, false);
 }

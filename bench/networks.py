@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""Times whole networks beside ONNX Runtime on the same cores, alternating the two, and compares results.
+
+A ratio is ONNX Runtime's time over ours, so above 1 we are faster.
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import time
+
+from layers import CLCONVC, TOP, report_of
+
+NAMES = ["resnet18", "resnet50", "mobilenetv2"]
+PACKAGES = ["onnx==1.17.0", "onnxruntime==1.24.2"]
+ALLOWED_ERROR = 1e-3  # of the largest output
+ENVIRONMENT = TOP / "build" / "onnxruntime"
+PEER = [str(ENVIRONMENT / "bin" / "python"), str(TOP / "bench" / "network_peer.py")]
+
+
+def install_peer() -> None:
+    subprocess.run([TOP / "scripts" / "install-packages", "python3-venv"], check=True)
+    if not (ENVIRONMENT / "bin" / "pip").exists():
+        subprocess.run(["/usr/bin/python3", "-m", "venv", ENVIRONMENT], check=True)
+    subprocess.run([ENVIRONMENT / "bin" / "pip", "install", "--quiet", *PACKAGES], check=True)
+
+
+def time_network(name: str, options: argparse.Namespace) -> bool:
+    """Prints the network's row. Returns whether the two results agree."""
+    folder = TOP / "build" / "networks" / name
+    plan = str(folder / "model.plan")
+    given = ["--input", str(folder / "input.npy")]
+    subprocess.run([*PEER, "write", folder], check=True)
+    start = time.perf_counter()
+    subprocess.run(
+        [CLCONVC, "compile", folder / "model.onnx", "-o", plan, "--target", options.target], check=True
+    )
+    compiling = time.perf_counter() - start
+    subprocess.run([CLCONVC, "run", plan, *given, "--output-dir", folder], check=True)
+    rounds = [
+        (report_of([CLCONVC, "bench", "--json", plan, *given]), report_of([*PEER, "measure", str(folder)]))
+        for _ in range(options.rounds)
+    ]
+    ours, theirs = (statistics.median(pair[side]["latency_ms"] for pair in rounds) for side in (0, 1))
+    launches, error = rounds[0][0]["launches"], rounds[0][1]["error"]
+    agrees = bool(error <= ALLOWED_ERROR)
+    print(
+        f"{name:12} {compiling:10.1f} {launches:8} {ours:8.3f} {theirs:9.3f} {theirs / ours:6.2f} {error:8.1e}"
+        + ("" if agrees else "  DIFFERS"),
+        flush=True,
+    )
+    return agrees
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("networks", nargs="*", default=NAMES, help=f"any of: {', '.join(NAMES)}")
+    parser.add_argument("--target", default="host")
+    parser.add_argument("--rounds", type=int, default=3, help="the median of this many counts")
+    options = parser.parse_args()
+    if unknown := set(options.networks) - set(NAMES):
+        parser.error(f"no network named {', '.join(sorted(unknown))}")
+    subprocess.run([TOP / "scripts" / "build"], check=True)
+    install_peer()
+    subprocess.run([CLCONVC, "devices"], check=True)
+    print(f"\n{'network':12} compile, s launches ours, ms  peer, ms  ratio    error")
+    agreed = [time_network(name, options) for name in options.networks]
+    sys.exit(0 if all(agreed) else 1)
+
+
+if __name__ == "__main__":
+    main()
