@@ -15,10 +15,16 @@ bin_PROGRAMS = clconvc
 
 libclconvrt_la_LDFLAGS = -version-info 0:0:0 -no-undefined
 libclconvrt_la_SOURCES = \
+	runtime/cache.c \
+	runtime/cache.h \
+	runtime/cpu.c \
+	runtime/cpu.h \
 	runtime/device.c \
 	runtime/device.h \
 	runtime/error.c \
 	runtime/error.h \
+	runtime/file.c \
+	runtime/file.h \
 	runtime/instance.c \
 	runtime/instance.h \
 	runtime/opencl.c \
@@ -26,8 +32,11 @@ libclconvrt_la_SOURCES = \
 	runtime/plan.c \
 	runtime/plan.h \
 	runtime/plan_format.h \
+	runtime/program.c \
+	runtime/program.h \
 	runtime/run.c \
-	runtime/tensor.c
+	runtime/tensor.c \
+	runtime/transfer.c
 
 # ---- The compiler. The tests link libcompiler.la, to reach past the public names. ----
 
@@ -122,6 +131,8 @@ libcompiler_la_SOURCES = \
 	passes/target.h \
 	passes/vectorise.c \
 	passes/virtualise.c \
+	codegen/c_writer.c \
+	codegen/c_writer.h \
 	codegen/emitter.h \
 	codegen/opencl.c \
 	codegen/opencl.h \
@@ -129,10 +140,13 @@ libcompiler_la_SOURCES = \
 	codegen/opencl_helpers.c \
 	codegen/plan_writer.c \
 	codegen/plan_writer.h \
+	codegen/preparation.c \
+	codegen/preparation.h \
 	lib/builders.c \
 	lib/compiler.c \
 	lib/compiler.h \
 	lib/emit.c \
+	lib/emit_c.c \
 	lib/explain.c \
 	lib/inputs.c \
 	lib/options.c \
@@ -182,14 +196,18 @@ clconv_reference_la_SOURCES = \
 clconvc_LDADD = libclconv.la libclconvrt.la $(JANSSON_LIBS)
 clconvc_SOURCES = \
 	cli/arguments.c \
-	cli/bench.c \
 	cli/cli.h \
 	cli/commands.c \
+	cli/common.h \
 	cli/deploy.c \
 	cli/files.c \
+	cli/json.c \
 	cli/main.c \
 	cli/npy.c \
-	cli/support.c
+	cli/session.c \
+	cli/settings.c \
+	cli/support.c \
+	cli/timing.c
 
 # ---- Built on request: the demo, and the benchmarks' peers ----
 

@@ -13,24 +13,30 @@ AC_C_BIGENDIAN([AC_MSG_ERROR([clconvc needs a little-endian host])], [:])
 AC_CHECK_HEADER([CL/cl.h], [], [AC_MSG_ERROR([the OpenCL headers are missing: install opencl-c-headers])])
 AC_SEARCH_LIBS([dlopen], [dl])
 
-PKG_CHECK_MODULES([JANSSON], [jansson], [], [AC_MSG_ERROR([Jansson is missing: install libjansson-dev])])
-PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c], [],
-    [AC_MSG_ERROR([protobuf-c is missing: install libprotobuf-c-dev])])
-AC_PATH_PROG([PROTOC_C], [protoc-c])
-AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing: install protobuf-c-compiler])])
-
+AC_ARG_ENABLE([compiler],
+    [AS_HELP_STRING([--disable-compiler], [build only libclconvrt and clconv-run, which need only libc])])
+AM_CONDITIONAL([COMPILER], [test "$enable_compiler" != no])
 AC_ARG_VAR([ONNX_PROTO_DIR], [the folder that holds onnx.proto])
-: "${ONNX_PROTO_DIR:=/usr/include/onnx}"
-AS_IF([test -f "$ONNX_PROTO_DIR/onnx.proto"], [],
-    [AC_MSG_ERROR([onnx.proto is missing: install libonnx-dev, or set ONNX_PROTO_DIR])])
-
 AC_ARG_VAR([LLVM_CONFIG], [the llvm-config of LLVM 14 or later])
-AC_PATH_PROGS([LLVM_CONFIG], [llvm-config llvm-config-14])
-AS_IF([test -z "$LLVM_CONFIG"], [AC_MSG_ERROR([LLVM is missing: install llvm-dev, or set LLVM_CONFIG])])
-AC_SUBST([LLVM_CFLAGS], ["-isystem $($LLVM_CONFIG --includedir)"])
-AC_SUBST([LLVM_LIBS], ["-L$($LLVM_CONFIG --libdir) $($LLVM_CONFIG --libs)"])
 
-PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([Check is missing: install check to run the tests])])
+AM_COND_IF([COMPILER], [
+    PKG_CHECK_MODULES([JANSSON], [jansson], [], [AC_MSG_ERROR([Jansson is missing: install libjansson-dev])])
+    PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c], [],
+        [AC_MSG_ERROR([protobuf-c is missing: install libprotobuf-c-dev])])
+    AC_PATH_PROG([PROTOC_C], [protoc-c])
+    AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing: install protobuf-c-compiler])])
+
+    : "${ONNX_PROTO_DIR:=/usr/include/onnx}"
+    AS_IF([test -f "$ONNX_PROTO_DIR/onnx.proto"], [],
+        [AC_MSG_ERROR([onnx.proto is missing: install libonnx-dev, or set ONNX_PROTO_DIR])])
+
+    AC_PATH_PROGS([LLVM_CONFIG], [llvm-config llvm-config-14])
+    AS_IF([test -z "$LLVM_CONFIG"], [AC_MSG_ERROR([LLVM is missing: install llvm-dev, or set LLVM_CONFIG])])
+    AC_SUBST([LLVM_CFLAGS], ["-isystem $($LLVM_CONFIG --includedir)"])
+    AC_SUBST([LLVM_LIBS], ["-L$($LLVM_CONFIG --libdir) $($LLVM_CONFIG --libs)"])
+
+    PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([Check is missing: install check to run the tests])])
+])
 
 AC_ARG_VAR([WERROR], [-Werror to treat compiler warnings as errors])
 

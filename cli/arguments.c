@@ -1,16 +1,14 @@
 #include "cli/cli.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char help[] =
     "usage: clconvc COMMAND [SOURCE] [OPTIONS]\n"
     "\n"
-    "SOURCE is a .seg program or an .onnx model; run and bench also take a plan.\n"
+    "SOURCE is a .seg program, or an .onnx or .tflite model; run and bench also take a plan.\n"
     "\n"
     "Commands:\n"
     "  compile SOURCE -o OUT    write a plan, or what --emit asks for; '-o -' prints it\n"
@@ -27,7 +25,7 @@ static const char help[] =
     "  -D NAME=VALUE            set a size, or a model's named dimension\n"
     "  --entry FN               pick a function; the default is the last\n"
     "  --target NAME            host (the default: ask the device), or a profile such as\n"
-    "                           cpu-avx2 or generic-gpu, which needs no device\n"
+    "                           cpu-avx2 or mali-g610, which needs no device\n"
     "  --device TEXT            an index, part of a name, or 'reference' for LLVM\n"
     "  --output TENSOR          compute this tensor in place of the outputs; may be repeated\n"
     "  --algorithm NAME         auto, direct, spatial-pack, im2col, im2col-tiled, implicit-gemm,\n"
@@ -36,8 +34,11 @@ static const char help[] =
     "  --max-groups N           cap the physical groups of each launch\n"
     "  --group-size N           set the work-items in a group\n"
     "  --max-memory BYTES       cap the arena; K, M and G are powers of 1024\n"
-    "  --emit KIND              plan, opencl, ir or llvm\n"
+    "  --emit KIND              plan, c (OUT.c and OUT.h), opencl, ir or llvm\n"
     "  --dump-after PASS        print the IR after a pass\n"
+    "  --prepare NAME,...       bench: leave out the launches that depend on one such input alone\n"
+    "  --kernels                bench: also time each launch\n"
+    "  --no-cache               neither use nor keep built programs under XDG_CACHE_HOME\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 done, 1 check found a difference, 2 bad usage or input,\n"
@@ -50,14 +51,11 @@ void show_help(void)
 }
 
 /* COMPILER_OPTION is any that the library takes under the same name. */
-enum { INPUT = 256, OUTPUT_DIR, EMIT, JSON, DEVICE, DUMP_AFTER, COMPILER_OPTION };
+enum { EMIT = FIRST_OWN_OPTION, DUMP_AFTER, COMPILER_OPTION };
 
 static const struct option options[] = {
-    {"input", required_argument, NULL, INPUT},
-    {"output-dir", required_argument, NULL, OUTPUT_DIR},
+    COMMON_OPTIONS,
     {"emit", required_argument, NULL, EMIT},
-    {"json", no_argument, NULL, JSON},
-    {"device", required_argument, NULL, DEVICE},
     {"dump-after", required_argument, NULL, DUMP_AFTER},
     {"target", required_argument, NULL, COMPILER_OPTION},
     {"entry", required_argument, NULL, COMPILER_OPTION},
@@ -67,7 +65,6 @@ static const struct option options[] = {
     {"group-size", required_argument, NULL, COMPILER_OPTION},
     {"max-memory", required_argument, NULL, COMPILER_OPTION},
     {"output", required_argument, NULL, COMPILER_OPTION},
-    {"help", no_argument, NULL, 'h'},
     {NULL, 0, NULL, 0},
 };
 
@@ -87,10 +84,8 @@ static void define(clconv_compiler *compiler, const char *text)
 
 static void bind_input(clconv_compiler *compiler, const char *text)
 {
-    /* A file's own name may hold '='. */
-    const char *equals = access(text, F_OK) ? strchr(text, '=') : NULL;
-    const char *path = equals ? equals + 1 : text;
-    char *name = equals ? string_printf("%.*s", (int)(equals - text), text) : NULL;
+    char *name;
+    const char *path = split_input(text, &name);
     struct bytes file = read_file(path);
     clconvrt_error error;
     require(clconv_bind_file(compiler, name, path, file.data, file.size, &error), &error);
@@ -106,12 +101,11 @@ static void take_option(struct arguments *arguments, int option, const char *nam
     case 'o': arguments->output = optarg; return;
     case 'D': define(arguments->compiler, optarg); return;
     case INPUT: bind_input(arguments->compiler, optarg); return;
-    case OUTPUT_DIR: arguments->output_dir = optarg; return;
     case EMIT: arguments->emit = optarg; return;
-    case JSON: arguments->json = true; return;
-    case DEVICE: arguments->device = optarg; break;
     case DUMP_AFTER: arguments->dump = true; break;
-    default: break;
+    case DEVICE:
+    case COMPILER_OPTION: break;
+    default: return;
     }
     require(clconv_set_option(arguments->compiler, name, optarg, &error), &error);
 }
@@ -129,16 +123,13 @@ static void take_word(struct arguments *arguments, const char *word, bool after_
 
 struct arguments parse_arguments(int argc, char **argv)
 {
-    enum { PLAIN_WORD = 1 };
     struct arguments arguments = {clconv_create()};
     if (!arguments.compiler)
         die(EXIT_UNSUPPORTED, "out of memory");
     int index = 0;
     int previous = 0;
     for (int option; (option = getopt_long(argc, argv, "-:ho:D:", options, &index)) != -1;) {
-        if (option == '?' || option == ':')
-            die(EXIT_USAGE, "%s '%s'; see clconvc --help",
-                option == ':' ? "no value after" : "unknown option", argv[optind - 1]);
+        take_setting(&arguments.settings, option, argv);
         if (option == PLAIN_WORD) {
             take_word(&arguments, optarg, previous == INPUT);
             continue;

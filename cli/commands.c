@@ -1,4 +1,4 @@
-/* The commands, but for `bench`. */
+/* The commands. */
 #include "cli/cli.h"
 
 #include <inttypes.h>
@@ -22,11 +22,38 @@ static clconv_product product_named(const char *name)
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (!strcmp(names[i], name))
             return (clconv_product)i;
-    die(EXIT_USAGE, "cannot emit '%s': expected plan, opencl, ir or llvm", name);
+    die(EXIT_USAGE, "cannot emit '%s': expected plan, c, opencl, ir or llvm", name);
+}
+
+/* `-o model` and `-o model.c` both write model.c and model.h. */
+static void write_c(const struct arguments *arguments)
+{
+    const char *out = arguments->output;
+    if (!out || !strcmp(out, "-"))
+        die(EXIT_USAGE, "--emit c needs -o OUT, to write OUT.c and OUT.h");
+    const char *dot = strrchr(out, '.');
+    char *stem =
+        string_printf("%.*s", (int)(dot && !strcmp(dot, ".c") ? (size_t)(dot - out) : strlen(out)), out);
+    const char *slash = strrchr(stem, '/');
+    const char *header;
+    const char *source;
+    clconvrt_error error;
+    require(clconv_emit_c(arguments->compiler, slash ? slash + 1 : stem, &header, &source, &error), &error);
+    char *paths[] = {string_printf("%s.h", stem), string_printf("%s.c", stem)};
+    struct output_file files[] = {{paths[0], {{(char *)header, strlen(header)}}},
+                                  {paths[1], {{(char *)source, strlen(source)}}}};
+    write_files(files, 2);
+    free(paths[0]);
+    free(paths[1]);
+    free(stem);
 }
 
 int compile_command(const struct arguments *arguments)
 {
+    if (arguments->emit && !strcmp(arguments->emit, "c")) {
+        write_c(arguments);
+        return EXIT_SUCCESS;
+    }
     clconv_product product = product_named(arguments->emit ? arguments->emit : "plan");
     if (!arguments->output && !arguments->emit && arguments->dump)
         return EXIT_SUCCESS;
@@ -40,34 +67,18 @@ int compile_command(const struct arguments *arguments)
     return EXIT_SUCCESS;
 }
 
-static void write_outputs(const char *folder, const clconv_signature *signature, void **outputs)
-{
-    struct output_file *files = allocate((size_t)signature->output_count, sizeof *files);
-    for (int i = 0; i < signature->output_count; i++)
-        files[i] = (struct output_file){string_printf("%s/output_%d.npy", folder, i),
-                                        {npy_header(&signature->outputs[i]),
-                                         {outputs[i], clconvrt_tensor_bytes(&signature->outputs[i])}}};
-    make_directories(folder);
-    write_files(files, signature->output_count);
-    for (int i = 0; i < signature->output_count; i++) {
-        free((char *)files[i].path);
-        free(files[i].parts[0].data);
-    }
-    free(files);
-}
-
 int run_command(const struct arguments *arguments)
 {
     const clconv_signature *signature = clconv_describe(arguments->compiler);
-    if (!arguments->output_dir || !*arguments->output_dir)
+    if (!arguments->settings.output_dir || !*arguments->settings.output_dir)
         die(EXIT_USAGE, "run needs --output-dir DIR");
     for (int i = 0; i < signature->input_count; i++)
         if (!signature->inputs[i].data)
             die(EXIT_USAGE, "input '%s' has no value: add --input %s=FILE", signature->inputs[i].tensor.name,
                 signature->inputs[i].tensor.name);
     void **outputs = compute_outputs(arguments, false);
-    write_outputs(arguments->output_dir, signature, outputs);
-    free_outputs(signature, outputs);
+    write_outputs(arguments->settings.output_dir, signature->outputs, signature->output_count, outputs);
+    free_values(outputs, signature->output_count);
     return EXIT_SUCCESS;
 }
 
@@ -93,9 +104,7 @@ static void print_difference(const clconvrt_tensor *tensor, clconv_difference di
 int check_command(const struct arguments *arguments)
 {
     const clconv_signature *signature = clconv_describe(arguments->compiler);
-    clconvrt_error error;
-    void **wanted = allocate_outputs(signature);
-    require(clconv_evaluate(arguments->compiler, wanted, &error), &error);
+    void **wanted = evaluate_reference(arguments);
     void **got = compute_outputs(arguments, true);
     int status = EXIT_SUCCESS;
     for (int i = 0; i < signature->output_count; i++) {
@@ -103,14 +112,24 @@ int check_command(const struct arguments *arguments)
         print_difference(&signature->outputs[i], difference);
         status = difference.count ? EXIT_DIFFERENT : status;
     }
-    free_outputs(signature, got);
-    free_outputs(signature, wanted);
+    free_values(got, signature->output_count);
+    free_values(wanted, signature->output_count);
     return status;
+}
+
+int bench_command(const struct arguments *arguments)
+{
+    if (wants_reference(arguments))
+        die(EXIT_USAGE, "bench times an OpenCL device, and the reference is not one");
+    struct session session = deploy(arguments, false);
+    report_timing(session, &arguments->settings);
+    close_session(session);
+    return EXIT_SUCCESS;
 }
 
 int explain_command(const struct arguments *arguments)
 {
-    fputs(emit(arguments, arguments->json ? CLCONV_EXPLAIN_JSON : CLCONV_EXPLAIN).data, stdout);
+    fputs(emit(arguments, arguments->settings.json ? CLCONV_EXPLAIN_JSON : CLCONV_EXPLAIN).data, stdout);
     return EXIT_SUCCESS;
 }
 

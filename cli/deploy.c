@@ -1,72 +1,52 @@
 /* Runs a compiler's plan on a device. */
 #include "cli/cli.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-struct deployment deploy(const struct arguments *arguments, bool guard_buffers)
+struct session deploy(const struct arguments *arguments, bool guard_buffers)
 {
     const clconv_signature *signature = clconv_describe(arguments->compiler);
-    struct deployment deployment;
     clconvrt_error error;
     const void *bytes;
     size_t size;
-    clconvrt_options options = CLCONVRT_OPTIONS_INIT;
-    options.guard_buffers = guard_buffers;
-    require(clconvrt_device_open(arguments->device, &deployment.device, &error), &error);
+    clconvrt_plan *plan;
     require(clconv_emit(arguments->compiler, CLCONV_PLAN, &bytes, &size, &error), &error);
-    require(clconvrt_plan_load(bytes, size, &deployment.plan, &error), &error);
-    require(
-        clconvrt_instance_create(deployment.plan, deployment.device, &options, &deployment.instance, &error),
-        &error);
+    require(clconvrt_plan_borrow(bytes, size, &plan, &error), &error);
+    struct settings settings = arguments->settings;
+    settings.guard_buffers = guard_buffers;
+    /* A check is of the code as the driver builds it today. */
+    settings.no_cache |= guard_buffers;
+    struct session session = open_session(plan, &settings);
     for (int i = 0, written = 0; i < signature->input_count; i++) {
         const clconv_input *input = &signature->inputs[i];
         if (!input->is_const)
-            require(clconvrt_write_input(deployment.instance, written++, input->data,
+            require(clconvrt_write_input(session.instance, written++, input->data,
                                          clconvrt_tensor_bytes(&input->tensor), &error),
                     &error);
     }
-    return deployment;
+    return session;
 }
 
-void undeploy(struct deployment deployment)
+bool wants_reference(const struct arguments *arguments)
 {
-    clconvrt_instance_free(deployment.instance);
-    clconvrt_device_close(deployment.device);
-    clconvrt_plan_free(deployment.plan);
+    return arguments->settings.device && !strcmp(arguments->settings.device, "reference");
 }
 
-void **allocate_outputs(const clconv_signature *signature)
+void **evaluate_reference(const struct arguments *arguments)
 {
-    void **outputs = allocate((size_t)signature->output_count, sizeof *outputs);
-    for (int i = 0; i < signature->output_count; i++)
-        outputs[i] = allocate(clconvrt_tensor_bytes(&signature->outputs[i]), 1);
+    const clconv_signature *signature = clconv_describe(arguments->compiler);
+    void **outputs = allocate_values(signature->outputs, signature->output_count);
+    clconvrt_error error;
+    require(clconv_evaluate(arguments->compiler, outputs, &error), &error);
     return outputs;
-}
-
-void free_outputs(const clconv_signature *signature, void **outputs)
-{
-    for (int i = 0; i < signature->output_count; i++)
-        free(outputs[i]);
-    free(outputs);
 }
 
 void **compute_outputs(const struct arguments *arguments, bool guard_buffers)
 {
-    const clconv_signature *signature = clconv_describe(arguments->compiler);
-    void **outputs = allocate_outputs(signature);
-    clconvrt_error error;
-    if (arguments->device && !strcmp(arguments->device, "reference")) {
-        require(clconv_evaluate(arguments->compiler, outputs, &error), &error);
-        return outputs;
-    }
-    struct deployment deployment = deploy(arguments, guard_buffers);
-    require(clconvrt_enqueue(deployment.instance, &error), &error);
-    require(clconvrt_wait(deployment.instance, &error), &error);
-    for (int i = 0; i < signature->output_count; i++)
-        require(clconvrt_read_output(deployment.instance, i, outputs[i],
-                                     clconvrt_tensor_bytes(&signature->outputs[i]), &error),
-                &error);
-    undeploy(deployment);
+    if (wants_reference(arguments))
+        return evaluate_reference(arguments);
+    struct session session = deploy(arguments, guard_buffers);
+    void **outputs = run_once(session);
+    close_session(session);
     return outputs;
 }

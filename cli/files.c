@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/common.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +46,7 @@ static void load_source(const struct command *command, const struct arguments *a
         size_t size;
         require(clconv_emit(arguments->compiler, CLCONV_DUMP, &text, &size, &error), &error);
         /* With --json, standard output holds one object and nothing else. */
-        fwrite(text, 1, size, arguments->json ? stderr : stdout);
+        fwrite(text, 1, size, arguments->settings.json ? stderr : stdout);
     }
 }
 
@@ -55,15 +54,12 @@ int main(int argc, char **argv)
 {
     if (argc < 2)
         die(EXIT_USAGE, "no command; see clconvc --help");
-    /* PoCL's threads run small kernels much faster when each stays on its core. */
-    setenv("POCL_AFFINITY", "1", 0);
+    set_driver_defaults();
     const struct command *command = find_command(argv[1]);
     struct arguments arguments = parse_arguments(argc - 1, argv + 1);
     if (command->needs != NEEDS_NOTHING)
         load_source(command, &arguments);
     int status = command->perform(&arguments);
     clconv_destroy(arguments.compiler);
-    if (fflush(stdout) || ferror(stdout))
-        die(EXIT_USAGE, "cannot write to standard output: %s", strerror(errno));
-    return status;
+    return finish(status);
 }

@@ -1,15 +1,17 @@
 /* Failure and memory, for a command that may simply exit. */
-#include "cli/cli.h"
+#include "cli/common.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void die(int status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fputs("clconvc: ", stderr);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);
@@ -40,4 +42,11 @@ char *string_printf(const char *format, ...)
     if (length < 0)
         die(EXIT_UNSUPPORTED, "out of memory");
     return string;
+}
+
+int finish(int status)
+{
+    if (fflush(stdout) || ferror(stdout))
+        die(EXIT_USAGE, "cannot write to standard output: %s", strerror(errno));
+    return status;
 }

@@ -1,5 +1,6 @@
 #include "codegen/plan_writer.h"
 
+#include "codegen/preparation.h"
 #include "runtime/plan_format.h"
 
 #include <inttypes.h>
@@ -7,6 +8,7 @@
 struct writer {
     struct context *cx;
     const struct module *module;
+    struct preparation preparation;
     struct vars tensors; /* inputs, then outputs */
     struct text records; /* the header, then everything up to the arguments */
     struct text arguments;
@@ -20,25 +22,39 @@ static uint32_t add_string(struct writer *w, const char *string)
     return (uint32_t)offset;
 }
 
+static uint32_t blocks_of(const struct writer *w, int64_t bytes)
+{
+    if (bytes / PLAN_BLOCK > INT32_MAX)
+        fail(w->cx, FAULT_UNSUPPORTED, "the plan's memory is over the limit of %" PRId64 " GiB",
+             (int64_t)PLAN_BLOCK * 2);
+    return (uint32_t)(bytes / PLAN_BLOCK);
+}
+
+/* 0 for an array that is not an input or an output, and for NULL. */
+static uint32_t tensor_buffer(const struct writer *w, const struct var *array)
+{
+    int tensor = vars_find(w->tensors, array);
+    return tensor < 0 ? 0 : PLAN_FIRST_TENSOR + (uint32_t)tensor;
+}
+
 static void add_tensor(struct writer *w, struct var *array)
 {
     struct plan_tensor tensor = {add_string(w, array->name), array->type, (uint32_t)array->shape.count};
     for (int d = 0; d < array->shape.count; d++)
         tensor.dims[d] = (uint32_t)array->shape.at[d];
+    tensor.prepared_blocks = blocks_of(w, table_number(&w->preparation.bytes, array));
     text_append(&w->records, &tensor, sizeof tensor);
     PUSH(w->cx, w->tensors, array);
 }
 
 static void add_argument(struct writer *w, const struct var *array)
 {
-    int tensor = vars_find(w->tensors, array);
-    int64_t block = table_number(&w->module->offsets, array) / PLAN_BLOCK;
-    if (block > INT32_MAX)
-        fail(w->cx, FAULT_UNSUPPORTED, "the plan's memory is over the limit of %" PRId64 " GiB",
-             (int64_t)PLAN_BLOCK * 2);
-    struct plan_argument argument = {array->constant ? PLAN_CONSTANTS : PLAN_ARENA, (uint32_t)block};
-    if (tensor >= 0)
-        argument.buffer = PLAN_FIRST_TENSOR + (uint32_t)tensor;
+    struct plan_argument argument = {tensor_buffer(w, array),
+                                     blocks_of(w, table_number(&w->module->offsets, array))};
+    if (!argument.buffer)
+        argument.buffer = array->constant ? PLAN_CONSTANTS : PLAN_ARENA;
+    argument.prepared_from = tensor_buffer(w, table_get(&w->preparation.sole_inputs, array));
+    argument.prepared_block = blocks_of(w, table_number(&w->preparation.offsets, array));
     text_append(&w->arguments, &argument, sizeof argument);
 }
 
@@ -50,6 +66,7 @@ static void add_launch(struct writer *w, const struct kernel *kernel, const stru
                                  .first_argument =
                                      (uint32_t)(w->arguments.size / sizeof(struct plan_argument)),
                                  .argument_count = (uint32_t)code->buffers.count};
+    launch.sole_input = tensor_buffer(w, table_get(&w->preparation.sole_inputs, kernel));
     launch.kernel = add_string(w, code->function);
     text_append(&w->records, &launch, sizeof launch);
     EACH (var, array, code->buffers)
@@ -60,7 +77,7 @@ struct plan_draft draft_plan(struct context *cx, const struct plan_contents *con
 {
     const struct module *module = contents->module;
     struct opencl_program code = generate_opencl(cx, module->kernels);
-    struct writer w = {cx, module, {0}, {cx}, {cx}, {cx}};
+    struct writer w = {cx, module, find_preparation(cx, module), {0}, {cx}, {cx}, {cx}};
     struct plan_header header = {.version = PLAN_VERSION,
                                  .macs = (uint64_t)contents->macs,
                                  .arena_bytes = (uint64_t)module->arena_bytes,

@@ -2,6 +2,7 @@
 
 #include "ir/text.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define KIB ((int64_t)1024)
@@ -14,7 +15,22 @@ static const struct target profiles[] = {
     {"cpu-sse", 4, 16, 16, 1, 16, 256 * KIB, 128 * KIB, DOT_X86_PAIRS},
     {"cpu-neon", 4, 16, 32, 1, 16, 256 * KIB, 32 * KIB, DOT_ARM_SDOT},
     {"generic-gpu", 16, 16, 14, 64, 256, 128 * KIB, 16 * KIB, DOT_OPENCL, .has_fast_local = true},
+    {"mali-t860", 4, 16, 6, 32, 128, 32 * KIB, 16 * KIB, DOT_NONE},
     {"mali-g52", 2, 16, 12, 32, 64, 64 * KIB, 16 * KIB, DOT_OPENCL},
+    {"mali-g610", 4, 16, 12, 32, 256, 128 * KIB, 16 * KIB, DOT_OPENCL},
+    {"mali-g720", 8, 16, 12, 64, 512, 128 * KIB, 16 * KIB, DOT_OPENCL},
+};
+
+/* Each profile stands for an architecture: Midgard, Bifrost, Valhall and the 5th generation. */
+static const struct {
+    const char *profile;
+    const char *models;
+} mali_families[] = {
+    {"mali-t860", " T600 T604 T620 T622 T624 T628 T658 T678 T720 T760 T820 T830 T860 T880 "},
+    {"mali-g52", " G31 G51 G52 G71 G72 G76 "},
+    /* The first driver for the RK3588 calls its G610 by a code name. */
+    {"mali-g610", " G57 G68 G77 G78 G310 G510 G610 G710 G615 G715 LODX "},
+    {"mali-g720", " G620 G720 G625 G725 G925 G1 "},
 };
 
 static const struct target *find_profile(const char *name)
@@ -35,10 +51,28 @@ struct target target_named(struct context *cx, const char *name)
     fail(cx, FAULT_INPUT, "unknown target '%s'; the targets: host%s", name, names.bytes);
 }
 
+/* Names run from "Mali-T860" to "Mali-G610 MC4 (Panfrost)", "Mali G52" and "Immortalis-G715". */
+static const char *gpu_profile(const char *name)
+{
+    const char *brand = strcasestr(name, "mali") ? strcasestr(name, "mali") : strcasestr(name, "immortalis");
+    if (!brand)
+        return "generic-gpu";
+    const char *model = brand + strcspn(brand, "- ");
+    model += strspn(model, "- ");
+    int digits = *model ? (int)strspn(model + 1, "0123456789") : 0;
+    char word[16];
+    snprintf(word, sizeof word, " %.*s ", digits ? digits + 1 : (int)strcspn(model, "- "), model);
+    for (int i = 0; i < COUNT_OF(mali_families); i++)
+        if (strcasestr(mali_families[i].models, word))
+            return mali_families[i].profile;
+    /* A model that is not listed is most likely newer than the list. */
+    return mali_families[digits && *model == 'T' ? 0 : COUNT_OF(mali_families) - 1].profile;
+}
+
 static const char *profile_for(const struct device_facts *device)
 {
     if (!device->is_cpu)
-        return "generic-gpu";
+        return gpu_profile(device->name);
         /* OpenCL tells neither registers nor instructions, but a CPU device is the machine that we run on. */
 #if defined(__x86_64__) || defined(__i386__)
     if (device->float_lanes >= 16)

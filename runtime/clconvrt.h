@@ -81,6 +81,9 @@ CLCONV_API int clconvrt_is_plan(const void *bytes, size_t size);
 /* Copies what it needs from `bytes`. */
 CLCONV_API clconvrt_status clconvrt_plan_load(const void *bytes, size_t size, clconvrt_plan **plan,
                                               clconvrt_error *error);
+/* Copies nothing: `bytes` must start at a multiple of 8, and outlive the plan. */
+CLCONV_API clconvrt_status clconvrt_plan_borrow(const void *bytes, size_t size, clconvrt_plan **plan,
+                                                clconvrt_error *error);
 CLCONV_API clconvrt_status clconvrt_plan_load_file(const char *path, clconvrt_plan **plan,
                                                    clconvrt_error *error);
 CLCONV_API const clconvrt_plan_info *clconvrt_plan_describe(const clconvrt_plan *plan);
@@ -108,6 +111,9 @@ CLCONV_API clconvrt_status clconvrt_device_count(int *count, clconvrt_error *err
 /* `selector` is an index or part of a name, in any case. NULL picks the first GPU, or else device 0. */
 CLCONV_API clconvrt_status clconvrt_device_open(const char *selector, clconvrt_device **device,
                                                 clconvrt_error *error);
+/* Works in the caller's cl_context, which it retains, on one of that context's cl_device_ids. */
+CLCONV_API clconvrt_status clconvrt_device_adopt(void *context, void *device_id, clconvrt_device **device,
+                                                 clconvrt_error *error);
 CLCONV_API const clconvrt_device_info *clconvrt_device_describe(const clconvrt_device *device);
 CLCONV_API void clconvrt_device_close(clconvrt_device *device);
 
@@ -120,11 +126,17 @@ typedef struct {
     size_t struct_size;
     /* For testing kernels: buffers start as NaN between guard zones, and a wait fails if one was written. */
     int guard_buffers;
+    /* Lets clconvrt_describe_launch give times. */
+    int time_launches;
+    /* Where built programs are kept for a quick start; it is created if need be. NULL keeps none. */
+    const char *cache_folder;
+    /* The caller's in-order cl_command_queue on this device, or NULL for a queue of the instance's own. */
+    void *queue;
 } clconvrt_options;
 
-#define CLCONVRT_OPTIONS_INIT       \
-    {                               \
-        sizeof(clconvrt_options), 0 \
+#define CLCONVRT_OPTIONS_INIT                      \
+    {                                              \
+        sizeof(clconvrt_options), 0, 0, NULL, NULL \
     }
 
 /* `options` may be NULL. */
@@ -133,17 +145,59 @@ CLCONV_API clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, c
                                                     clconvrt_instance **instance, clconvrt_error *error);
 CLCONV_API void clconvrt_instance_free(clconvrt_instance *instance);
 
-/* Writes every input, runs, and reads every output. */
+/* ---- Running ---- */
+
+/* Writes the inputs, runs, and reads the outputs. An input that is NULL keeps the value that it has, and an
+ * output that is NULL is not read. */
 CLCONV_API clconvrt_status clconvrt_run(clconvrt_instance *instance, const void *const *inputs,
                                         void *const *outputs, clconvrt_error *error);
 
 /* The steps of a run. An input keeps its value until it is written again; `size` must be the tensor's. */
 CLCONV_API clconvrt_status clconvrt_write_input(clconvrt_instance *instance, int index, const void *data,
                                                 size_t size, clconvrt_error *error);
+/* Starts a run and returns. Several may be queued. */
 CLCONV_API clconvrt_status clconvrt_enqueue(clconvrt_instance *instance, clconvrt_error *error);
+/* Whether a wait would return at once. The wait still has to tell whether the run succeeded. */
+CLCONV_API int clconvrt_is_finished(const clconvrt_instance *instance);
 CLCONV_API clconvrt_status clconvrt_wait(clconvrt_instance *instance, clconvrt_error *error);
+/* Waits first. */
 CLCONV_API clconvrt_status clconvrt_read_output(clconvrt_instance *instance, int index, void *data,
                                                 size_t size, clconvrt_error *error);
+
+/* For an input that seldom changes. The launches that depend on it alone, such as those that reorder it,
+ * are made in the next run, and then skipped until the input is written, mapped, bound or prepared again.
+ * Their results take memory beyond the arena. */
+CLCONV_API clconvrt_status clconvrt_prepare_input(clconvrt_instance *instance, int index,
+                                                  clconvrt_error *error);
+
+/* ---- Tensors without copies ---- */
+
+/* The tensor's own memory, to fill or to read. The pointer is valid until the next run is enqueued, or
+ * the tensor is given to another call. Mapping an output waits first. */
+CLCONV_API clconvrt_status clconvrt_map_input(clconvrt_instance *instance, int index, void **data,
+                                              clconvrt_error *error);
+CLCONV_API clconvrt_status clconvrt_map_output(clconvrt_instance *instance, int index, const void **data,
+                                               clconvrt_error *error);
+
+/* Puts the caller's cl_mem in the tensor's place, and retains it. It must belong to the device's context,
+ * start at a multiple of 64 bytes, and overlap no other tensor unless both are inputs. */
+CLCONV_API clconvrt_status clconvrt_bind_input(clconvrt_instance *instance, int index, void *buffer,
+                                               clconvrt_error *error);
+CLCONV_API clconvrt_status clconvrt_bind_output(clconvrt_instance *instance, int index, void *buffer,
+                                                clconvrt_error *error);
+
+/* ---- Launches ---- */
+
+typedef struct {
+    const char *name; /* of the array that it computes */
+    size_t groups;
+    size_t group_size;    /* below the plan's if the driver allows no more */
+    int is_skipped;       /* by the next run, because its input is prepared */
+    uint64_t nanoseconds; /* when it last ran; 0 without `time_launches`, or before a wait */
+} clconvrt_launch_info;
+
+CLCONV_API clconvrt_status clconvrt_describe_launch(const clconvrt_instance *instance, int index,
+                                                    clconvrt_launch_info *info, clconvrt_error *error);
 
 #ifdef __cplusplus
 }

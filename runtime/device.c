@@ -1,12 +1,16 @@
 /* Finds, picks and opens devices. */
 #include "runtime/device.h"
 
+#include "runtime/cpu.h"
 #include "runtime/error.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, NAME_BYTES = 256 };
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, NAME_BYTES = 256, MAX_AXES = 8 };
+/* From cl_arm_scheduling_controls, which older headers lack. */
+enum { ARM_SCHEDULING_CONTROLS = 0x41E4, ARM_REGISTER_ALLOCATION = 1 << 4 };
 
 struct census {
     cl_device_id ids[MAX_DEVICES];
@@ -103,6 +107,37 @@ static clconvrt_status pick(clconvrt_device *device, const char *selector, clcon
     return CLCONVRT_OK;
 }
 
+static bool has_extension(const clconvrt_device *device, const char *name, size_t length)
+{
+    for (const char *at = device->info.extensions; *at; at += strspn(at, " ")) {
+        size_t word = strcspn(at, " ");
+        if (word == length && !memcmp(at, name, length))
+            return true;
+        at += word;
+    }
+    return false;
+}
+
+#define HAS_EXTENSION(device, name) has_extension(device, name, sizeof(name) - 1)
+
+static void choose_build_options(clconvrt_device *device)
+{
+    const struct opencl *cl = &device->cl;
+    /* Quantising exactly needs a correctly rounded division. */
+    bool divides =
+        number_of(cl, device->id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    /* Mesa declares the Khronos dot product only in OpenCL C 3.0. */
+    bool dots =
+        HAS_EXTENSION(device, "cl_khr_integer_dot_product") && strstr(device->info.version, "OpenCL 3.");
+    /* Register tiles are sized for all 64 of a Mali's registers. */
+    bool allocates = HAS_EXTENSION(device, "cl_arm_scheduling_controls") &&
+                     (number_of(cl, device->id, ARM_SCHEDULING_CONTROLS) & ARM_REGISTER_ALLOCATION);
+    /* Without -w, warnings would go to the application's standard error. */
+    snprintf(device->build_options, sizeof device->build_options, "-w%s%s%s",
+             divides ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", dots ? " -cl-std=CL3.0" : "",
+             allocates ? " -fregister-allocation=64" : "");
+}
+
 static clconvrt_status survey(clconvrt_device *device, clconvrt_error *error)
 {
     const struct opencl *cl = &device->cl;
@@ -121,32 +156,65 @@ static clconvrt_status survey(clconvrt_device *device, clconvrt_error *error)
         .max_group_size = (size_t)number_of(cl, id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .local_bytes = number_of(cl, id, CL_DEVICE_LOCAL_MEM_SIZE),
     };
-    device->exact_division =
-        number_of(cl, id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     if (!info->name || !info->platform || !info->version || !info->driver || !info->extensions)
         return report_no_memory(error);
+    size_t widths[MAX_AXES] = {0};
+    cl->GetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof widths, widths, NULL);
+    if (widths[0] && widths[0] < info->max_group_size)
+        info->max_group_size = widths[0];
+    device->shares_memory = number_of(cl, id, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    choose_build_options(device);
     return CLCONVRT_OK;
+}
+
+static clconvrt_status open_selected(clconvrt_device *device, const char *selector, clconvrt_error *error)
+{
+    clconvrt_status status = pick(device, selector, error);
+    if (!status)
+        status = survey(device, error);
+    if (status)
+        return status;
+    cl_int code;
+    device->context = device->cl.CreateContext(NULL, 1, &device->id, NULL, NULL, &code);
+    return opencl_check(code, "open", device->info.name, error);
+}
+
+static clconvrt_status join_context(clconvrt_device *device, cl_context context, cl_device_id id,
+                                    clconvrt_error *error)
+{
+    if (!context || !id)
+        return report(error, CLCONVRT_BAD_INPUT, "a context and a device are needed, and one is NULL");
+    clconvrt_status status = opencl_open(&device->cl, error);
+    if (!status)
+        status = opencl_check(device->cl.RetainContext(context), "use", "the caller's context", error);
+    if (status)
+        return status;
+    device->context = context;
+    device->id = id;
+    return survey(device, error);
+}
+
+static clconvrt_status keep_if_open(clconvrt_status status, clconvrt_device **device)
+{
+    if (status) {
+        clconvrt_device_close(*device);
+        *device = NULL;
+    }
+    return status;
 }
 
 clconvrt_status clconvrt_device_open(const char *selector, clconvrt_device **device, clconvrt_error *error)
 {
-    *device = NULL;
-    clconvrt_device *opened = calloc(1, sizeof *opened);
-    if (!opened)
-        return report_no_memory(error);
-    clconvrt_status status = pick(opened, selector, error);
-    if (!status)
-        status = survey(opened, error);
-    if (!status) {
-        cl_int code;
-        opened->context = opened->cl.CreateContext(NULL, 1, &opened->id, NULL, NULL, &code);
-        status = opencl_check(code, "open", opened->info.name, error);
-    }
-    if (status)
-        clconvrt_device_close(opened);
-    else
-        *device = opened;
-    return status;
+    *device = calloc(1, sizeof **device);
+    return *device ? keep_if_open(open_selected(*device, selector, error), device) : report_no_memory(error);
+}
+
+clconvrt_status clconvrt_device_adopt(void *context, void *device_id, clconvrt_device **device,
+                                      clconvrt_error *error)
+{
+    *device = calloc(1, sizeof **device);
+    return *device ? keep_if_open(join_context(*device, context, device_id, error), device)
+                   : report_no_memory(error);
 }
 
 const clconvrt_device_info *clconvrt_device_describe(const clconvrt_device *device)
@@ -154,15 +222,10 @@ const clconvrt_device_info *clconvrt_device_describe(const clconvrt_device *devi
     return &device->info;
 }
 
-bool device_has_extension(const clconvrt_device *device, const char *name, size_t length)
+bool device_has_feature(const clconvrt_device *device, const char *name, size_t length)
 {
-    for (const char *at = device->info.extensions; *at; at += strspn(at, " ")) {
-        size_t word = strcspn(at, " ");
-        if (word == length && !memcmp(at, name, length))
-            return true;
-        at += word;
-    }
-    return false;
+    /* A CPU device is the machine that we run on. */
+    return has_extension(device, name, length) || (device->info.is_cpu && cpu_has_feature(name, length));
 }
 
 void clconvrt_device_close(clconvrt_device *device)

@@ -9,11 +9,12 @@ struct clconvrt_device {
     struct opencl cl;
     cl_device_id id;
     cl_context context;
-    bool exact_division;
+    bool shares_memory; /* with the host */
+    char build_options[96];
     clconvrt_device_info info; /* owns its strings */
 };
 
-/* `name` need not end after `length`. */
-bool device_has_extension(const clconvrt_device *device, const char *name, size_t length);
+/* An OpenCL extension, or an instruction set as cpu.h names it. `name` need not end after `length`. */
+bool device_has_feature(const clconvrt_device *device, const char *name, size_t length);
 
 #endif

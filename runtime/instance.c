@@ -1,79 +1,71 @@
-/* Builds a plan for a device. All allocation happens here, none in a run. */
+/* Builds a plan for a device. Memory is allocated here, never in a run. */
 #include "runtime/instance.h"
 
 #include "runtime/error.h"
+#include "runtime/program.h"
 
 #include <stdlib.h>
 
-const char *buffer_name(const clconvrt_plan *plan, uint32_t buffer)
+static clconvrt_status share_queue(clconvrt_instance *instance, cl_command_queue queue, clconvrt_error *error)
 {
-    if (buffer >= PLAN_FIRST_TENSOR)
-        return plan->tensors[buffer - PLAN_FIRST_TENSOR].name;
-    return buffer == PLAN_ARENA ? "the arena" : "the constants";
-}
-
-static clconvrt_status require_extensions(const clconvrt_instance *instance, clconvrt_error *error)
-{
-    const clconvrt_plan *plan = instance->plan;
-    for (const char *at = plan->strings + plan->header->extensions; *at; at += strspn(at, " ")) {
-        size_t length = strcspn(at, " ");
-        if (length && !device_has_extension(instance->device, at, length))
-            return report(error, CLCONVRT_UNSUPPORTED, "the plan needs %.*s, which %s lacks", (int)length, at,
-                          instance->device->info.name);
-        at += length;
-    }
+    const struct opencl *cl = instance->cl;
+    cl_command_queue_properties properties = 0;
+    cl_context context = NULL;
+    cl_device_id id = NULL;
+    cl_int code = cl->GetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
+    if (!code)
+        code = cl->GetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    if (!code)
+        code = cl->GetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &id, NULL);
+    if (!code)
+        code = cl->RetainCommandQueue(queue);
+    if (code)
+        return opencl_check(code, "use", "the caller's queue", error);
+    instance->queue = queue;
+    if (context != instance->device->context || id != instance->device->id)
+        return report(error, CLCONVRT_BAD_INPUT, "the queue belongs to another context or device");
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return report(error, CLCONVRT_BAD_INPUT, "the queue must run its commands in order");
+    if (instance->times_launches && !(properties & CL_QUEUE_PROFILING_ENABLE))
+        return report(error, CLCONVRT_BAD_INPUT,
+                      "timing launches needs a queue with CL_QUEUE_PROFILING_ENABLE");
     return CLCONVRT_OK;
 }
 
-static clconvrt_status report_build_log(const clconvrt_instance *instance, clconvrt_error *error)
-{
-    const struct opencl *cl = instance->cl;
-    size_t size = 0;
-    cl->GetProgramBuildInfo(instance->program, instance->device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = calloc(size + 1, 1);
-    if (log)
-        cl->GetProgramBuildInfo(instance->program, instance->device->id, CL_PROGRAM_BUILD_LOG, size, log,
-                                NULL);
-    describe_error(error, CLCONVRT_DEVICE_FAILURE, "%s cannot build this plan, made for target %s:\n%s",
-                   instance->device->info.name, instance->plan->info.target, log ? log : "");
-    free(log);
-    return CLCONVRT_DEVICE_FAILURE;
-}
-
-static clconvrt_status build_program(clconvrt_instance *instance, clconvrt_error *error)
+static clconvrt_status create_queue(clconvrt_instance *instance, clconvrt_error *error)
 {
     const clconvrt_device *device = instance->device;
-    const char *source = instance->plan->strings + instance->plan->header->source;
-    /* Quantising exactly needs a correctly rounded division. Warnings would go to the host's stderr. */
-    const char *options = device->exact_division ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
     cl_int code;
-    instance->program = instance->cl->CreateProgramWithSource(device->context, 1, &source, NULL, &code);
-    if (!code)
-        code = instance->cl->BuildProgram(instance->program, 1, &device->id, options, NULL, NULL);
-    if (code == CL_BUILD_PROGRAM_FAILURE)
-        return report_build_log(instance, error);
-    return opencl_check(code, "build", "the plan", error);
+    instance->queue = instance->cl->CreateCommandQueue(
+        device->context, device->id, instance->times_launches ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
+    return opencl_check(code, "create", "a queue", error);
 }
 
-static clconvrt_status create_buffer(clconvrt_instance *instance, uint32_t number, clconvrt_error *error)
+clconvrt_status create_buffer(clconvrt_instance *instance, uint32_t number, clconvrt_error *error)
 {
     const struct opencl *cl = instance->cl;
     uint64_t bytes = plan_buffer_bytes(instance->plan, number);
-    size_t whole;
+    size_t whole = 0;
     if (!bytes)
         return CLCONVRT_OK;
+    /* On a Mali, only this flag lets a buffer be mapped without a copy. */
+    cl_mem_flags flags =
+        number >= PLAN_FIRST_TENSOR && instance->device->shares_memory ? CL_MEM_ALLOC_HOST_PTR : 0;
     cl_int code = CL_INVALID_BUFFER_SIZE;
     cl_mem buffer = NULL;
     if (!__builtin_add_overflow(bytes, 2 * instance->guard, &whole))
-        buffer = cl->CreateBuffer(instance->device->context, CL_MEM_READ_WRITE, whole, NULL, &code);
-    instance->buffers[number] = buffer;
+        buffer = cl->CreateBuffer(instance->device->context, CL_MEM_READ_WRITE | flags, whole, NULL, &code);
     if (!code && instance->guard)
         code = cl->EnqueueFillBuffer(instance->queue, buffer, &(cl_uchar){GUARD_FILL}, 1, 0, whole, 0, NULL,
                                      NULL);
     if (!code && number == PLAN_CONSTANTS)
         code = cl->EnqueueWriteBuffer(instance->queue, buffer, CL_TRUE, instance->guard, (size_t)bytes,
                                       instance->plan->constants, 0, NULL, NULL);
-    return opencl_check(code, "allocate", buffer_name(instance->plan, number), error);
+    if (!code)
+        instance->buffers[number].memory = buffer;
+    else if (buffer)
+        cl->ReleaseMemObject(buffer);
+    return opencl_check(code, "allocate", plan_buffer_name(instance->plan, number), error);
 }
 
 static clconvrt_status create_launch(clconvrt_instance *instance, uint32_t number, clconvrt_error *error)
@@ -84,42 +76,64 @@ static clconvrt_status create_launch(clconvrt_instance *instance, uint32_t numbe
     struct launch *launch = &instance->launches[number];
     cl_int code;
     launch->kernel = cl->CreateKernel(instance->program, plan->strings + planned->kernel, &code);
-    for (uint32_t i = 0; !code && i < planned->argument_count; i++) {
-        const struct plan_argument *argument = &plan->arguments[planned->first_argument + i];
-        cl_uint block = argument->block + (cl_uint)(instance->guard / PLAN_BLOCK);
-        code = cl->SetKernelArg(launch->kernel, 2 * i, sizeof(cl_mem), &instance->buffers[argument->buffer]);
-        if (!code)
-            code = cl->SetKernelArg(launch->kernel, 2 * i + 1, sizeof block, &block);
-    }
     /* A kernel that needs many registers may be allowed a smaller group than the device's limit. */
-    size_t limit = 0;
+    size_t limits[] = {0, instance->device->info.max_group_size};
     if (!code)
         code = cl->GetKernelWorkGroupInfo(launch->kernel, instance->device->id, CL_KERNEL_WORK_GROUP_SIZE,
-                                          sizeof limit, &limit, NULL);
-    launch->group_size = limit && limit < planned->group_size ? limit : planned->group_size;
-    return opencl_check(code, "set up the kernel for", plan->strings + planned->name, error);
+                                          sizeof *limits, limits, NULL);
+    launch->group_size = planned->group_size;
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+        if (limits[i] && limits[i] < launch->group_size)
+            launch->group_size = limits[i];
+    return opencl_check(code, "create the kernel for", plan->strings + planned->name, error);
 }
 
-static clconvrt_status set_up(clconvrt_instance *instance, clconvrt_error *error)
+static cl_int set_argument(const clconvrt_instance *instance, cl_kernel kernel, cl_uint position,
+                           const struct plan_argument *argument)
 {
-    const clconvrt_device *device = instance->device;
-    uint32_t launch_count = instance->plan->header->launch_count;
-    instance->buffers = calloc(plan_buffer_count(instance->plan), sizeof(cl_mem));
-    instance->launches = calloc((size_t)launch_count + 1, sizeof *instance->launches);
+    bool moved = instance->buffers[argument->prepared_from].preparation != UNPREPARED;
+    uint32_t buffer =
+        moved ? plan_prepared_buffer(instance->plan, argument->prepared_from) : argument->buffer;
+    cl_uint block =
+        (moved ? argument->prepared_block : argument->block) + (cl_uint)(instance->guard / PLAN_BLOCK);
+    cl_int code =
+        instance->cl->SetKernelArg(kernel, 2 * position, sizeof(cl_mem), &instance->buffers[buffer].memory);
+    return code ? code : instance->cl->SetKernelArg(kernel, 2 * position + 1, sizeof block, &block);
+}
+
+clconvrt_status set_arguments(clconvrt_instance *instance, clconvrt_error *error)
+{
+    const clconvrt_plan *plan = instance->plan;
+    for (uint32_t i = 0; !instance->arguments_are_set && i < plan->header->launch_count; i++) {
+        const struct plan_launch *planned = &plan->launches[i];
+        cl_int code = CL_SUCCESS;
+        for (uint32_t at = 0; !code && at < planned->argument_count; at++)
+            code = set_argument(instance, instance->launches[i].kernel, at,
+                                &plan->arguments[planned->first_argument + at]);
+        if (code)
+            return opencl_check(code, "set up the kernel for", plan->strings + planned->name, error);
+    }
+    instance->arguments_are_set = true;
+    return CLCONVRT_OK;
+}
+
+static clconvrt_status set_up(clconvrt_instance *instance, const clconvrt_options *options,
+                              clconvrt_error *error)
+{
+    const clconvrt_plan *plan = instance->plan;
+    instance->buffers = calloc(plan_buffer_count(plan), sizeof *instance->buffers);
+    instance->launches = calloc((size_t)plan->header->launch_count + 1, sizeof *instance->launches);
     if (!instance->buffers || !instance->launches)
         return report_no_memory(error);
-    cl_int code;
-    instance->queue = instance->cl->CreateCommandQueue(device->context, device->id, 0, &code);
-    clconvrt_status status = opencl_check(code, "create", "a queue", error);
+    clconvrt_status status =
+        options->queue ? share_queue(instance, options->queue, error) : create_queue(instance, error);
     if (!status)
-        status = require_extensions(instance, error);
-    if (!status)
-        status = build_program(instance, error);
-    for (uint32_t i = 0; !status && i < plan_buffer_count(instance->plan); i++)
+        status = build_program(plan, instance->device, options->cache_folder, &instance->program, error);
+    for (uint32_t i = 0; !status && i < plan_prepared_buffer(plan, PLAN_FIRST_TENSOR); i++)
         status = create_buffer(instance, i, error);
-    for (uint32_t i = 0; !status && i < launch_count; i++)
+    for (uint32_t i = 0; !status && i < plan->header->launch_count; i++)
         status = create_launch(instance, i, error);
-    return status;
+    return status ? status : set_arguments(instance, error);
 }
 
 clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, const clconvrt_device *device,
@@ -133,9 +147,9 @@ clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, const clconv
     clconvrt_instance *created = calloc(1, sizeof *created);
     if (!created)
         return report_no_memory(error);
-    *created =
-        (clconvrt_instance){plan, device, &device->cl, .guard = chosen.guard_buffers ? GUARD_BYTES : 0};
-    clconvrt_status status = set_up(created, error);
+    *created = (clconvrt_instance){plan, device, &device->cl, .guard = chosen.guard_buffers ? GUARD_BYTES : 0,
+                                   .times_launches = chosen.time_launches};
+    clconvrt_status status = set_up(created, &chosen, error);
     if (status)
         clconvrt_instance_free(created);
     else
@@ -143,23 +157,33 @@ clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, const clconv
     return status;
 }
 
+/* Everything here is made after the queue. */
+static void release_objects(clconvrt_instance *instance)
+{
+    const struct opencl *cl = instance->cl;
+    for (uint32_t i = 0; i < plan_buffer_count(instance->plan); i++)
+        unmap_buffer(instance, i, NULL);
+    cl->Finish(instance->queue);
+    for (uint32_t i = 0; i < instance->plan->header->launch_count; i++) {
+        if (instance->launches[i].event)
+            cl->ReleaseEvent(instance->launches[i].event);
+        if (instance->launches[i].kernel)
+            cl->ReleaseKernel(instance->launches[i].kernel);
+    }
+    for (uint32_t i = 0; i < plan_buffer_count(instance->plan); i++)
+        if (instance->buffers[i].memory)
+            cl->ReleaseMemObject(instance->buffers[i].memory);
+    if (instance->program)
+        cl->ReleaseProgram(instance->program);
+    cl->ReleaseCommandQueue(instance->queue);
+}
+
 void clconvrt_instance_free(clconvrt_instance *instance)
 {
     if (!instance)
         return;
-    const struct opencl *cl = instance->cl;
-    if (instance->queue) {
-        cl->Finish(instance->queue);
-        cl->ReleaseCommandQueue(instance->queue);
-    }
-    for (uint32_t i = 0; instance->launches && i < instance->plan->header->launch_count; i++)
-        if (instance->launches[i].kernel)
-            cl->ReleaseKernel(instance->launches[i].kernel);
-    for (uint32_t i = 0; instance->buffers && i < plan_buffer_count(instance->plan); i++)
-        if (instance->buffers[i])
-            cl->ReleaseMemObject(instance->buffers[i]);
-    if (instance->program)
-        cl->ReleaseProgram(instance->program);
+    if (instance->queue)
+        release_objects(instance);
     free(instance->launches);
     free(instance->buffers);
     free(instance);

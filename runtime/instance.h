@@ -7,10 +7,24 @@
 /* A buffer full of this byte holds NaN in every float type. */
 enum { GUARD_BYTES = 4096, GUARD_FILL = 0xFF };
 
-/* A kernel with its arguments set. */
+enum preparation {
+    UNPREPARED, /* every run makes the launches that depend on this input alone */
+    STALE,      /* the next run makes them */
+    PREPARED,
+};
+
+struct buffer {
+    cl_mem memory; /* NULL if empty, and for what is not prepared */
+    void *mapping;
+    bool has_value;               /* of an input */
+    enum preparation preparation; /* of an input */
+};
+
 struct launch {
     cl_kernel kernel;
     size_t group_size;
+    cl_event event; /* of the last time that it was enqueued, until a wait has seen how it ended */
+    uint64_t nanoseconds;
 };
 
 struct clconvrt_instance {
@@ -19,11 +33,21 @@ struct clconvrt_instance {
     const struct opencl *cl;
     cl_command_queue queue;
     cl_program program;
-    cl_mem *buffers; /* numbered as in the plan; NULL if empty */
+    struct buffer *buffers; /* numbered as in the plan */
     struct launch *launches;
     size_t guard; /* bytes before and after the contents of each buffer */
+    bool times_launches;
+    bool arguments_are_set;
+    bool is_running;  /* a run has been enqueued since the last wait */
+    bool has_results; /* the last run was enqueued in full, and is not known to have failed */
 };
 
-const char *buffer_name(const clconvrt_plan *plan, uint32_t buffer);
+/* instance.c */
+clconvrt_status create_buffer(clconvrt_instance *instance, uint32_t number, clconvrt_error *error);
+/* Points the kernels at the buffers, if one has changed. */
+clconvrt_status set_arguments(clconvrt_instance *instance, clconvrt_error *error);
+
+/* transfer.c */
+clconvrt_status unmap_buffer(clconvrt_instance *instance, uint32_t number, clconvrt_error *error);
 
 #endif

@@ -6,42 +6,76 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const libraries[] = {"libOpenCL.so.1", "libOpenCL.so", "libGLES_mali.so", "libmali.so"};
+#if defined(__LP64__)
+#define ANDROID_VENDOR "/vendor/lib64/"
+#else
+#define ANDROID_VENDOR "/vendor/lib/"
+#endif
 
-static clconvrt_status open_library(void **library, clconvrt_error *error)
-{
-    const char *chosen = getenv("CLCONV_OPENCL_LIBRARY");
-    if (chosen && *chosen) {
-        *library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
-        return *library ? CLCONVRT_OK
-                        : report(error, CLCONVRT_DEVICE_FAILURE,
-                                 "no OpenCL driver at CLCONV_OPENCL_LIBRARY: %s", dlerror());
-    }
-    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
-        *library = dlopen(libraries[i], RTLD_NOW | RTLD_LOCAL);
-        if (*library)
-            return CLCONVRT_OK;
-    }
-    return report(error, CLCONVRT_DEVICE_FAILURE,
-                  "no OpenCL driver: cannot load %s or a vendor's library. Install your GPU's driver, or "
-                  "pocl-opencl-icd to use the CPU",
-                  libraries[0]);
-}
+/* The loader comes first. Boards and phones often have only the vendor's own library. */
+static const char *const libraries[] = {"libOpenCL.so.1",
+                                        "libOpenCL.so",
+                                        "libGLES_mali.so",
+                                        "libmali.so",
+                                        "libmali.so.1",
+                                        "libOpenCL-pixel.so",
+                                        "libOpenCL-car.so",
+                                        (ANDROID_VENDOR "libOpenCL.so"),
+                                        (ANDROID_VENDOR "egl/libGLES_mali.so")};
 
-clconvrt_status opencl_open(struct opencl *cl, clconvrt_error *error)
+/* Fills `cl`, and returns NULL or the name of a call that the library lacks. */
+static const char *find_calls(void *library, struct opencl *cl)
 {
 #define X(name) "cl" #name "\0"
     const char *name = OPENCL_CALLS(X);
 #undef X
-    void *library;
-    clconvrt_status status = open_library(&library, error);
-    for (char *member = (char *)cl; !status && *name; name += strlen(name) + 1, member += sizeof(void *)) {
-        void *call = dlsym(library, name);
+    /* The libraries of Pixel phones and of cars must be switched on, and hand out their calls themselves. */
+    void (*enable)(void) = (void (*)(void))dlsym(library, "enableOpenCL");
+    void *(*find)(const char *) = (void *(*)(const char *))dlsym(library, "loadOpenCLPointer");
+    if (enable)
+        enable();
+    for (char *member = (char *)cl; *name; name += strlen(name) + 1, member += sizeof(void *)) {
+        void *call = find ? find(name) : dlsym(library, name);
         if (!call)
-            return report(error, CLCONVRT_DEVICE_FAILURE, "the OpenCL driver lacks %s: OpenCL 1.2 is needed",
-                          name);
+            return name;
         memcpy(member, &call, sizeof call);
     }
+    return NULL;
+}
+
+static clconvrt_status open_library(const char *name, struct opencl *cl, clconvrt_error *error)
+{
+    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return report(error, CLCONVRT_DEVICE_FAILURE,
+                      "no OpenCL driver: %s. Install your GPU's driver, or pocl-opencl-icd to use the CPU; "
+                      "CLCONV_OPENCL_LIBRARY names a driver's library",
+                      dlerror());
+    const char *missing = find_calls(library, cl);
+    if (missing)
+        return report(error, CLCONVRT_DEVICE_FAILURE, "no OpenCL 1.2 driver: %s lacks %s", name, missing);
+    cl_uint platforms = 0;
+    cl_int code = cl->GetPlatformIDs(0, NULL, &platforms);
+    if (code == CL_OUT_OF_HOST_MEMORY)
+        return opencl_check(code, "open", name, error);
+    if (code || !platforms)
+        return report(error, CLCONVRT_DEVICE_FAILURE,
+                      "no OpenCL driver offers a device through %s. Install your GPU's driver, or "
+                      "pocl-opencl-icd to use the CPU",
+                      name);
+    return CLCONVRT_OK;
+}
+
+clconvrt_status opencl_open(struct opencl *cl, clconvrt_error *error)
+{
+    const char *chosen = getenv("CLCONV_OPENCL_LIBRARY");
+    if (chosen && *chosen)
+        return open_library(chosen, cl, error);
+    /* A loader that knows no driver must not hide a vendor's library. Its failure is the one to tell. */
+    clconvrt_status status = open_library(libraries[0], cl, error);
+    for (size_t i = 1; status && i < sizeof libraries / sizeof *libraries; i++)
+        if (!open_library(libraries[i], cl, NULL))
+            status = CLCONVRT_OK;
     return status;
 }
 

@@ -13,13 +13,20 @@
     X(GetDeviceIDs)            \
     X(GetDeviceInfo)           \
     X(CreateContext)           \
+    X(RetainContext)           \
     X(ReleaseContext)          \
     X(CreateCommandQueue)      \
+    X(RetainCommandQueue)      \
+    X(GetCommandQueueInfo)     \
     X(ReleaseCommandQueue)     \
     X(CreateBuffer)            \
+    X(RetainMemObject)         \
+    X(GetMemObjectInfo)        \
     X(ReleaseMemObject)        \
     X(CreateProgramWithSource) \
+    X(CreateProgramWithBinary) \
     X(BuildProgram)            \
+    X(GetProgramInfo)          \
     X(GetProgramBuildInfo)     \
     X(ReleaseProgram)          \
     X(CreateKernel)            \
@@ -29,7 +36,12 @@
     X(EnqueueFillBuffer)       \
     X(EnqueueWriteBuffer)      \
     X(EnqueueReadBuffer)       \
+    X(EnqueueMapBuffer)        \
+    X(EnqueueUnmapMemObject)   \
     X(EnqueueNDRangeKernel)    \
+    X(GetEventInfo)            \
+    X(GetEventProfilingInfo)   \
+    X(ReleaseEvent)            \
     X(Flush)                   \
     X(Finish)
 

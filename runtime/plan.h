@@ -6,7 +6,9 @@
 #include "runtime/plan_format.h"
 
 struct clconvrt_plan {
-    struct plan_header *header; /* owns the file's bytes */
+    void *owned; /* the file's bytes, unless they are borrowed */
+    const struct plan_header *header;
+    const struct plan_tensor *stored_tensors;
     const struct plan_launch *launches;
     const struct plan_argument *arguments;
     const char *strings;
@@ -15,7 +17,10 @@ struct clconvrt_plan {
     clconvrt_plan_info info;
 };
 
+/* After the plan's own buffers comes a prepared buffer for each input. */
 uint32_t plan_buffer_count(const clconvrt_plan *plan);
+uint32_t plan_prepared_buffer(const clconvrt_plan *plan, uint32_t input_buffer);
+const char *plan_buffer_name(const clconvrt_plan *plan, uint32_t buffer);
 uint64_t plan_buffer_bytes(const clconvrt_plan *plan, uint32_t buffer);
 
 #endif

@@ -37,7 +37,7 @@ struct plan_header {
     uint32_t string_bytes;
     uint32_t target;     /* string */
     uint32_t source;     /* string: OpenCL C */
-    uint32_t extensions; /* string: those that the device must have, separated by spaces */
+    uint32_t extensions; /* string: what the device must have, separated by spaces */
 };
 
 struct plan_tensor {
@@ -45,6 +45,7 @@ struct plan_tensor {
     uint32_t type; /* a clconvrt_type */
     uint32_t rank;
     uint32_t dims[PLAN_MAX_RANK];
+    uint32_t prepared_blocks; /* of an input: the size of the buffer that keeps what is prepared from it */
 };
 
 struct plan_launch {
@@ -54,6 +55,7 @@ struct plan_launch {
     uint32_t group_size; /* any smaller size is correct too */
     uint32_t first_argument;
     uint32_t argument_count;
+    uint32_t sole_input; /* the buffer of the only input that it depends on, if it may be skipped; else 0 */
 };
 
 /* Buffers are numbered in this order, with the inputs and then the outputs from PLAN_FIRST_TENSOR. */
@@ -63,7 +65,28 @@ enum { PLAN_CONSTANTS, PLAN_ARENA, PLAN_FIRST_TENSOR };
 struct plan_argument {
     uint32_t buffer;
     uint32_t block;
+    /* If not 0, the buffer of an input. Once that is prepared, the array must last from run to run, so it
+     * moves from the arena to `prepared_block` of the input's prepared buffer. */
+    uint32_t prepared_from;
+    uint32_t prepared_block;
 };
+
+/* Where the sections start, in bytes from the header. */
+struct plan_layout {
+    uint64_t launches;
+    uint64_t arguments;
+    uint64_t strings;
+};
+
+static inline struct plan_layout plan_layout_of(const struct plan_header *header)
+{
+    struct plan_layout at;
+    at.launches =
+        sizeof *header + ((uint64_t)header->input_count + header->output_count) * sizeof(struct plan_tensor);
+    at.arguments = at.launches + (uint64_t)header->launch_count * sizeof(struct plan_launch);
+    at.strings = at.arguments + (uint64_t)header->argument_count * sizeof(struct plan_argument);
+    return at;
+}
 
 /* Each step is a bijection of the state, so a change within one word always changes the result. */
 static inline uint64_t plan_hash(uint64_t hash, const void *bytes, size_t size)

@@ -2,66 +2,126 @@
 #include "runtime/error.h"
 #include "runtime/instance.h"
 
-static clconvrt_status check_tensor(const char *kind, const clconvrt_tensor *tensors, int count, int index,
-                                    const void *data, size_t size, clconvrt_error *error)
+static const char *launch_name(const clconvrt_instance *instance, uint32_t number)
 {
-    if (index < 0 || index >= count)
-        return report(error, CLCONVRT_BAD_INPUT, "there is no %s %d: the plan has %d", kind, index, count);
-    size_t wanted = clconvrt_tensor_bytes(&tensors[index]);
-    if (!data || size != wanted)
-        return report(error, CLCONVRT_BAD_INPUT, "%s '%s' has %zu bytes, but %zu were given", kind,
-                      tensors[index].name, wanted, data ? size : 0);
-    return CLCONVRT_OK;
+    return instance->plan->strings + instance->plan->launches[number].name;
 }
 
-clconvrt_status clconvrt_write_input(clconvrt_instance *instance, int index, const void *data, size_t size,
-                                     clconvrt_error *error)
+static bool is_skipped(const clconvrt_instance *instance, uint32_t number)
 {
-    const clconvrt_plan_info *info = &instance->plan->info;
-    clconvrt_status status = check_tensor("input", info->inputs, info->input_count, index, data, size, error);
-    if (status)
-        return status;
-    cl_int code =
-        instance->cl->EnqueueWriteBuffer(instance->queue, instance->buffers[PLAN_FIRST_TENSOR + index],
-                                         CL_TRUE, instance->guard, size, data, 0, NULL, NULL);
-    return opencl_check(code, "write", info->inputs[index].name, error);
+    return instance->buffers[instance->plan->launches[number].sole_input].preparation == PREPARED;
 }
 
-clconvrt_status clconvrt_read_output(clconvrt_instance *instance, int index, void *data, size_t size,
-                                     clconvrt_error *error)
+/* After a failure, nothing that the device holds is trusted. */
+static clconvrt_status note_outcome(clconvrt_instance *instance, clconvrt_status status)
 {
-    const clconvrt_plan_info *info = &instance->plan->info;
-    clconvrt_status status =
-        check_tensor("output", info->outputs, info->output_count, index, data, size, error);
-    if (status)
-        return status;
-    cl_mem buffer = instance->buffers[PLAN_FIRST_TENSOR + info->input_count + index];
-    cl_int code = instance->cl->EnqueueReadBuffer(instance->queue, buffer, CL_TRUE, instance->guard, size,
-                                                  data, 0, NULL, NULL);
-    return opencl_check(code, "read", info->outputs[index].name, error);
+    instance->has_results = instance->has_results && !status;
+    for (uint32_t i = 0; i < instance->plan->header->input_count; i++) {
+        struct buffer *input = &instance->buffers[PLAN_FIRST_TENSOR + i];
+        if (input->preparation == PREPARED && status)
+            input->preparation = STALE;
+    }
+    return status;
+}
+
+static clconvrt_status enqueue_launch(clconvrt_instance *instance, uint32_t number, clconvrt_error *error)
+{
+    struct launch *launch = &instance->launches[number];
+    /* This run writes again all that the earlier one did, so how that one ended no longer matters. */
+    if (launch->event)
+        instance->cl->ReleaseEvent(launch->event);
+    launch->event = NULL;
+    for (size_t group_size = launch->group_size;; group_size /= 2) {
+        size_t items = instance->plan->launches[number].groups * group_size;
+        cl_int code = instance->cl->EnqueueNDRangeKernel(instance->queue, launch->kernel, 1, NULL, &items,
+                                                         &group_size, 0, NULL, &launch->event);
+        if (!code)
+            launch->group_size = group_size;
+        /* Mali drivers may refuse a group that they said they would take. */
+        if (group_size == 1 || (code != CL_OUT_OF_RESOURCES && code != CL_INVALID_WORK_GROUP_SIZE))
+            return opencl_check(code, "launch the kernel for", launch_name(instance, number), error);
+    }
 }
 
 clconvrt_status clconvrt_enqueue(clconvrt_instance *instance, clconvrt_error *error)
 {
     const clconvrt_plan *plan = instance->plan;
-    for (uint32_t i = 0; i < plan->header->launch_count; i++) {
-        const struct launch *launch = &instance->launches[i];
-        size_t items = plan->launches[i].groups * launch->group_size;
-        cl_int code = instance->cl->EnqueueNDRangeKernel(instance->queue, launch->kernel, 1, NULL, &items,
-                                                         &launch->group_size, 0, NULL, NULL);
-        if (code)
-            return opencl_check(code, "launch the kernel for", plan->strings + plan->launches[i].name, error);
+    struct buffer *inputs = &instance->buffers[PLAN_FIRST_TENSOR];
+    for (int i = 0; i < plan->info.input_count; i++)
+        if (!inputs[i].has_value)
+            return report(error, CLCONVRT_BAD_INPUT, "input '%s' has no value", plan->info.inputs[i].name);
+    instance->is_running = instance->has_results = true;
+    clconvrt_status status = set_arguments(instance, error);
+    for (uint32_t i = 0; !status && i < plan_buffer_count(plan); i++)
+        status = unmap_buffer(instance, i, error);
+    for (uint32_t i = 0; !status && i < plan->header->launch_count; i++)
+        if (!is_skipped(instance, i))
+            status = enqueue_launch(instance, i, error);
+    for (int i = 0; i < plan->info.input_count; i++)
+        if (inputs[i].preparation == STALE)
+            inputs[i].preparation = PREPARED;
+    if (!status)
+        status = opencl_check(instance->cl->Flush(instance->queue), "start", "the run", error);
+    return note_outcome(instance, status);
+}
+
+/* CL_COMPLETE, a positive state on the way there, or a negative error. */
+static cl_int state_of(const clconvrt_instance *instance, cl_event event)
+{
+    cl_int state = CL_COMPLETE;
+    cl_int code = event ? instance->cl->GetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                                                     &state, NULL)
+                        : CL_SUCCESS;
+    return code ? code : state;
+}
+
+int clconvrt_is_finished(const clconvrt_instance *instance)
+{
+    for (uint32_t i = instance->plan->header->launch_count; i--;)
+        if (state_of(instance, instance->launches[i].event) > CL_COMPLETE)
+            return 0;
+    return 1;
+}
+
+static uint64_t duration_of(const struct opencl *cl, cl_event event)
+{
+    cl_ulong start;
+    cl_ulong end;
+    if (cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL) ||
+        cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL))
+        return 0;
+    return end - start;
+}
+
+/* A driver that kills a job may still finish the queue without complaint: only the job's event tells. */
+static clconvrt_status collect_events(clconvrt_instance *instance, clconvrt_error *error)
+{
+    clconvrt_status status = CLCONVRT_OK;
+    for (uint32_t i = 0; i < instance->plan->header->launch_count; i++) {
+        struct launch *launch = &instance->launches[i];
+        if (!launch->event)
+            continue;
+        cl_int state = state_of(instance, launch->event);
+        if (state < 0 && !status)
+            status =
+                report(error, CLCONVRT_DEVICE_FAILURE,
+                       "the device lost the kernel for %s, perhaps for running too long (OpenCL error %d)",
+                       launch_name(instance, i), state);
+        if (instance->times_launches)
+            launch->nanoseconds = duration_of(instance->cl, launch->event);
+        instance->cl->ReleaseEvent(launch->event);
+        launch->event = NULL;
     }
-    return opencl_check(instance->cl->Flush(instance->queue), "start", "the run", error);
+    return status;
 }
 
 static clconvrt_status check_guard(const clconvrt_instance *instance, uint32_t buffer, size_t at,
                                    clconvrt_error *error)
 {
     unsigned char zone[GUARD_BYTES];
-    const char *name = buffer_name(instance->plan, buffer);
-    cl_int code = instance->cl->EnqueueReadBuffer(instance->queue, instance->buffers[buffer], CL_TRUE, at,
-                                                  sizeof zone, zone, 0, NULL, NULL);
+    const char *name = plan_buffer_name(instance->plan, buffer);
+    cl_int code = instance->cl->EnqueueReadBuffer(instance->queue, instance->buffers[buffer].memory, CL_TRUE,
+                                                  at, sizeof zone, zone, 0, NULL, NULL);
     for (size_t i = 0; !code && i < sizeof zone; i++)
         if (zone[i] != GUARD_FILL)
             return report(error, CLCONVRT_INTERNAL, "a kernel wrote %s %s", at ? "after" : "before", name);
@@ -70,16 +130,20 @@ static clconvrt_status check_guard(const clconvrt_instance *instance, uint32_t b
 
 clconvrt_status clconvrt_wait(clconvrt_instance *instance, clconvrt_error *error)
 {
-    clconvrt_status status = opencl_check(instance->cl->Finish(instance->queue), "finish", "the run", error);
+    cl_int code = instance->cl->Finish(instance->queue);
+    instance->is_running = false;
+    clconvrt_status status = collect_events(instance, error);
+    if (!status)
+        status = opencl_check(code, "finish", "the run", error);
     for (uint32_t i = 0; instance->guard && !status && i < plan_buffer_count(instance->plan); i++) {
-        if (!instance->buffers[i])
+        if (!instance->buffers[i].memory)
             continue;
         status = check_guard(instance, i, 0, error);
         if (!status)
             status = check_guard(instance, i, instance->guard + (size_t)plan_buffer_bytes(instance->plan, i),
                                  error);
     }
-    return status;
+    return note_outcome(instance, status);
 }
 
 clconvrt_status clconvrt_run(clconvrt_instance *instance, const void *const *inputs, void *const *outputs,
@@ -88,13 +152,29 @@ clconvrt_status clconvrt_run(clconvrt_instance *instance, const void *const *inp
     const clconvrt_plan_info *info = &instance->plan->info;
     clconvrt_status status = CLCONVRT_OK;
     for (int i = 0; !status && i < info->input_count; i++)
-        status = clconvrt_write_input(instance, i, inputs[i], clconvrt_tensor_bytes(&info->inputs[i]), error);
+        if (inputs[i])
+            status =
+                clconvrt_write_input(instance, i, inputs[i], clconvrt_tensor_bytes(&info->inputs[i]), error);
     if (!status)
         status = clconvrt_enqueue(instance, error);
     if (!status)
         status = clconvrt_wait(instance, error);
     for (int i = 0; !status && i < info->output_count; i++)
-        status =
-            clconvrt_read_output(instance, i, outputs[i], clconvrt_tensor_bytes(&info->outputs[i]), error);
+        if (outputs[i])
+            status = clconvrt_read_output(instance, i, outputs[i], clconvrt_tensor_bytes(&info->outputs[i]),
+                                          error);
     return status;
+}
+
+clconvrt_status clconvrt_describe_launch(const clconvrt_instance *instance, int index,
+                                         clconvrt_launch_info *info, clconvrt_error *error)
+{
+    int count = instance->plan->info.launch_count;
+    if (index < 0 || index >= count)
+        return report(error, CLCONVRT_BAD_INPUT, "there is no launch %d: the plan has %d", index, count);
+    const struct launch *launch = &instance->launches[index];
+    *info = (clconvrt_launch_info){launch_name(instance, (uint32_t)index),
+                                   instance->plan->launches[index].groups, launch->group_size,
+                                   is_skipped(instance, (uint32_t)index), launch->nanoseconds};
+    return CLCONVRT_OK;
 }

@@ -1,0 +1,98 @@
+/* What `clconvc` and `clconv-run` share; it needs only the runtime. A failure prints its cause and exits. */
+#ifndef CLI_COMMON_H
+#define CLI_COMMON_H
+
+#include <clconvrt.h>
+#include <getopt.h>
+#include <stdbool.h>
+
+enum { EXIT_DIFFERENT = 1, EXIT_USAGE = 2, EXIT_UNSUPPORTED = 3, EXIT_DEVICE = 4 };
+
+/* support.c */
+_Noreturn void die(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void require(clconvrt_status status, const clconvrt_error *error);
+void *allocate(size_t count, size_t size);
+/* The caller frees it. */
+char *string_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Passes `status` on, if standard output took all that was printed. */
+int finish(int status);
+
+/* files.c */
+struct bytes {
+    void *data;
+    size_t size;
+};
+
+/* A file to write: a header, then a body. */
+struct output_file {
+    const char *path;
+    struct bytes parts[2];
+};
+
+struct bytes read_file(const char *path);
+/* No file is replaced until all are written in full. */
+void write_files(const struct output_file *files, int count);
+void make_directories(const char *path);
+
+/* npy.c */
+const char *npy_type_code(clconvrt_type type);
+/* Writes output_0.npy, output_1.npy and so on. */
+void write_outputs(const char *folder, const clconvrt_tensor *tensors, int count, void **values);
+
+/* settings.c: the options that say how a plan is run. */
+struct settings {
+    const char *device;
+    const char *output_dir;
+    const char *prepared; /* names of inputs, separated by commas */
+    bool json;
+    bool time_launches;
+    bool no_cache;
+    bool guard_buffers;
+};
+
+enum { PLAIN_WORD = 1, INPUT = 256, OUTPUT_DIR, DEVICE, PREPARE, JSON, KERNELS, NO_CACHE, FIRST_OWN_OPTION };
+
+/* clang-format off */
+#define COMMON_OPTIONS                                   \
+    {"input", required_argument, NULL, INPUT},           \
+    {"output-dir", required_argument, NULL, OUTPUT_DIR}, \
+    {"device", required_argument, NULL, DEVICE},         \
+    {"prepare", required_argument, NULL, PREPARE},       \
+    {"json", no_argument, NULL, JSON},                   \
+    {"kernels", no_argument, NULL, KERNELS},             \
+    {"no-cache", no_argument, NULL, NO_CACHE},           \
+    {"help", no_argument, NULL, 'h'}
+/* clang-format on */
+
+/* Takes what getopt_long returned: notes a setting, exits on a mistake, and ignores any other option. */
+void take_setting(struct settings *settings, int option, char **argv);
+/* Splits `[NAME=]FILE`, and returns the file. `*name` is NULL, or for the caller to free. */
+const char *split_input(const char *text, char **name);
+
+/* session.c: a plan on a device. */
+struct session {
+    clconvrt_plan *plan;
+    const clconvrt_plan_info *info;
+    clconvrt_device *device;
+    clconvrt_instance *instance;
+};
+
+/* Call it before any device is opened. */
+void set_driver_defaults(void);
+/* Takes over the plan. */
+struct session open_session(clconvrt_plan *plan, const struct settings *settings);
+void close_session(struct session session);
+/* Exits if the plan has no such input. `name` need not end after `length`. */
+int find_input(const clconvrt_plan_info *info, const char *name, size_t length);
+void **allocate_values(const clconvrt_tensor *tensors, int count);
+void free_values(void **values, int count);
+/* Runs a session whose inputs are written, and returns its outputs. */
+void **run_once(struct session session);
+
+/* json.c */
+void print_json_string(const char *text);
+
+/* timing.c: times a session whose inputs are written, and prints the report. */
+void report_timing(struct session session, const struct settings *settings);
+
+#endif

@@ -1,0 +1,86 @@
+#include "cli/common.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void set_driver_defaults(void)
+{
+    /* PoCL's threads run small kernels much faster when each stays on its core. */
+    setenv("POCL_AFFINITY", "1", 0);
+}
+
+/* The caller frees it. NULL if the user has no such place. The XDG standard ignores relative paths. */
+static char *cache_folder(void)
+{
+    const char *base = getenv("XDG_CACHE_HOME");
+    if (base && *base == '/')
+        return string_printf("%s/clconv", base);
+    const char *home = getenv("HOME");
+    return home && *home ? string_printf("%s/.cache/clconv", home) : NULL;
+}
+
+int find_input(const clconvrt_plan_info *info, const char *name, size_t length)
+{
+    for (int i = 0; i < info->input_count; i++)
+        if (strlen(info->inputs[i].name) == length && !memcmp(info->inputs[i].name, name, length))
+            return i;
+    die(EXIT_USAGE, "the plan takes no input '%.*s' at run time", (int)length, name);
+}
+
+struct session open_session(clconvrt_plan *plan, const struct settings *settings)
+{
+    struct session session = {plan, clconvrt_plan_describe(plan)};
+    clconvrt_error error;
+    require(clconvrt_device_open(settings->device, &session.device, &error), &error);
+    char *folder = settings->no_cache ? NULL : cache_folder();
+    clconvrt_options options = CLCONVRT_OPTIONS_INIT;
+    options.guard_buffers = settings->guard_buffers;
+    options.time_launches = settings->time_launches;
+    options.cache_folder = folder;
+    clconvrt_status status =
+        clconvrt_instance_create(plan, session.device, &options, &session.instance, &error);
+    free(folder);
+    require(status, &error);
+    for (const char *name = settings->prepared; name && *name; name += strspn(name, ",")) {
+        size_t length = strcspn(name, ",");
+        require(clconvrt_prepare_input(session.instance, find_input(session.info, name, length), &error),
+                &error);
+        name += length;
+    }
+    return session;
+}
+
+void close_session(struct session session)
+{
+    clconvrt_instance_free(session.instance);
+    clconvrt_device_close(session.device);
+    clconvrt_plan_free(session.plan);
+}
+
+void **allocate_values(const clconvrt_tensor *tensors, int count)
+{
+    void **values = allocate((size_t)count, sizeof *values);
+    for (int i = 0; i < count; i++)
+        values[i] = allocate(clconvrt_tensor_bytes(&tensors[i]), 1);
+    return values;
+}
+
+void free_values(void **values, int count)
+{
+    for (int i = 0; i < count; i++)
+        free(values[i]);
+    free(values);
+}
+
+void **run_once(struct session session)
+{
+    const clconvrt_plan_info *info = session.info;
+    void **outputs = allocate_values(info->outputs, info->output_count);
+    clconvrt_error error;
+    require(clconvrt_enqueue(session.instance, &error), &error);
+    for (int i = 0; i < info->output_count; i++)
+        require(clconvrt_read_output(session.instance, i, outputs[i],
+                                     clconvrt_tensor_bytes(&info->outputs[i]), &error),
+                &error);
+    return outputs;
+}

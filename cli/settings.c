@@ -1,0 +1,36 @@
+#include "cli/common.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+void take_setting(struct settings *settings, int option, char **argv)
+{
+    switch (option) {
+    case ':':
+        die(EXIT_USAGE, "no value after '%s'; see %s --help", argv[optind - 1],
+            program_invocation_short_name);
+    case '?':
+        die(EXIT_USAGE, "unknown option '%s'; see %s --help", argv[optind - 1],
+            program_invocation_short_name);
+    case OUTPUT_DIR: settings->output_dir = optarg; break;
+    case DEVICE: settings->device = optarg; break;
+    case PREPARE:
+        if (settings->prepared)
+            die(EXIT_USAGE, "give --prepare once, with commas between the names");
+        settings->prepared = optarg;
+        break;
+    case JSON: settings->json = true; break;
+    case KERNELS: settings->time_launches = true; break;
+    case NO_CACHE: settings->no_cache = true; break;
+    default: break;
+    }
+}
+
+const char *split_input(const char *text, char **name)
+{
+    /* A file's own name may hold '='. */
+    const char *equals = access(text, F_OK) ? strchr(text, '=') : NULL;
+    *name = equals ? string_printf("%.*s", (int)(equals - text), text) : NULL;
+    return equals ? equals + 1 : text;
+}
