@@ -151,13 +151,23 @@ libcompiler_la_SOURCES = \
 	lib/inputs.c \
 	lib/options.c \
 	lib/reference.c \
+	lib/import/fold.c \
+	lib/import/fold.h \
 	lib/import/import.h \
+	lib/import/missing.c \
 	lib/import/npy.c \
 	lib/import/onnx.c \
 	lib/import/onnx.h \
 	lib/import/onnx_conv.c \
 	lib/import/onnx_conv.h \
+	lib/import/onnx_external.c \
+	lib/import/onnx_inputs.c \
+	lib/import/onnx_layers.c \
+	lib/import/onnx_math.c \
 	lib/import/onnx_node.c \
+	lib/import/onnx_quantised.c \
+	lib/import/onnx_resize.c \
+	lib/import/onnx_shapes.c \
 	lib/import/onnx_tensor.c \
 	lib/import/protobuf.c \
 	lib/import/protobuf.h \
@@ -165,8 +175,20 @@ libcompiler_la_SOURCES = \
 	lib/ops/conv.h \
 	lib/ops/conv_shape.c \
 	lib/ops/conv_shape.h \
+	lib/ops/layer.c \
+	lib/ops/layer.h \
+	lib/ops/pointwise.c \
+	lib/ops/pointwise.h \
+	lib/ops/pool.c \
+	lib/ops/pool.h \
 	lib/ops/quantise.c \
-	lib/ops/quantise.h
+	lib/ops/quantise.h \
+	lib/ops/reduction.c \
+	lib/ops/reduction.h \
+	lib/ops/resize.c \
+	lib/ops/resize.h \
+	lib/ops/view.c \
+	lib/ops/view.h
 
 libclconv_la_SOURCES =
 libclconv_la_LIBADD = libcompiler.la libclconvrt.la

@@ -1,6 +1,8 @@
 /* A compiler's life, and the loading of its source. */
 #include "lib/compiler.h"
 
+#include "lib/ops/layer.h"
+
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,8 +105,9 @@ static void copy_signature(struct context *cx, void *argument)
 static struct program *load_plan(clconv_compiler *compiler, const struct source *source)
 {
     struct context *cx = &compiler->cx;
-    if (source->defines.count || source->entry || compiler->target)
-        fail(cx, FAULT_INPUT, "%s is a plan: its sizes, entry and target were fixed when it was compiled",
+    if (source->defines.count || source->entry || compiler->target || compiler->source.outputs.count)
+        fail(cx, FAULT_INPUT,
+             "%s is a plan: its sizes, entry, outputs and target were fixed when it was compiled",
              source->name);
     compiler->plan = arena_copy(cx, source->bytes, source->size, 1);
     compiler->plan_size = source->size;
@@ -126,6 +129,27 @@ bool has_extension(const char *file_name, const char *extension)
     return dot && !strcasecmp(dot, extension);
 }
 
+/* The last array of that name which the function defines. */
+static struct var *named_result(struct context *cx, const struct program *program, const char *name)
+{
+    struct var *found = NULL;
+    EACH (stmt, stmt, program->body)
+        EACH (var, result, stmt->results)
+            found = strcmp(result->name, name) != 0 ? found : result;
+    if (!found)
+        fail(cx, FAULT_INPUT, "function '%s' computes no array named '%s'", program->name, name);
+    return found;
+}
+
+static void choose_outputs(struct context *cx, struct program *program, const struct model_source *source)
+{
+    if (source->outputs.count)
+        program->outputs = (struct vars){0};
+    for (int i = 0; i < source->outputs.count; i++)
+        add_output(&(struct layer){cx, program, .name = source->outputs.at[i]},
+                   named_result(cx, program, source->outputs.at[i]));
+}
+
 static struct program *read_any(clconv_compiler *compiler)
 {
     struct context *cx = &compiler->cx;
@@ -137,9 +161,11 @@ static struct program *read_any(clconv_compiler *compiler)
     struct program *program;
     if (has_extension(source->name, ".seg")) {
         program = read_program(cx, source);
+        choose_outputs(cx, program, &compiler->source);
     } else if (has_extension(source->name, ".onnx")) {
-        program = import_onnx(cx, &compiler->source);
-        compiler->is_network = program->body.count > 2;
+        struct model model = import_onnx(cx, &compiler->source);
+        program = model.program;
+        compiler->is_network = model.layer_count > 1;
     } else {
         fail(cx, FAULT_INPUT, "cannot tell what %s is: expected a .seg or .onnx file, or a plan",
              source->name);

@@ -3,6 +3,7 @@
 #define LIB_IMPORT_IMPORT_H
 
 #include "ir/source.h"
+#include "ir/table.h"
 
 /* A value for an input, before it is known which. The array is named after its file. */
 struct binding_offer {
@@ -32,8 +33,21 @@ const void *data_for_input(struct context *cx, const struct var *input, const st
 /* In any case; `extension` starts with its dot. */
 bool has_extension(const char *file_name, const char *extension);
 
-/* The model's own weights become constant parameters, marked `built_in`. */
-struct program *import_onnx(struct context *cx, const struct model_source *source);
+/* Start from `{{cx, .by_text = true}, {cx}}`. */
+struct missing_operators {
+    struct table seen;
+    struct text text;
+};
+
+void note_missing(struct missing_operators *missing, const char *kind, const char *node_name);
+void require_none_missing(const struct missing_operators *missing, const struct model_source *source);
+
+struct model {
+    struct program *program; /* the model's own weights are constant parameters, marked `built_in` */
+    int layer_count;
+};
+
+struct model import_onnx(struct context *cx, const struct model_source *source);
 
 /* An array with its `data`, which is copied. */
 struct var *read_npy(struct context *cx, const char *file_name, const void *bytes, size_t size);

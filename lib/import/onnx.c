@@ -6,11 +6,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const struct operator_entry {
-    const char *name;
-    void (*import)(const struct onnx_node *node);
-} operators[] = {
-    {"Conv", import_conv},
+enum { NEWEST_OPSET = 23 };
+
+struct nodes {
+    LIST_OF(const Onnx__NodeProto *);
 };
 
 static const char *or_empty(const char *text)
@@ -18,12 +17,26 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static const struct operator_entry *find_operator(const Onnx__NodeProto *node)
+static bool is_standard(const char *domain)
 {
-    bool standard = !*or_empty(node->domain) || !strcmp(node->domain, "ai.onnx");
-    for (int i = 0; i < COUNT_OF(operators) && standard; i++)
-        if (!strcmp(operators[i].name, or_empty(node->op_type)))
-            return &operators[i];
+    return !*or_empty(domain) || !strcmp(domain, "ai.onnx");
+}
+
+static const char *operator_name(struct context *cx, const Onnx__NodeProto *node)
+{
+    return is_standard(node->domain) ? or_empty(node->op_type)
+                                     : format(cx, "%s.%s", node->domain, or_empty(node->op_type));
+}
+
+static const struct onnx_operator *find_operator(const char *name)
+{
+    const struct onnx_operator *const tables[] = {onnx_layer_operators, onnx_math_operators,
+                                                  onnx_quantised_operators, onnx_resize_operators,
+                                                  onnx_shape_operators};
+    for (int i = 0; i < COUNT_OF(tables); i++)
+        for (const struct onnx_operator *op = tables[i]; op->name; op++)
+            if (!strcmp(op->name, name))
+                return op;
     return NULL;
 }
 
@@ -32,146 +45,147 @@ static const char *node_name(const Onnx__NodeProto *node)
     return *or_empty(node->name) || !node->n_output ? or_empty(node->name) : node->output[0];
 }
 
-static void require_operators(struct importer *im, const Onnx__GraphProto *graph)
+static int64_t opset_of(const Onnx__ModelProto *model)
 {
-    struct table seen = {im->cx, .by_text = true};
-    struct text missing = {im->cx};
-    for (size_t i = 0; i < graph->n_node; i++) {
+    for (size_t i = 0; i < model->n_opset_import; i++)
+        if (is_standard(model->opset_import[i]->domain))
+            return model->opset_import[i]->version;
+    return 0;
+}
+
+static void require_operators(struct importer *im, struct nodes nodes)
+{
+    struct missing_operators missing = {{im->cx, .by_text = true}, {im->cx}};
+    for (int i = 0; i < nodes.count; i++) {
+        const char *name = operator_name(im->cx, nodes.at[i]);
+        const struct onnx_operator *op = find_operator(name);
+        if (op && im->opset < op->since)
+            name = format(im->cx, "%s before opset %d", name, op->since);
+        if (!op || im->opset < op->since)
+            note_missing(&missing, name, node_name(nodes.at[i]));
+    }
+    require_none_missing(&missing, im->source);
+    if (im->opset > NEWEST_OPSET)
+        fail(im->cx, FAULT_UNSUPPORTED, "%s uses opset %" PRId64 ", and the newest that is supported is %d",
+             im->source->text.name, im->opset, NEWEST_OPSET);
+}
+
+/* Chosen outputs need only the nodes that lead to them, so an unsupported tail can be cut off. */
+static struct nodes needed_nodes(const struct importer *im, const Onnx__GraphProto *graph)
+{
+    struct table needed = {im->cx, .by_text = true};
+    for (int i = 0; i < im->source->outputs.count; i++)
+        table_visit(&needed, im->source->outputs.at[i]);
+    const Onnx__NodeProto **kept = NEW_ARRAY(im->cx, const Onnx__NodeProto *, graph->n_node);
+    size_t first = graph->n_node;
+    for (size_t i = graph->n_node; i--;) {
         const Onnx__NodeProto *node = graph->node[i];
-        if (!find_operator(node) && table_visit(&seen, or_empty(node->op_type)))
-            text_printf(&missing, "%s%.60s (node '%.60s')", missing.size ? ", " : "", or_empty(node->op_type),
-                        node_name(node));
+        bool is_needed = !im->source->outputs.count;
+        for (size_t o = 0; o < node->n_output; o++)
+            is_needed = is_needed || (*node->output[o] && table_number(&needed, node->output[o]));
+        for (size_t o = 0; is_needed && o < node->n_input; o++)
+            table_visit(&needed, node->input[o]);
+        if (is_needed)
+            kept[--first] = node;
     }
-    if (missing.size)
-        fail(im->cx, FAULT_UNSUPPORTED, "%s uses operators that are not supported: %s", im->source->text.name,
-             missing.bytes);
+    return (struct nodes){kept + first, (int)(graph->n_node - first)};
 }
 
-static void add_param(struct importer *im, struct var *param)
+/* NULL if nothing has made it. */
+static struct var *find_tensor(struct importer *im, const char *name)
 {
-    PUSH(im->cx, im->program->params, param);
-    table_put(&im->tensors, param->name, param);
+    const Onnx__TensorProto *initializer = table_get(&im->initializers, name);
+    if (initializer && !table_get(&im->tensors, name))
+        table_put(&im->tensors, name, onnx_constant(im, initializer, name));
+    return table_get(&im->tensors, name);
 }
 
-/* The values of named dimensions. */
-struct dimensions {
-    struct table values;
-    struct table used;
-};
-
-/* An open dimension takes its value from `-D`, or else from the first input that is given with it. */
-static int64_t settle_dimension(struct importer *im, struct dimensions *dimensions,
-                                const Onnx__ValueInfoProto *input, int position, const struct var *given)
+static struct vars find_inputs(struct importer *im, const struct layer *layer, const Onnx__NodeProto *proto)
 {
-    const Onnx__TensorShapeProto *shape = input->type->tensor_type->shape;
-    const Onnx__TensorShapeProto__Dimension *dim = shape->dim[position];
-    if (dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dim->dim_value > 0)
-        return dim->dim_value;
-    const char *name =
-        dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dim->dim_param : "";
-    table_visit(&dimensions->used, name);
-    if (table_number(&dimensions->values, name))
-        return table_number(&dimensions->values, name);
-    if (given && given->shape.count != (int)shape->n_dim)
-        fail(im->cx, FAULT_INPUT, "wrong shape: input '%s' has %zu dimensions, but %s is %s", input->name,
-             shape->n_dim, given->name, type_text(im->cx, given->type, given->shape));
-    if (given)
-        return *name && strcmp(name, "?") != 0
-                   ? table_add(&dimensions->values, name, given->shape.at[position])
-                   : given->shape.at[position];
-    fail(im->cx, FAULT_INPUT, "dimension %d of input '%s' is open: give that input%s", position, input->name,
-         *name ? format(im->cx, ", or a value with -D %s=N", name) : "");
+    struct vars inputs = {0};
+    for (size_t i = 0; i < proto->n_input; i++) {
+        struct var *input = *proto->input[i] ? find_tensor(im, proto->input[i]) : NULL;
+        if (*proto->input[i] && !input)
+            refuse_layer(layer,
+                         "nothing before it makes its input '%s'; the graph has a cycle, or is not sorted",
+                         proto->input[i]);
+        PUSH(im->cx, inputs, input);
+    }
+    return inputs;
 }
 
-static struct var *declare_input(struct importer *im, struct dimensions *dimensions,
-                                 const Onnx__ValueInfoProto *input, const struct var *given)
+static void import_node(struct importer *im, const Onnx__NodeProto *proto)
 {
     struct context *cx = im->cx;
-    if (!input->type || input->type->value_case != ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE)
-        fail(cx, FAULT_UNSUPPORTED, "input '%s' is not a tensor", input->name);
-    const Onnx__TypeProto__Tensor *type = input->type->tensor_type;
-    if (!type->shape && !given)
-        fail(cx, FAULT_INPUT, "the shape of input '%s' is open: give that input", input->name);
-    if (type->shape && type->shape->n_dim > MAX_RANK)
-        fail(cx, FAULT_UNSUPPORTED, "input '%s' is over the limit of %d dimensions", input->name, MAX_RANK);
-    struct shape shape = type->shape ? (struct shape){0} : given->shape;
-    for (int d = 0; type->shape && d < (int)type->shape->n_dim; d++)
-        PUSH(cx, shape, settle_dimension(im, dimensions, input, d, given));
-    return new_array(cx, input->name, onnx_scalar(cx, type->elem_type, input->name), shape);
-}
-
-static struct dimensions defined_dimensions(struct context *cx, struct defines defines)
-{
-    struct dimensions dimensions = {{cx, .by_text = true}, {cx, .by_text = true}};
-    for (int i = defines.count - 1; i >= 0; i--) {
-        if (defines.at[i].value < 1)
-            fail(cx, FAULT_INPUT, "dimension %s must be at least 1, not %" PRId64, defines.at[i].name,
-                 defines.at[i].value);
-        if (!table_number(&dimensions.values, defines.at[i].name))
-            table_add(&dimensions.values, defines.at[i].name, defines.at[i].value);
+    const struct onnx_operator *op = find_operator(operator_name(cx, proto));
+    struct layer layer = {cx, im->program, proto->op_type, node_name(proto)};
+    struct onnx_node node = {cx,
+                             im,
+                             proto,
+                             layer.name,
+                             &layer,
+                             op->variant,
+                             find_inputs(im, &layer, proto),
+                             {NEW_ARRAY(cx, struct var *, proto->n_output), (int)proto->n_output}};
+    uint32_t last_older = cx->var_count;
+    if (!op->on_integers || !op->on_integers(&node, op->import))
+        op->import(&node);
+    for (int i = 0; i < node.outputs.count; i++) {
+        const char *name = proto->output[i];
+        struct var *output = node.outputs.at[i];
+        if (!*name)
+            continue;
+        if (!output)
+            refuse_layer(&layer, "it has no output %d", i);
+        if (table_get(&im->tensors, name) || table_get(&im->initializers, name))
+            refuse_layer(&layer, "its output '%s' is made twice", name);
+        if (output->id > last_older)
+            output->name = name;
+        table_put(&im->tensors, name, output);
     }
-    return dimensions;
-}
-
-/* Older models list their initializers among the inputs too. */
-static void import_inputs(struct importer *im, const Onnx__GraphProto *graph)
-{
-    struct context *cx = im->cx;
-    const Onnx__ValueInfoProto **inputs = NEW_ARRAY(cx, const Onnx__ValueInfoProto *, graph->n_input);
-    const char **names = NEW_ARRAY(cx, const char *, graph->n_input);
-    int count = 0;
-    for (size_t i = 0; i < graph->n_input; i++) {
-        if (!graph->input[i]->name)
-            fail(cx, FAULT_INPUT, "%s has an input without a name", im->source->text.name);
-        if (!table_get(&im->tensors, graph->input[i]->name)) {
-            inputs[count] = graph->input[i];
-            names[count++] = graph->input[i]->name;
-        }
-    }
-    struct defines defines = im->source->text.defines;
-    struct dimensions dimensions = defined_dimensions(cx, defines);
-    const struct var **given = match_offers(cx, im->source->offers, names, count);
-    for (int i = 0; i < count; i++)
-        add_param(im, declare_input(im, &dimensions, inputs[i], given[i]));
-    for (int i = 0; i < defines.count; i++)
-        if (!table_number(&dimensions.used, defines.at[i].name))
-            fail(cx, FAULT_INPUT, "%s has no open dimension named '%s'", im->source->text.name,
-                 defines.at[i].name);
 }
 
 static void import_output(struct importer *im, const char *name)
 {
-    struct var *array = table_get(&im->tensors, name);
+    struct var *array = find_tensor(im, name);
     if (!array)
         fail(im->cx, FAULT_INPUT, "no node of %s makes the output '%s'", im->source->text.name, name);
-    if (vars_has(im->program->params, array) || vars_has(im->program->outputs, array)) {
-        struct stmt *copy = new_copy(im->cx, name, array);
-        PUSH(im->cx, im->program->body, copy);
-        array = copy->results.at[0];
-    }
-    PUSH(im->cx, im->program->outputs, array);
+    if (!shape_elements(array->shape))
+        fail(im->cx, FAULT_UNSUPPORTED, "output '%s' is empty, and empty tensors are not supported", name);
+    add_output(&(struct layer){im->cx, im->program, .name = name}, array);
 }
 
-struct program *import_onnx(struct context *cx, const struct model_source *source)
+struct model import_onnx(struct context *cx, const struct model_source *source)
 {
     const Onnx__ModelProto *model =
         unpack_message(cx, &onnx__model_proto__descriptor, source->text.bytes, source->text.size);
-    if (!model || !model->graph || !model->graph->n_output)
+    /* The opsets come last in a file, so one that is cut off after its graph has none. */
+    if (!model || !model->graph || !model->graph->n_output ||
+        (model->ir_version > 2 && !model->n_opset_import))
         fail(cx, FAULT_INPUT, "%s is truncated, or not an ONNX model", source->text.name);
     const Onnx__GraphProto *graph = model->graph;
-    struct importer im = {cx, source, NEW(cx, struct program), {cx, .by_text = true}};
+    struct importer im = {cx,
+                          source,
+                          NEW(cx, struct program),
+                          max64(1, opset_of(model)),
+                          {cx, .by_text = true},
+                          {cx, .by_text = true},
+                          {cx},
+                          {{cx}, {cx}, {cx}}};
     im.program->name = or_empty(graph->name);
-    require_operators(&im, graph);
-    for (size_t i = 0; i < graph->n_initializer; i++) {
-        struct var *weights = onnx_array(cx, graph->initializer[i], or_empty(graph->initializer[i]->name));
-        weights->constant = weights->built_in = true;
-        add_param(&im, weights);
-    }
+    struct nodes nodes = needed_nodes(&im, graph);
+    require_operators(&im, nodes);
+    if (graph->n_sparse_initializer)
+        fail(cx, FAULT_UNSUPPORTED, "%s holds sparse weights, which are not supported", source->text.name);
+    for (size_t i = 0; i < graph->n_initializer; i++)
+        table_put(&im.initializers, or_empty(graph->initializer[i]->name), graph->initializer[i]);
     import_inputs(&im, graph);
-    for (size_t i = 0; i < graph->n_node; i++)
-        find_operator(graph->node[i])
-            ->import(&(struct onnx_node){cx, &im, graph->node[i], node_name(graph->node[i])});
-    for (size_t i = 0; i < graph->n_output; i++)
+    for (int i = 0; i < nodes.count; i++)
+        import_node(&im, nodes.at[i]);
+    for (int i = 0; i < source->outputs.count; i++)
+        import_output(&im, source->outputs.at[i]);
+    for (size_t i = 0; i < graph->n_output && !source->outputs.count; i++)
         import_output(&im, or_empty(graph->output[i]->name));
-    return im.program;
+    drop_unused(cx, im.program);
+    return (struct model){im.program, nodes.count};
 }

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum scalar onnx_scalar(struct context *cx, int32_t data_type, const char *tensor_name)
+enum scalar onnx_scalar(struct context *cx, int64_t data_type, const char *tensor_name)
 {
     static const int32_t data_types[SCALAR_COUNT] = {
         ONNX__TENSOR_PROTO__DATA_TYPE__BOOL,  ONNX__TENSOR_PROTO__DATA_TYPE__INT8,
@@ -19,10 +19,10 @@ enum scalar onnx_scalar(struct context *cx, int32_t data_type, const char *tenso
         if (data_types[type] == data_type)
             return (enum scalar)type;
     const ProtobufCEnumValue *known =
-        protobuf_c_enum_descriptor_get_value(&onnx__tensor_proto__data_type__descriptor, data_type);
+        protobuf_c_enum_descriptor_get_value(&onnx__tensor_proto__data_type__descriptor, (int)data_type);
     fail(cx, data_type ? FAULT_UNSUPPORTED : FAULT_INPUT,
          "tensor '%s' has the element type %s, which is not supported", tensor_name,
-         known ? known->name : format(cx, "%" PRId32, data_type));
+         known ? known->name : format(cx, "%" PRId64, data_type));
 }
 
 /* The list that holds elements of `type` when there is no raw data. Narrow types are widened in it. */
@@ -59,20 +59,32 @@ static const void *elements_of(struct context *cx, const Onnx__TensorProto *tens
     return data;
 }
 
-struct var *onnx_array(struct context *cx, const Onnx__TensorProto *tensor, const char *name)
+/* An array without its data. It may be empty. */
+static struct var *declare_tensor(struct context *cx, const Onnx__TensorProto *tensor, const char *name)
 {
-    if (tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
-        fail(cx, FAULT_UNSUPPORTED, "tensor '%s' is stored in another file, which is not supported", name);
     if (tensor->n_dims > MAX_RANK)
         fail(cx, FAULT_UNSUPPORTED, "tensor '%s' is over the limit of %d dimensions", name, MAX_RANK);
     for (size_t d = 0; d < tensor->n_dims; d++)
-        if (tensor->dims[d] < 1)
-            fail(cx, tensor->dims[d] ? FAULT_INPUT : FAULT_UNSUPPORTED,
-                 "tensor '%s' has a dimension of %" PRId64, name, tensor->dims[d]);
-    struct var *array = new_array(cx, name, onnx_scalar(cx, tensor->data_type, name),
-                                  (struct shape){tensor->dims, (int)tensor->n_dims});
-    array->data = elements_of(cx, tensor, array);
-    return array;
+        if (tensor->dims[d] < 0)
+            fail(cx, FAULT_INPUT, "tensor '%s' has a dimension of %" PRId64, name, tensor->dims[d]);
+    return new_array(cx, name, onnx_scalar(cx, tensor->data_type, name),
+                     (struct shape){tensor->dims, (int)tensor->n_dims});
+}
+
+struct var *empty_array(struct context *cx, const char *name, enum scalar type)
+{
+    return new_array(cx, name, type, SHAPE(cx, 0));
+}
+
+struct var *onnx_constant(struct importer *im, const Onnx__TensorProto *tensor, const char *name)
+{
+    struct var *array = declare_tensor(im->cx, tensor, name);
+    if (!shape_elements(array->shape))
+        return array;
+    const void *data = tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL
+                           ? read_external_data(im->cx, im->source->text.name, tensor, array)
+                           : elements_of(im->cx, tensor, array);
+    return add_constant(&(struct layer){im->cx, im->program, .name = name}, array->type, array->shape, data);
 }
 
 struct var *read_onnx_tensor(struct context *cx, const char *file_name, const void *bytes, size_t size)
@@ -80,5 +92,10 @@ struct var *read_onnx_tensor(struct context *cx, const char *file_name, const vo
     const Onnx__TensorProto *tensor = unpack_message(cx, &onnx__tensor_proto__descriptor, bytes, size);
     if (!tensor)
         fail(cx, FAULT_INPUT, "%s is truncated, or not an ONNX tensor", file_name);
-    return onnx_array(cx, tensor, file_name);
+    struct var *array = declare_tensor(cx, tensor, file_name);
+    if (!shape_elements(array->shape))
+        fail(cx, FAULT_UNSUPPORTED, "%s is %s, and empty tensors are not supported", file_name,
+             array_text(cx, array));
+    array->data = elements_of(cx, tensor, array);
+    return array;
 }

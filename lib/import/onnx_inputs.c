@@ -1,0 +1,97 @@
+/* A graph's inputs, and the settling of their open dimensions. */
+#include "lib/import/onnx.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* The values of named dimensions. */
+struct dimensions {
+    struct table values;
+    struct table used;
+};
+
+/* An open dimension takes its value from `-D`, or else from the first input that is given with it. */
+static int64_t settle_dimension(struct importer *im, struct dimensions *dimensions,
+                                const Onnx__ValueInfoProto *input, int position, const struct var *given)
+{
+    const Onnx__TensorShapeProto *shape = input->type->tensor_type->shape;
+    const Onnx__TensorShapeProto__Dimension *dim = shape->dim[position];
+    if (dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dim->dim_value > 0)
+        return dim->dim_value;
+    const char *name =
+        dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dim->dim_param : "";
+    table_visit(&dimensions->used, name);
+    if (table_number(&dimensions->values, name))
+        return table_number(&dimensions->values, name);
+    if (given && given->shape.count != (int)shape->n_dim)
+        fail(im->cx, FAULT_INPUT, "wrong shape: input '%s' has %zu dimensions, but %s is %s", input->name,
+             shape->n_dim, given->name, type_text(im->cx, given->type, given->shape));
+    if (given)
+        return *name && strcmp(name, "?") != 0
+                   ? table_add(&dimensions->values, name, given->shape.at[position])
+                   : given->shape.at[position];
+    fail(im->cx, FAULT_INPUT, "dimension %d of input '%s' is open: give that input%s", position, input->name,
+         *name ? format(im->cx, ", or a value with -D %s=N", name) : "");
+}
+
+static struct var *declare_input(struct importer *im, struct dimensions *dimensions,
+                                 const Onnx__ValueInfoProto *input, const struct var *given)
+{
+    struct context *cx = im->cx;
+    if (!input->type || input->type->value_case != ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE)
+        fail(cx, FAULT_UNSUPPORTED, "input '%s' is not a tensor", input->name);
+    const Onnx__TypeProto__Tensor *type = input->type->tensor_type;
+    if (!type->shape && !given)
+        fail(cx, FAULT_INPUT, "the shape of input '%s' is open: give that input", input->name);
+    if (type->shape && type->shape->n_dim > MAX_RANK)
+        fail(cx, FAULT_UNSUPPORTED, "input '%s' is over the limit of %d dimensions", input->name, MAX_RANK);
+    struct shape shape = type->shape ? (struct shape){0} : given->shape;
+    for (int d = 0; type->shape && d < (int)type->shape->n_dim; d++)
+        PUSH(cx, shape, settle_dimension(im, dimensions, input, d, given));
+    return new_array(cx, input->name, onnx_scalar(cx, type->elem_type, input->name), shape);
+}
+
+static struct dimensions defined_dimensions(struct context *cx, struct defines defines)
+{
+    struct dimensions dimensions = {{cx, .by_text = true}, {cx, .by_text = true}};
+    for (int i = defines.count - 1; i >= 0; i--) {
+        if (defines.at[i].value < 1)
+            fail(cx, FAULT_INPUT, "dimension %s must be at least 1, not %" PRId64, defines.at[i].name,
+                 defines.at[i].value);
+        if (!table_number(&dimensions.values, defines.at[i].name))
+            table_add(&dimensions.values, defines.at[i].name, defines.at[i].value);
+    }
+    return dimensions;
+}
+
+/* Older models list their initializers among the inputs too. */
+void import_inputs(struct importer *im, const Onnx__GraphProto *graph)
+{
+    struct context *cx = im->cx;
+    const Onnx__ValueInfoProto **inputs = NEW_ARRAY(cx, const Onnx__ValueInfoProto *, graph->n_input);
+    const char **names = NEW_ARRAY(cx, const char *, graph->n_input);
+    int count = 0;
+    for (size_t i = 0; i < graph->n_input; i++) {
+        if (!graph->input[i]->name)
+            fail(cx, FAULT_INPUT, "%s has an input without a name", im->source->text.name);
+        if (!table_get(&im->initializers, graph->input[i]->name)) {
+            inputs[count] = graph->input[i];
+            names[count++] = graph->input[i]->name;
+        }
+    }
+    struct defines defines = im->source->text.defines;
+    struct dimensions dimensions = defined_dimensions(cx, defines);
+    const struct var **given = match_offers(cx, im->source->offers, names, count);
+    for (int i = 0; i < count; i++) {
+        if (table_get(&im->tensors, names[i]))
+            fail(cx, FAULT_INPUT, "%s has two inputs named '%s'", im->source->text.name, names[i]);
+        struct var *input = declare_input(im, &dimensions, inputs[i], given[i]);
+        PUSH(cx, im->program->params, input);
+        table_put(&im->tensors, input->name, input);
+        table_put(&im->known.offers, input, given[i]);
+    }
+    for (int i = 0; i < defines.count; i++)
+        if (!table_number(&dimensions.used, defines.at[i].name))
+            fail(cx, FAULT_INPUT, "%s has no open dimension named '%s'", im->source->text.name,
+                 defines.at[i].name);
+}
