@@ -97,6 +97,8 @@ libcompiler_la_SOURCES = \
 	passes/align_axes.c \
 	passes/allocate_local.c \
 	passes/apply_schedule.c \
+	passes/atomics.c \
+	passes/atomics.h \
 	passes/choose_algorithm.c \
 	passes/choose_blocks.c \
 	passes/choose_layouts.c \
@@ -109,6 +111,8 @@ libcompiler_la_SOURCES = \
 	passes/lower.c \
 	passes/lower.h \
 	passes/lower_fold.c \
+	passes/lower_launches.c \
+	passes/lower_update.c \
 	passes/memory.h \
 	passes/nest.c \
 	passes/nest.h \
@@ -127,6 +131,7 @@ libcompiler_la_SOURCES = \
 	passes/split.c \
 	passes/split.h \
 	passes/split_borders.c \
+	passes/strategy.h \
 	passes/target.c \
 	passes/target.h \
 	passes/vectorise.c \

@@ -9,6 +9,8 @@ struct emitter {
     struct text helpers;
     struct table defined_helpers;
     bool uses_f64;
+    bool uses_vnni;
+    bool uses_long_atomics;
 
     /* For the current kernel. Arrays and registers are named by number, so equal kernels have equal text. */
     const struct kernel *kernel;

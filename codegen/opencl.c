@@ -48,6 +48,38 @@ static void emit_if(struct emitter *em, struct text *out, int depth, const struc
     text_line(out, depth, "}");
 }
 
+static void emit_atomic(struct emitter *em, struct text *out, int depth, const struct step *step)
+{
+    struct expr *const *args = step->args.at;
+    enum scalar word = args[ATOMIC_VALUE]->type;
+    struct text call = {em->cx};
+    em->uses_long_atomics = em->uses_long_atomics || word == TYPE_I64;
+    if (step->old)
+        text_printf(&call, "%s = ", var_name(em, step->old));
+    text_printf(&call, "%s_%s((volatile %s %s *)%s", word == TYPE_I64 ? "atom" : "atomic",
+                atomic_name(step->atomic), step->var->memory == MEMORY_LOCAL ? "local" : "global",
+                element_type(em, word), var_name(em, step->var));
+    text_printf(&call, " + %s", emit_expr(em, args[ATOMIC_OFFSET]));
+    for (int i = step->args.count - 1; i >= ATOMIC_VALUE; i--)
+        text_printf(&call, ", %s", emit_expr(em, args[i]));
+    text_line(out, depth, "%s);", call.bytes);
+}
+
+static void emit_guarded_store(struct emitter *em, struct text *out, int depth, const struct step *step)
+{
+    struct expr *const *args = step->args.at;
+    const char *store = emit_store(em, step->var, args[STORE_OFFSET], args[STORE_VALUE]);
+    if (is_value(args[STORE_GUARD], 1))
+        text_line(out, depth, "%s;", store);
+    else
+        text_line(out, depth, "if (%s) %s;", emit_expr(em, args[STORE_GUARD]), store);
+}
+
+static const char *fence_flags(bool with_global)
+{
+    return with_global ? "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE" : "CLK_LOCAL_MEM_FENCE";
+}
+
 static void emit_step(struct emitter *em, struct text *out, int depth, const struct step *step)
 {
     struct expr *const *args = step->args.at;
@@ -60,13 +92,19 @@ static void emit_step(struct emitter *em, struct text *out, int depth, const str
                   emit_expr(em, args[0]));
         break;
     case STEP_ASSIGN: text_line(out, depth, "%s = %s;", name, emit_expr(em, args[0])); break;
-    case STEP_STORE: {
-        const char *store = emit_store(em, step->var, args[STORE_OFFSET], args[STORE_VALUE]);
-        if (is_value(args[STORE_GUARD], 1))
-            text_line(out, depth, "%s;", store);
-        else
-            text_line(out, depth, "if (%s) %s;", emit_expr(em, args[STORE_GUARD]), store);
-    }
+    case STEP_STORE: emit_guarded_store(em, out, depth, step); break;
+    case STEP_WHILE:
+        text_line(out, depth, "while (%s) {", emit_expr(em, args[0]));
+        emit_steps(em, out, depth + 1, step->body);
+        text_line(out, depth, "}");
+        break;
+    case STEP_UPDATE: fail(em->cx, FAULT_BUG, "internal error: an update reached the OpenCL writer");
+    case STEP_ATOMIC: emit_atomic(em, out, depth, step); break;
+    case STEP_FENCE: text_line(out, depth, "mem_fence(%s);", fence_flags(true)); break;
+    case STEP_BARRIER:
+        text_line(out, depth, "barrier(%s); /* orders the uses of %s */",
+                  fence_flags(em->kernel->group_scratch.count), name);
+        break;
     }
 }
 
@@ -76,17 +114,30 @@ static void emit_steps(struct emitter *em, struct text *out, int depth, struct s
         emit_step(em, out, depth, step);
 }
 
-/* Arrays that are live in one launch never overlap, so they are `restrict` even within one buffer. */
+static bool is_updated_atomically(struct steps all, const struct var *array)
+{
+    EACH (step, step, all)
+        if (step->kind == STEP_ATOMIC && step->var == array)
+            return true;
+    return false;
+}
+
+/* Arrays that are live in one launch never overlap, so they are `restrict` even within one buffer. The
+ * exceptions are those through which items hear from each other. */
 static void emit_parameters(struct emitter *em, struct text *out, struct vars buffers)
 {
     struct vars written = written_by(em->cx, em->kernel->body);
+    struct steps all = all_steps(em->cx, em->kernel->body);
     struct text pointers = {em->cx};
     for (int i = 0; i < buffers.count; i++) {
         const struct var *array = buffers.at[i];
         const char *name = var_name(em, array);
         const char *type = format(em->cx, "%sglobal %s *", vars_has(written, array) ? "" : "const ",
                                   element_type(em, array->type));
-        text_printf(out, "%s\n    %srestrict %s, uint %s_at", i ? "," : "", type, name, name);
+        bool shared = is_updated_atomically(all, array) ||
+                      (em->kernel->group_size > 1 && vars_has(em->kernel->group_scratch, array));
+        text_printf(out, "%s\n    %s%s%s, uint %s_at", i ? "," : "", type, shared ? "" : "restrict ", name,
+                    name);
         text_line(&pointers, 1, "%s += (size_t)%s_at * %d;", name, name,
                   PLAN_BLOCK / scalar_bytes(array->type));
     }
@@ -119,6 +170,12 @@ static const char *emit_kernel(struct emitter *em, const struct kernel *kernel, 
     return out.bytes;
 }
 
+static void require_extension(struct text *pragmas, struct text *extensions, const char *name)
+{
+    text_printf(pragmas, "#pragma OPENCL EXTENSION %s : enable\n\n", name);
+    text_printf(extensions, "%s%s", extensions->size ? " " : "", name);
+}
+
 struct opencl_program generate_opencl(struct context *cx, struct kernels kernels)
 {
     struct emitter em = {cx, {cx}, {cx, .by_text = true}};
@@ -136,8 +193,17 @@ struct opencl_program generate_opencl(struct context *cx, struct kernels kernels
         }
         launches[i].function = table_get(&functions, code);
     }
-    const char *pragmas = em.uses_f64 ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n" : "";
+    struct text pragmas = {cx};
+    struct text extensions = {cx};
+    if (em.uses_f64)
+        require_extension(&pragmas, &extensions, "cl_khr_fp64");
+    if (em.uses_long_atomics) {
+        require_extension(&pragmas, &extensions, "cl_khr_int64_base_atomics");
+        require_extension(&pragmas, &extensions, "cl_khr_int64_extended_atomics");
+    }
+    if (em.uses_vnni)
+        text_printf(&extensions, "%sx86_avx512vnni", extensions.size ? " " : "");
     return (struct opencl_program){
-        format(cx, "%s%s%s", pragmas, text_string(&em.helpers), text_string(&text)),
-        em.uses_f64 ? "cl_khr_fp64" : "", launches};
+        format(cx, "%s%s%s", text_string(&pragmas), text_string(&em.helpers), text_string(&text)),
+        text_string(&extensions), launches};
 }

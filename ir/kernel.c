@@ -1,35 +1,46 @@
 #include "ir/kernel.h"
 
-static struct step *new_step(struct context *cx, struct step step)
+struct step *copy_step(struct context *cx, struct step step)
 {
     return arena_copy(cx, &step, 1, sizeof step);
 }
 
 struct step *loop_step(struct context *cx, struct var *counter, struct steps body)
 {
-    return new_step(cx, (struct step){STEP_LOOP, counter, .body = body});
+    return copy_step(cx, (struct step){STEP_LOOP, counter, .body = body});
 }
 
 struct step *if_step(struct context *cx, struct expr *condition, struct steps body, struct steps otherwise)
 {
-    return new_step(cx, (struct step){STEP_IF, NULL, one_expr(cx, condition), body, otherwise});
+    return copy_step(cx, (struct step){STEP_IF, NULL, one_expr(cx, condition), body, otherwise});
 }
 
 struct step *declare_step(struct context *cx, struct var *var, struct expr *value)
 {
-    return new_step(cx, (struct step){STEP_DECLARE, var, one_expr(cx, value)});
+    return copy_step(cx, (struct step){STEP_DECLARE, var, one_expr(cx, value)});
 }
 
 struct step *assign_step(struct context *cx, struct var *var, struct expr *value)
 {
-    return new_step(cx, (struct step){STEP_ASSIGN, var, one_expr(cx, value)});
+    return copy_step(cx, (struct step){STEP_ASSIGN, var, one_expr(cx, value)});
 }
 
 struct step *store_step(struct context *cx, struct var *array, struct expr *offset, struct expr *value,
                         struct expr *guard)
 {
     struct expr *args[] = {offset, value, guard ? guard : make_bool(cx, true)};
-    return new_step(cx, (struct step){STEP_STORE, array, {arena_copy(cx, args, 3, sizeof *args), 3}});
+    return copy_step(cx, (struct step){STEP_STORE, array, {arena_copy(cx, args, 3, sizeof *args), 3}});
+}
+
+struct steps steps_if(struct context *cx, struct expr *condition, struct steps body)
+{
+    return is_value(condition, 1) ? body : one_step(cx, if_step(cx, condition, body, (struct steps){0}));
+}
+
+const char *atomic_name(enum atomic atomic)
+{
+    static const char *const names[] = {"add", "min", "max", "and", "or", "xor", "xchg", "cmpxchg"};
+    return names[atomic];
 }
 
 struct var *declare_register(struct context *cx, struct steps *steps, const char *name, struct expr *value)
@@ -82,6 +93,16 @@ struct exprs step_nodes(struct context *cx, struct steps steps)
     return expr_nodes(cx, roots);
 }
 
+int64_t most_items(struct context *cx, struct steps steps)
+{
+    int64_t most = 0;
+    struct steps all = all_steps(cx, steps);
+    EACH (step, step, all)
+        if (is_item_loop(step))
+            most = max64(most, extent_of(step->var));
+    return most;
+}
+
 /* Declarations alone have no effect outside their block. */
 static bool has_effect(struct steps steps)
 {
@@ -98,7 +119,12 @@ static bool does_nothing(const struct step *step)
     case STEP_IF: return !has_effect(step->body) && !has_effect(step->otherwise);
     case STEP_ASSIGN: return step->args.at[0]->kind == EXPR_VAR && step->args.at[0]->var == step->var;
     case STEP_STORE: return is_value(step->args.at[STORE_GUARD], 0);
-    case STEP_DECLARE: return false;
+    case STEP_DECLARE:
+    case STEP_WHILE:
+    case STEP_UPDATE:
+    case STEP_ATOMIC:
+    case STEP_FENCE:
+    case STEP_BARRIER: return false;
     }
     return false;
 }
@@ -108,7 +134,7 @@ struct steps rewrite_steps(struct rewriter *rewriter, struct steps steps)
     struct context *cx = rewriter->cx;
     struct steps rewritten = {0};
     EACH (step, step, steps) {
-        struct step *copy = new_step(cx, *step);
+        struct step *copy = copy_step(cx, *step);
         copy->var = step->var ? rewrite_array(rewriter, step->var) : NULL;
         copy->args = rewrite_exprs(rewriter, step->args);
         if (copy->kind == STEP_IF && copy->args.at[0]->kind == EXPR_CONST) {
@@ -155,9 +181,13 @@ struct vars written_by(struct context *cx, struct steps steps)
     struct vars written = {0};
     struct table seen = {cx};
     struct steps all = all_steps(cx, steps);
-    EACH (step, step, all)
-        if ((step->kind == STEP_ASSIGN || step->kind == STEP_STORE) && table_visit(&seen, step->var))
+    EACH (step, step, all) {
+        bool writes = step->kind == STEP_ASSIGN || step->kind == STEP_STORE || step->kind == STEP_ATOMIC;
+        if (writes && table_visit(&seen, step->var))
             PUSH(cx, written, step->var);
+        if (step->old && table_visit(&seen, step->old))
+            PUSH(cx, written, step->old);
+    }
     return written;
 }
 

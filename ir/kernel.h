@@ -1,7 +1,9 @@
 /* The kernel IR: loops, branches and memory accesses over the same expressions as the segmented IR.
  *
  * Until the `vectorise` pass, a vector is written as a scalar that uses an axis with the vector role. No
- * loop binds that axis; a step that uses it acts on all its lanes at once. */
+ * loop binds that axis; a step that uses it acts on all its lanes at once.
+ *
+ * Every item of a group runs the steps outside a loop with the item role, and gets the same values. */
 #ifndef IR_KERNEL_H
 #define IR_KERNEL_H
 
@@ -18,9 +20,30 @@ enum step_kind {
     STEP_DECLARE, /* a new index or register `var`, with the argument as its value, to the end of the block */
     STEP_ASSIGN,  /* the argument into register `var` */
     STEP_STORE,   /* into array `var`, with the arguments below */
+    STEP_WHILE,   /* `body` for as long as the argument, which is a register, holds */
+    /* A change to one bin that other items must see whole, until `select-atomics` says how. The arguments are
+     * the bin's offset and the right operand of `combiner`. For each part, `body` opens by declaring a load
+     * and closes with a store. */
+    STEP_UPDATE,
+    STEP_ATOMIC,  /* `atomic` on a word of array `var`; register `old`, if any, gets what was there */
+    STEP_FENCE,   /* others see this item's earlier accesses before its later ones */
+    STEP_BARRIER, /* every item of the group waits; `var` is the array that called for it */
 };
 
 enum { STORE_OFFSET, STORE_VALUE, STORE_GUARD };
+/* A word has the type of the value, whatever the array holds, and the offset counts words. */
+enum { ATOMIC_OFFSET, ATOMIC_VALUE, ATOMIC_EXPECTED };
+
+enum atomic {
+    ATOMIC_ADD,
+    ATOMIC_MIN,
+    ATOMIC_MAX,
+    ATOMIC_AND,
+    ATOMIC_OR,
+    ATOMIC_XOR,
+    ATOMIC_XCHG,
+    ATOMIC_CMPXCHG
+};
 
 struct step {
     enum step_kind kind;
@@ -28,12 +51,18 @@ struct step {
     struct exprs args;
     struct steps body;
     struct steps otherwise;
+    const struct combiner *combiner;
+    enum atomic atomic;
+    struct var *old;
+    bool streams; /* a store of an aligned vector that need not pass through the cache */
 };
 
 struct kernel {
     const struct stmt *origin;
     struct steps body;
-    struct vars arrays; /* those that live inside it; `memory` says where */
+    struct vars arrays;        /* those that live inside it; `memory` says where */
+    struct vars group_scratch; /* those of them that a group shares, but that had to go to global memory */
+    const char *atomics;       /* the costliest tier in use, or "none" */
     int64_t groups;
     int group_size;
     struct var *group_id; /* the physical group */
@@ -60,6 +89,11 @@ struct step *declare_step(struct context *cx, struct var *var, struct expr *valu
 struct step *assign_step(struct context *cx, struct var *var, struct expr *value);
 struct step *store_step(struct context *cx, struct var *array, struct expr *offset, struct expr *value,
                         struct expr *guard);
+struct step *copy_step(struct context *cx, struct step step);
+/* `body`, under a branch unless the condition always holds. */
+struct steps steps_if(struct context *cx, struct expr *condition, struct steps body);
+/* As OpenCL spells it after `atomic_`. */
+const char *atomic_name(enum atomic atomic);
 /* A register for `value`, declared at the end of `steps`. */
 struct var *declare_register(struct context *cx, struct steps *steps, const char *name, struct expr *value);
 
@@ -71,6 +105,14 @@ struct steps steps_slice(struct steps steps, int first, int end);
 struct steps all_steps(struct context *cx, struct steps steps);
 /* The distinct nodes of all the arguments, at every depth. */
 struct exprs step_nodes(struct context *cx, struct steps steps);
+
+static inline bool is_item_loop(const struct step *step)
+{
+    return step->kind == STEP_LOOP && step->var->role == ROLE_ITEM;
+}
+
+/* The extent of the longest loop that items share, at any depth; 0 if there is none. */
+int64_t most_items(struct context *cx, struct steps steps);
 
 /* A rewritten copy, without the steps and branches that have come to do nothing. */
 struct steps rewrite_steps(struct rewriter *rewriter, struct steps steps);
@@ -85,7 +127,7 @@ struct vars written_by(struct context *cx, struct steps steps);
 int64_t kernel_bytes_in(const struct kernel *kernel, enum memory memory);
 
 void print_kernels(struct text *text, struct kernels kernels);
-/* Fails with FAULT_BUG, naming `culprit`, if a scope or a type is not sound. */
+/* Fails with FAULT_BUG, naming `culprit`, if a scope, a type or the place of a barrier is not sound. */
 void verify_kernel(struct context *cx, const struct kernel *kernel, const char *culprit);
 
 #endif

@@ -47,6 +47,17 @@ static void print_store(struct printer *p, const struct step *step)
               condition, value);
 }
 
+static void print_atomic(struct printer *p, const struct step *step)
+{
+    struct text line = {p->text->cx};
+    if (step->old)
+        text_printf(&line, "%s = ", var_name(p, step->old));
+    text_printf(&line, "atomic %s %s", atomic_name(step->atomic), var_name(p, step->var));
+    EACH (expr, arg, step->args)
+        text_printf(&line, ", %s", argument_text(p, arg));
+    text_line(p->text, p->depth, "%s", line.bytes);
+}
+
 static void print_step(struct printer *p, const struct step *step)
 {
     const char *value = step->args.count == 1 ? argument_text(p, step->args.at[0]) : NULL;
@@ -59,6 +70,11 @@ static void print_step(struct printer *p, const struct step *step)
     case STEP_DECLARE: text_line(p->text, p->depth, "let %s = %s", var_name(p, step->var), value); break;
     case STEP_ASSIGN: text_line(p->text, p->depth, "%s = %s", var_name(p, step->var), value); break;
     case STEP_STORE: print_store(p, step); break;
+    case STEP_WHILE: text_line(p->text, p->depth, "while %s", value); break;
+    case STEP_UPDATE: text_line(p->text, p->depth, "indivisibly"); break;
+    case STEP_ATOMIC: print_atomic(p, step); break;
+    case STEP_FENCE: text_line(p->text, p->depth, "fence"); break;
+    case STEP_BARRIER: text_line(p->text, p->depth, "barrier for %s", var_name(p, step->var)); break;
     }
     print_steps(p, step->body);
     if (step->otherwise.count)

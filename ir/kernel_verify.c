@@ -7,6 +7,7 @@ struct verifier {
     const struct kernel *kernel;
     const char *culprit;
     struct table in_scope;
+    struct table varying; /* variables that may differ between the items of a group */
 };
 
 static void ensure(struct verifier *v, bool holds, const char *fault)
@@ -37,6 +38,7 @@ static bool is_well_typed(const struct step *step)
     struct expr *const *args = step->args.at;
     switch (step->kind) {
     case STEP_LOOP: return step->var->kind == VAR_INDEX && step->var->range.lo == 0;
+    case STEP_WHILE:
     case STEP_IF: return is_one(args[0], TYPE_BOOL) && !lane_axis_of(args[0]);
     case STEP_DECLARE:
     case STEP_ASSIGN:
@@ -46,6 +48,14 @@ static bool is_well_typed(const struct step *step)
     case STEP_STORE:
         return is_one(args[STORE_OFFSET], TYPE_I32) && args[STORE_VALUE]->type == step->var->type &&
                is_one(args[STORE_GUARD], TYPE_BOOL) && !step->var->constant;
+    case STEP_ATOMIC:
+        return is_one(args[ATOMIC_OFFSET], TYPE_I32) && is_integer(args[ATOMIC_VALUE]->type) &&
+               scalar_bytes(args[ATOMIC_VALUE]->type) >= 4 && step->var->memory != MEMORY_PRIVATE &&
+               step->args.count == 2 + (step->atomic == ATOMIC_CMPXCHG) &&
+               (!step->old || is_one(args[ATOMIC_VALUE], step->old->type));
+    case STEP_UPDATE: return step->args.count == 1 + step->combiner->values.count;
+    case STEP_FENCE:
+    case STEP_BARRIER: return true;
     }
     return false;
 }
@@ -71,14 +81,43 @@ static void verify_steps(struct verifier *v, struct steps steps)
             table_add(&v->in_scope, step->var, -1);
 }
 
+static bool varies(const struct verifier *v, const struct step *step)
+{
+    EACH (expr, arg, step->args)
+        EACH (var, var, arg->uses)
+            if (table_number(&v->varying, var))
+                return true;
+    return is_item_loop(step) || step->kind == STEP_ATOMIC;
+}
+
+/* `diverged` says that some items of a group may not be running these steps. */
+static void verify_barriers(struct verifier *v, struct steps steps, bool diverged)
+{
+    EACH (step, step, steps) {
+        bool differs = diverged || varies(v, step);
+        bool defines = step->kind == STEP_DECLARE || step->kind == STEP_ASSIGN ||
+                       (step->kind == STEP_STORE && step->var->memory == MEMORY_PRIVATE);
+        ensure(v, !diverged || step->kind != STEP_BARRIER,
+               "a barrier under a condition that varies in the group");
+        if (differs && (defines || step->old))
+            table_visit(&v->varying, defines ? step->var : step->old);
+        verify_barriers(v, step->body, differs);
+        verify_barriers(v, step->otherwise, differs);
+    }
+}
+
 void verify_kernel(struct context *cx, const struct kernel *kernel, const char *culprit)
 {
-    struct verifier v = {cx, kernel, culprit, {cx}};
+    struct verifier v = {cx, kernel, culprit, {cx}, {cx}};
     if (kernel->group_id) {
         table_add(&v.in_scope, kernel->group_id, 1);
         table_add(&v.in_scope, kernel->item_id, 1);
+        table_visit(&v.varying, kernel->item_id);
     }
     verify_steps(&v, kernel->body);
+    /* Twice, for what a loop carries from its end to its start. */
+    for (int round = 0; round < 2; round++)
+        verify_barriers(&v, kernel->body, false);
     struct exprs nodes = step_nodes(cx, kernel->body);
     EACH (expr, e, nodes) {
         const char *fault = e->kind == EXPR_READ ? "a read that was not lowered" : node_fault(e);

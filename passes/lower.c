@@ -1,10 +1,10 @@
-/* Gives: a kernel for each top-level statement that is not constant. Each axis becomes what its role says:
- * a loop, copies of the code, or lanes. A statement in a body is placed after the last loop that it
- * depends on, and the copies of a tile share its loops. Reads become loads with guards. */
+/* The kernel for one statement. Each axis becomes what its role says: a loop, copies of the code, or lanes.
+ * A statement in a body is placed after the last loop that it depends on, and the copies of a tile share its
+ * loops. Reads become loads with guards. */
 #include "passes/lower.h"
 
 #include "ir/linear.h"
-#include "ir/work.h"
+#include "passes/strategy.h"
 
 enum { MOST_PRIVATE_BYTES_ON_CPU = 256 };
 
@@ -47,19 +47,30 @@ static struct points unroll(struct context *cx, struct points points, const stru
     return copies;
 }
 
-static void store_values(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out)
+void store_point(struct lowering *l, const struct stmt *stmt, const struct point *point, struct exprs values,
+                 struct steps *out)
 {
     struct context *cx = l->cx;
     struct shape shape = stmt->results.at[0]->shape;
-    struct exprs destination = stmt_destination(cx, stmt);
-    EACH (point, point, points) {
-        struct exprs indices = rewrite_exprs(point->rewriter, destination);
-        struct expr *offset = flat_offset(cx, shape, indices);
-        struct expr *guard = in_bounds(cx, shape, indices);
-        for (int i = 0; i < stmt->results.count; i++)
-            PUSH(cx, *out,
-                 store_step(cx, rewrite_array(point->rewriter, stmt->results.at[i]), offset,
-                            rewrite_expr(point->rewriter, stmt->values.at[i]), guard));
+    struct exprs indices = rewrite_exprs(point->rewriter, stmt_destination(cx, stmt));
+    struct expr *offset = flat_offset(cx, shape, indices);
+    struct expr *guard = in_bounds(cx, shape, indices);
+    for (int i = 0; i < stmt->results.count; i++)
+        PUSH(
+            cx, *out,
+            store_step(cx, rewrite_array(point->rewriter, stmt->results.at[i]), offset, values.at[i], guard));
+}
+
+static void lower_points(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out)
+{
+    switch (stmt->kind) {
+    case STMT_REDUCE: update_sums(l, stmt, points, out); break;
+    case STMT_SCAN: update_prefixes(l, stmt, points, out); break;
+    case STMT_HIST: update_bins(l, stmt, points, out); break;
+    case STMT_MAP:
+    case STMT_SCATTER:
+        EACH (point, point, points)
+            store_point(l, stmt, point, rewrite_exprs(point->rewriter, stmt->values), out);
     }
 }
 
@@ -117,27 +128,42 @@ static void lower_loop(struct lowering *l, const struct nest *nest, int depth, s
         break;
     case ROLE_GROUP:
     case ROLE_ITEM: {
+        /* What one item runs alone cannot be shared again. */
+        enum role role = level == LEVEL_ITEM ? ROLE_SERIAL : axis->role;
         struct var *counter =
-            new_axis(cx, role_name(axis->role), point_count(run_of_axes(nest, depth)), axis->role);
+            new_axis(cx, role_name(axis->role), point_count(run_of_axes(nest, depth)), role);
         PUSH(cx, *out,
              loop_step(cx, counter, lower_shared_point(l, nest, depth, points, make_var(cx, counter))));
     }
     }
 }
 
-static void lower_level(struct lowering *l, const struct nest *nest, int depth, struct points points,
-                        enum level level, struct steps *out)
+static void lower_inward(struct lowering *l, const struct nest *nest, int depth, struct points points,
+                         enum level level, struct steps *out)
 {
     const struct stmt *stmt = nest->stmt;
-    lower_body_at(l, nest, depth, points, level, out);
-    if (stmt->combiner && depth == stmt->axes.count)
+    if ((stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN) && depth == stmt->axes.count)
         start_sums(l, stmt, points, out);
     if (depth < nest->space.count)
         lower_loop(l, nest, depth, points, level, out);
-    else if (stmt->combiner)
-        update_sums(l, stmt, points, out);
     else
-        store_values(l, stmt, points, out);
+        lower_points(l, stmt, points, out);
+}
+
+/* Every item of a group can run a reduce, to have its result; but what is stored must be stored by one. */
+static void lower_level(struct lowering *l, const struct nest *nest, int depth, struct points points,
+                        enum level level, struct steps *out)
+{
+    struct context *cx = l->cx;
+    lower_body_at(l, nest, depth, points, level, out);
+    if (level != LEVEL_GROUP || nest->stmt->kind == STMT_REDUCE ||
+        vars_with_role(cx, vars_slice(nest->space, depth, nest->space.count), ROLE_ITEM).count) {
+        lower_inward(l, nest, depth, points, level, out);
+        return;
+    }
+    struct steps body = {0};
+    lower_inward(l, nest, depth, points, LEVEL_ITEM, &body);
+    PUSH(cx, *out, loop_step(cx, new_axis(cx, "item", 1, ROLE_ITEM), body));
 }
 
 static struct nest nest_of(struct context *cx, const struct stmt *stmt)
@@ -164,7 +190,7 @@ static void allocate_results(struct lowering *l, const struct stmt *stmt, const 
     EACH (var, result, stmt->results) {
         struct var *array = copy_var(l->cx, result);
         bool small = array_bytes(array) <= MOST_PRIVATE_BYTES_ON_CPU;
-        bool for_group = is_cpu(l->target) ? !small : level == LEVEL_GROUP;
+        bool for_group = is_cpu(l->target) ? !small || shares_bins(stmt) : level == LEVEL_GROUP;
         array->memory = for_group ? MEMORY_LOCAL : MEMORY_PRIVATE;
         bind_array(point->rewriter, result, array);
         PUSH(l->cx, l->kernel->arrays, array);
@@ -199,10 +225,22 @@ void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points point
     if (stmt->kind != STMT_REDUCE)
         EACH (point, point, distinct)
             allocate_results(l, stmt, point, level);
+    struct stmt *prologue = prologue_of(cx, stmt);
+    if (prologue) {
+        schedule_stmt(l->compilation, prologue, level);
+        struct nest first = nest_of(cx, prologue);
+        lower_level(l, &first, 0, distinct, level, out);
+    }
     struct nest nest = nest_of(cx, stmt);
     lower_level(l, &nest, 0, distinct, level, out);
     for (int i = 0; i < points.count; i++)
         bind_results(cx, stmt, points.at[i], distinct.at[twins[i]]);
+}
+
+static int group_size_for(const struct lowering *l, int64_t items)
+{
+    bool forced = l->compilation->options.group_size;
+    return forced ? l->target->group_size : (int)min64(l->target->group_size, max64(1, items));
 }
 
 /* Items that share nothing are dealt out to groups in order. */
@@ -210,7 +248,7 @@ static struct step *lower_items(struct lowering *l, const struct nest *nest, str
                                 int64_t items)
 {
     struct context *cx = l->cx;
-    l->kernel->group_size = (int)min64(l->target->group_size, items);
+    l->kernel->group_size = group_size_for(l, items);
     struct var *group = new_axis(cx, "group", ceil_div(items, l->kernel->group_size), ROLE_GROUP);
     struct var *item = new_axis(cx, "item", l->kernel->group_size, ROLE_ITEM);
     struct vars both = {(struct var *[]){group, item}, 2};
@@ -220,14 +258,15 @@ static struct step *lower_items(struct lowering *l, const struct nest *nest, str
     return loop_step(cx, group, one_step(cx, loop_step(cx, item, one_step(cx, within))));
 }
 
-static struct kernel *lower_kernel(struct compilation *c, const struct stmt *stmt)
+struct kernel *lower_kernel(struct compilation *c, const struct stmt *stmt, const struct rewriter *renamer)
 {
     struct context *cx = c->cx;
     struct kernel *kernel = NEW(cx, struct kernel);
-    *kernel = (struct kernel){stmt, .group_size = 1};
-    struct lowering l = {cx, &c->options.target, kernel};
+    *kernel = (struct kernel){stmt, .atomics = "none"};
+    struct lowering l = {cx, &c->options.target, kernel, c};
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     rewriter.visit = lower_read;
+    rewriter.outer = renamer;
     struct points points = {(struct point *[]){&(struct point){&rewriter}}, 1};
     struct nest nest = nest_of(cx, stmt);
     enum role role = nest.space.count ? nest.space.at[0]->role : ROLE_SERIAL;
@@ -237,17 +276,12 @@ static struct kernel *lower_kernel(struct compilation *c, const struct stmt *stm
     } else if (role == ROLE_GROUP) {
         lower_loop(&l, &nest, 0, points, LEVEL_GRID, &body);
     } else {
-        lower_level(&l, &nest, 0, points, LEVEL_ITEM, &body);
+        lower_level(&l, &nest, 0, points, is_cpu(l.target) ? LEVEL_ITEM : LEVEL_GROUP, &body);
         body = one_step(cx, loop_step(cx, new_axis(cx, "group", 1, ROLE_GROUP), body));
     }
+    if (!kernel->group_size)
+        kernel->group_size = group_size_for(&l, most_items(cx, body));
     struct rewriter tidier = new_rewriter(cx);
     kernel->body = rewrite_steps(&tidier, body);
     return kernel;
-}
-
-void pass_lower(struct compilation *c)
-{
-    EACH (stmt, stmt, c->module.program->body)
-        if (!is_constant_stmt(stmt))
-            PUSH(c->cx, c->module.kernels, lower_kernel(c, stmt));
 }

@@ -5,7 +5,7 @@
 #include "ir/kernel.h"
 #include "passes/target.h"
 
-/* Whether some array will have to go to global scratch. */
-bool needs_scratch(struct context *cx, const struct target *target, const struct kernel *kernel);
+/* How much global scratch each group will need for the arrays that do not. */
+int64_t scratch_bytes_per_group(struct context *cx, const struct target *target, const struct kernel *kernel);
 
 #endif

@@ -80,6 +80,7 @@ static struct expr *hold(struct sharer *s, struct block *block, const struct exp
 {
     struct var *var = declare_register(s->cx, &block->steps, "t", value);
     var->range = value->range;
+    table_put(&s->homes, var, block);
     struct holder holder = {make_var(s->cx, var), block, s->now};
     table_put(&s->holders, e, arena_copy(s->cx, &holder, 1, sizeof holder));
     return holder.value;
@@ -99,7 +100,7 @@ static struct expr *share(struct sharer *s, struct expr *e)
     if (is_index_sum(e) || (!e->uses.count && value->depth < DEEPEST_TREE))
         return value;
     if (is_index_math(e) && e->type == TYPE_I32)
-        return hold(s, outermost_home(s, e), e, value);
+        return hold(s, outermost_home(s, value), e, value);
     bool reused = table_number(&s->references, e) > 1;
     return reused || value->depth >= DEEPEST_TREE ? hold(s, s->block, e, value) : value;
 }
@@ -113,7 +114,7 @@ static void share_step(struct sharer *s, const struct step *step)
     shared->args = (struct exprs){0};
     EACH (expr, arg, step->args)
         PUSH(cx, shared->args, share(s, arg));
-    if (step->kind == STEP_LOOP) {
+    if (step->kind == STEP_LOOP || step->kind == STEP_WHILE) {
         /* What one round writes is stale at the start of the next. */
         struct vars written = written_by(cx, step->body);
         EACH (var, var, written)
@@ -126,6 +127,8 @@ static void share_step(struct sharer *s, const struct step *step)
         table_put(&s->homes, step->var, s->block);
     if (step->var)
         note_write(s, step->var);
+    if (step->old)
+        note_write(s, step->old);
 }
 
 static struct steps share_block(struct sharer *s, struct steps steps, const struct var *counter)

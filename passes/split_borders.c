@@ -143,6 +143,17 @@ static void count_values(struct context *cx, struct expr *position, struct stret
     }
 }
 
+/* How many values in the interval the position can take, going by the common factor of its terms. */
+static int64_t multiples_within(struct context *cx, struct expr *position, int64_t first, int64_t last)
+{
+    struct linear sum = linear_of(cx, position);
+    int64_t factor = 0;
+    for (int i = 0; i < sum.count; i++)
+        factor = gcd(factor, sum.at[i].scale);
+    factor = max64(1, factor);
+    return floor_div(last - sum.constant, factor) - floor_div(first - 1 - sum.constant, factor);
+}
+
 static struct stretches stretches_of(struct context *cx, struct tests tests)
 {
     struct expr *position = tests.at[0].position;
@@ -151,7 +162,8 @@ static struct stretches stretches_of(struct context *cx, struct tests tests)
     int64_t first = position->range.lo;
     for (int i = 0; i < thresholds.count && first <= position->range.hi; i++)
         if (thresholds.at[i] > first) {
-            PUSH(cx, all, (struct stretch){first, thresholds.at[i] - 1, thresholds.at[i] - first});
+            int64_t last = thresholds.at[i] - 1;
+            PUSH(cx, all, (struct stretch){first, last, multiples_within(cx, position, first, last)});
             first = thresholds.at[i];
         }
     if (is_enumerable(cx, position))
@@ -251,10 +263,14 @@ static struct steps split_block(struct splitter s, struct steps steps)
 {
     struct steps out = {0};
     struct vars declared = {0};
+    int last_shared = steps.count;
+    while (last_shared && !most_items(s.cx, steps_slice(steps, last_shared - 1, last_shared)))
+        last_shared--;
     for (int i = 0; i < steps.count;) {
         struct expr *position = NULL;
         struct tests tests = {0};
-        if (s.budget)
+        /* A branch around shared loops would put their barriers under a condition. */
+        if (s.budget && i >= last_shared)
             find_tests(&s, steps_slice(steps, i, i + 1), &position, &tests);
         if (position) {
             i += branch_on(s, steps_slice(steps, i, steps.count), position, &out);

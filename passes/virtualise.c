@@ -6,13 +6,28 @@
 #include "ir/linear.h"
 #include "passes/memory.h"
 
+enum {
+    MOST_SCRATCH_BYTES = 256 << 20,
+    SPARE_GROUPS_ON_CPU = 32, /* times those that fill it; beyond that they only cost their starts */
+};
+
+static int64_t most_groups(const struct compilation *c, const struct kernel *kernel)
+{
+    const struct target *target = &c->options.target;
+    int64_t scratch = scratch_bytes_per_group(c->cx, target, kernel);
+    int64_t most = is_cpu(target) ? (int64_t)SPARE_GROUPS_ON_CPU * target->max_groups
+                                  : MAX_ELEMENTS / kernel->group_size;
+    if (scratch)
+        most = min64(target->max_groups, max64(1, MOST_SCRATCH_BYTES / scratch));
+    return c->options.max_groups ? min64(most, c->options.max_groups) : most;
+}
+
 void pass_virtualise(struct compilation *c, struct kernel *kernel)
 {
     struct context *cx = c->cx;
-    const struct target *target = &c->options.target;
     const struct step *loop = kernel->body.count ? kernel->body.at[0] : NULL;
     int64_t logical = loop ? extent_of(loop->var) : 1;
-    int64_t rounds = needs_scratch(cx, target, kernel) ? ceil_div(logical, target->max_groups) : 1;
+    int64_t rounds = ceil_div(logical, most_groups(c, kernel));
     kernel->groups = ceil_div(logical, rounds);
     kernel->group_id = new_axis(cx, "group_id", kernel->groups, ROLE_SERIAL);
     kernel->item_id = new_axis(cx, "item_id", kernel->group_size, ROLE_SERIAL);
@@ -25,8 +40,6 @@ void pass_virtualise(struct compilation *c, struct kernel *kernel)
     struct expr *number = flat_offset(cx, shape_of_axes(cx, both), make_vars(cx, both));
     struct steps body = one_step(cx, declare_step(cx, loop->var, number));
     steps_append(cx, &body, loop->body);
-    struct expr *exists = make_binary_int(cx, OP_LT, number, logical);
-    if (!is_value(exists, 1))
-        body = one_step(cx, if_step(cx, exists, body, (struct steps){0}));
+    body = steps_if(cx, make_binary_int(cx, OP_LT, number, logical), body);
     kernel->body = rounds > 1 ? one_step(cx, loop_step(cx, round, body)) : body;
 }
