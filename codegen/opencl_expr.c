@@ -1,6 +1,7 @@
 /* Expressions in OpenCL C. The intervals say when C's own operators already mean what the language does. */
 #include "codegen/emitter.h"
 
+#include "codegen/opencl_dot.h"
 #include "ir/linear.h"
 
 #include <inttypes.h>
@@ -71,21 +72,36 @@ static const char *emit_const(struct emitter *em, const struct expr *e)
     return e->lanes == 1 ? scalar : format(em->cx, "((%s)(%s))", type, scalar);
 }
 
+static const char *space_of(const struct var *array)
+{
+    static const char *const spaces[] = {"global", "local", "private"};
+    return spaces[array->memory];
+}
+
 /* The constant stands apart, so that neighbouring accesses share one address register. */
 static const char *address_of(struct emitter *em, const struct var *array, struct expr *offset)
 {
-    static const char *const spaces[] = {"global", "local", "private"};
+    
     int64_t constant;
     struct expr *base = split_constant(em->cx, offset, &constant);
     struct text text = {em->cx};
     if (array->type == TYPE_F16 && array->memory != MEMORY_GLOBAL)
-        text_printf(&text, "(%s half *)", spaces[array->memory]);
+        text_printf(&text, "(%s half *)", space_of(array));
     text_printf(&text, "%s", var_name(em, array));
     if (!is_value(base, 0))
         text_printf(&text, " + %s", emit_expr(em, base));
     if (constant)
         text_printf(&text, " %c %" PRId64, constant < 0 ? '-' : '+', constant < 0 ? -constant : constant);
     return text.bytes;
+}
+
+/* Words need not be aligned. More than 16 bytes of them come only from packed arrays, which are. */
+static const char *load_words(struct emitter *em, const struct expr *e, const char *address)
+{
+    int elements = e->lanes * scalar_bytes(e->type) / scalar_bytes(e->var->type);
+    if (elements <= MAX_LANES)
+        return format(em->cx, "as_%s(vload%d(0, %s))", type_of(em, e), elements, address);
+    return format(em->cx, "vload%d(0, (const %s int *)(%s))", e->lanes, space_of(e->var), address);
 }
 
 static const char *emit_load(struct emitter *em, struct expr *e)
@@ -97,8 +113,9 @@ static const char *emit_load(struct emitter *em, struct expr *e)
         e->type == TYPE_F16 || e->lanes > 1
             ? format(cx, "vload%s%s(0, %s)", e->type == TYPE_F16 ? "_half" : "", lanes, address)
             : format(cx, "(*(%s))", address);
-    if (e->type == TYPE_BOOL)
-        value = format(cx, "convert_int%s(%s != (uchar)0)", lanes, value);
+    if (e->type != e->var->type)
+ value = load_words(em, e, address);
+ if (e->type == TYPE_BOOL) value = format(cx, "convert_int%s(%s != (uchar)0)", lanes, value);
     if (e->args.count == 1)
         return value;
     const char *guard = emit_expr(em, e->args.at[LOAD_GUARD]);
@@ -270,6 +287,26 @@ static const char *emit_select(struct emitter *em, struct expr *e)
                     format(em->cx, "(%s ? %s : %s)", condition, yes, emit_expr(em, e->args.at[2])));
 }
 
+static const char *emit_word(struct emitter *em, struct expr *e)
+{
+    struct context *cx = em->cx;
+    int bits = 32 / e->args.count;
+    struct expr *word = make_broadcast(cx, make_int(cx, TYPE_U32, 0), e->lanes);
+    for (int i = 0; i < e->args.count; i++) {
+        struct expr *part = make_binary_int(cx, OP_AND, make_convert(cx, TYPE_U32, e->args.at[i]), (1 << bits) - 1);
+        word = make_binary(cx, OP_OR, word, make_binary_int(cx, OP_SHL, part, (int64_t)i * bits));
+    }
+    return emit_expr(em, make_bitcast(cx, TYPE_I32, word));
+}
+
+static const char *emit_dot(struct emitter *em, struct expr *e)
+{
+    const char *name = use_dot_helper(em, (enum dot_kind)e->value.i, e->lanes);
+    const char *sum = emit_expr(em, e->args.at[0]);
+    const char *first = emit_expr(em, e->args.at[1]);
+    return format(em->cx, "%s(%s, %s, %s)", name, sum, first, emit_expr(em, e->args.at[2]));
+}
+
 static const char *emit_applied(struct emitter *em, struct expr *e)
 {
     if (is_comparison(e->op))
@@ -289,6 +326,8 @@ static const char *emit_applied(struct emitter *em, struct expr *e)
     case OP_BROADCAST:
     case OP_CONCAT: return emit_vector(em, e);
     case OP_SWIZZLE: return emit_swizzle(em, e);
+ case OP_WORD: return emit_word(em, e);
+ case OP_DOT: return emit_dot(em, e);
     default:
         return opcode_info(e->op)->notation == NOTATION_CALL ? emit_call(em, opcode_info(e->op)->spelling, e)
                                                              : emit_arithmetic(em, e);

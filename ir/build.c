@@ -154,8 +154,9 @@ struct expr *make_convert(struct context *cx, enum scalar type, struct expr *a)
         return constant(cx, type, a->lanes, convert_number(type, a->type, a->value));
     if (type == TYPE_BOOL)
         return make_binary_int(cx, OP_NE, a, 0);
-    /* An integer conversion that changes no value can be skipped. */
-    if (is_op(a, OP_CONVERT) && is_integer(a->type) && is_integer(a->args.at[0]->type) && !a->wraps)
+    /* A widening of an integer can be skipped. A narrowing stays, since it says how little need be stored. */
+    if (is_op(a, OP_CONVERT) && is_integer(a->type) && is_integer(a->args.at[0]->type) &&
+        interval_within(scalar_range(a->args.at[0]->type), scalar_range(a->type)))
         return make_convert(cx, type, a->args.at[0]);
     return apply(cx, OP_CONVERT, type, a->lanes, (struct exprs){&a, 1});
 }
@@ -197,14 +198,36 @@ struct expr *make_scalar_read(struct context *cx, struct var *scalar)
     return make_read(cx, scalar, (struct exprs){0}, NULL);
 }
 
-struct expr *make_load(struct context *cx, struct var *array, int lanes, struct expr *offset,
-                       struct expr *guard, struct expr *fallback)
+struct expr *make_load_as(struct context *cx, enum scalar type, struct var *array, int lanes, struct expr *offset, struct expr *guard, struct expr *fallback)
 {
     if (guard && is_value(guard, 0))
         return fallback;
     struct exprs args = {(struct expr *[]){offset, guard, fallback}, guard && !is_value(guard, 1) ? 3 : 1};
-    return intern_expr(
-        cx, (struct expr){EXPR_LOAD, .type = array->type, .lanes = lanes, .var = array, .args = args});
+    return intern_expr(cx, (struct expr){EXPR_LOAD, .type = type, .lanes = lanes, .var = array, .args = args});
+}
+
+struct expr *make_load(struct context *cx, struct var *array, int lanes, struct expr *offset, struct expr *guard, struct expr *fallback)
+{
+    return make_load_as(cx, array->type, array, lanes, offset, guard, fallback);
+}
+
+struct expr *make_word(struct context *cx, struct exprs parts)
+{
+    int bits = 32 / parts.count;
+    uint64_t word = 0;
+    for (int i = 0; i < parts.count; i++) {
+        if (parts.at[i]->kind != EXPR_CONST)
+            return apply(cx, OP_WORD, TYPE_I32, parts.at[0]->lanes, parts);
+        word |= ((uint64_t)parts.at[i]->value.i & ((1U << bits) - 1)) << (i * bits);
+    }
+    return constant(cx, TYPE_I32, parts.at[0]->lanes, (union number){.i = wrap_integer(TYPE_I32, word)});
+}
+
+struct expr *make_dot(struct context *cx, enum dot_kind kind, struct expr *sum, struct expr *a, struct expr *b)
+{
+    if (is_value(a, 0) || is_value(b, 0))
+        return sum;
+    return finish(cx, (struct expr){EXPR_APPLY, OP_DOT, TYPE_I32, sum->lanes, {.i = kind}, .args = {(struct expr *[]){sum, a, b}, 3}});
 }
 
 struct expr *make_bitcast(struct context *cx, enum scalar type, struct expr *a)
@@ -275,6 +298,8 @@ static struct expr *reapply(struct context *cx, struct expr *e, struct expr **ar
     case OP_BITCAST: return make_bitcast(cx, e->type, args[0]);
     case OP_BROADCAST: return make_broadcast(cx, args[0], e->lanes);
     case OP_CONCAT: return make_concat(cx, (struct exprs){args, e->args.count});
+    case OP_WORD: return make_word(cx, (struct exprs){args, e->args.count});
+    case OP_DOT: return make_dot(cx, (enum dot_kind)e->value.i, args[0], args[1], args[2]);
     case OP_SWIZZLE: {
         int sources[MAX_LANES];
         for (int lane = 0; lane < e->lanes; lane++)
@@ -296,7 +321,7 @@ struct expr *remake_expr(struct context *cx, struct expr *e, struct expr **args)
     case EXPR_READ:
         return make_read(cx, e->var, (struct exprs){args, rank}, e->args.count > rank ? args[rank] : NULL);
     case EXPR_LOAD:
-        return make_load(cx, e->var, e->lanes, args[LOAD_OFFSET], guarded ? args[LOAD_GUARD] : NULL,
+        return make_load_as(cx, e->type, e->var, e->lanes, args[LOAD_OFFSET], guarded ? args[LOAD_GUARD] : NULL,
                          guarded ? args[LOAD_FALLBACK] : NULL);
     case EXPR_APPLY: return reapply(cx, e, args);
     }

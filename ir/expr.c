@@ -85,6 +85,8 @@ static struct expr *new_node(struct context *cx, const struct expr *pattern)
         fail(cx, FAULT_UNSUPPORTED, "the program is over the limit of %d expressions", MAX_EXPRS);
     e->id = ++cx->expr_count;
     derive_interval(e);
+    if (e->kind == EXPR_LOAD && e->args.count == 1 && e->type == e->var->type)
+        e->range = e->var->range;
     return e;
 }
 

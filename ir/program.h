@@ -29,11 +29,14 @@ struct combiner {
 
 enum stmt_kind { STMT_MAP, STMT_REDUCE, STMT_SCAN, STMT_HIST, STMT_SCATTER };
 
-/* What the passes decided about a statement, and why, for `explain`. */
+/* What the passes decided about a statement, and why. */
 struct notes {
     const char *algorithm; /* NULL for none */
     const char *schedule;
     const char *reason;
+    bool keeps_accesses; /* the algorithm has fixed the axes and what is copied */
+    /* Of a reduce: its last axis has this many points, and with it the sum of `i32(a) * i32(b)` is one dot product. */
+    int dot_width;
 };
 
 struct stmt {

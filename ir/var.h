@@ -35,7 +35,7 @@ struct var {
     const char *name; /* any text, not unique; pass it through `identifier_from` before writing code */
     enum scalar type;
     struct shape shape;
-    struct interval range;
+    struct interval range; /* an array's is heeded only in kernel IR, since printed IR could not state it */
     enum role role;
 
     bool constant;    /* known at compile time: a `const` parameter, or computed from such alone */

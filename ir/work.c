@@ -10,7 +10,7 @@ int64_t *body_repeats(struct context *cx, const struct stmt *stmt)
     return repeats;
 }
 
-static bool is_product(const struct expr *e)
+bool is_product(const struct expr *e)
 {
     if (is_op(e, OP_SELECT))
         return is_product(e->args.at[1]) && e->args.at[2]->kind == EXPR_CONST;

@@ -7,6 +7,9 @@
 /* How many times each statement in the body of `stmt` runs, for one run of `stmt`. */
 int64_t *body_repeats(struct context *cx, const struct stmt *stmt);
 
+/* Whether `e` is a product, perhaps converted, or one that counts only under a condition. */
+bool is_product(const struct expr *e);
+
 /* The products that sums add up at run time, padding included. */
 int64_t count_macs(struct context *cx, struct stmts stmts);
 

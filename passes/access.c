@@ -2,6 +2,7 @@
 
 #include "ir/linear.h"
 #include "ir/table.h"
+#include "ir/work.h"
 
 #include <stdlib.h>
 
@@ -17,7 +18,7 @@ static struct access *new_access(struct surveyor *s, struct site *site, struct v
     struct context *cx = s->cx;
     struct access *access = NEW(cx, struct access);
     *access = (struct access){NULL, array, indices, flat_offset(cx, array->shape, indices),
-                              in_bounds(cx, array->shape, indices)};
+                              in_bounds(cx, array->shape, indices), .bytes = scalar_bytes(array->type)};
     struct vars space = {0};
     vars_append(cx, &space, s->survey->stmt->axes);
     vars_append(cx, &space, site->loops);
@@ -38,6 +39,43 @@ static struct access *new_access(struct surveyor *s, struct site *site, struct v
     }
     PUSH(cx, site->accesses, access);
     return access;
+}
+
+int dot_width_of(const struct stmt *stmt)
+{
+    const struct var *last = stmt->folded.count ? stmt->folded.at[stmt->folded.count - 1] : NULL;
+    bool intact = stmt->kind == STMT_REDUCE && last && last->role == ROLE_UNROLL && extent_of(last) == stmt->notes.dot_width &&
+                  is_op(stmt->values.at[0], OP_MUL);
+    return intact ? stmt->notes.dot_width : 1;
+}
+
+static int count_reads(const struct expr *e, int most)
+{
+    int reads = e->kind == EXPR_READ || (e->kind == EXPR_VAR && e->var->kind != VAR_INDEX);
+    for (int i = 0; i < e->args.count && reads <= most && !is_index_math(e); i++)
+        reads += count_reads(e->args.at[i], most - reads);
+    return reads;
+}
+
+/* Notes the operand that each read is in. An integer is best kept narrow until it is used. */
+static void find_operands(struct site *site, struct table *seen, struct expr *e)
+{
+    enum { DEEPEST_OPERAND = 24 };
+    bool widens = is_op(e, OP_CONVERT) && is_integer(e->type) && scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type);
+    if (is_index_math(e) || !table_visit(seen, e))
+        return;
+    if (widens || e->depth > DEEPEST_OPERAND || count_reads(e, 1) != 1) {
+        EACH (expr, arg, e->args)
+            find_operands(site, seen, arg);
+        return;
+    }
+    struct exprs nodes = expr_nodes(seen->cx, (struct exprs){&e, 1});
+    EACH (expr, node, nodes)
+        EACH (access, access, site->accesses)
+            if (access->read == node) {
+                access->operand = e;
+                access->bytes = scalar_bytes(e->type) * dot_width_of(site->stmt);
+            }
 }
 
 static void survey_values(struct surveyor *s, struct site *site, struct table *seen, struct expr *e)
@@ -74,7 +112,7 @@ static void survey_site(struct surveyor *s, struct stmt *stmt, struct vars outer
     struct site *site = NEW(cx, struct site);
     site->stmt = stmt;
     vars_append(cx, &site->loops, outer_loops);
-    vars_append(cx, &site->loops, stmt->folded);
+    vars_append(cx, &site->loops, vars_slice(stmt->folded, 0, stmt->folded.count - (dot_width_of(stmt) > 1)));
     PUSH(cx, s->survey->sites, site);
     if (!s->survey->hottest || point_count(site->loops) > point_count(s->survey->hottest->loops))
         s->survey->hottest = site;
@@ -100,8 +138,13 @@ static void survey_site(struct surveyor *s, struct stmt *stmt, struct vars outer
         if (!is_place || !is_index_math(exprs.at[i]))
             survey_values(s, site, &seen, exprs.at[i]);
     }
+    struct table visited = {cx};
+    EACH (expr, value, stmt->values)
+        find_operands(site, &visited, value);
+    if (dot_width_of(stmt) > 1)
+        site->operations = one_expr(cx, stmt->values.at[0]);
     for (int i = 0; stmt->combiner && i < stmt->values.count; i++)
-        if (!combiner_part_is(stmt->combiner, i, OP_ADD) || !is_op(stmt->values.at[i], OP_MUL))
+        if (!combiner_part_is(stmt->combiner, i, OP_ADD) || !is_product(stmt->values.at[i]))
             PUSH(cx, site->operations, stmt->combiner->values.at[i]);
     if (stmt == s->survey->stmt)
         EACH (var, result, stmt->results)

@@ -12,6 +12,8 @@ struct access {
     struct exprs indices;
     struct expr *offset;
     struct expr *guard;
+    struct expr *operand; /* the largest expression around the read that needs no other array */
+    int bytes; /* that one step of a loop takes from the operand */
     struct vars axes; /* of the survey's space, that it depends on */
     int64_t *strides; /* in elements, for each of `axes` */
 };
@@ -42,6 +44,10 @@ struct survey {
 };
 
 struct survey survey_stmt(struct context *cx, struct stmt *stmt);
+
+/* How many of a reduce's products one instruction sums: 1 unless it was arranged for a dot product and
+ * still has that form. The axis that they lie along is left out of its site's loops. */
+int dot_width_of(const struct stmt *stmt);
 
 /* 0 if the access ignores the axis. */
 int64_t stride_of(const struct access *access, const struct var *axis);

@@ -2,11 +2,12 @@
  * as a group's channel does; axes that every access walks as one are merged, which turns a 1x1 window
  * into a matrix product; and an operator that commutes is folded in the order of memory.
  * Runs before `schedule`, which can then read strides where there were quotients. */
-#include "passes/passes.h"
+#include "passes/align_axes.h"
 
 #include "ir/linear.h"
 #include "ir/work.h"
 #include "passes/access.h"
+#include "passes/passes.h"
 #include "passes/split.h"
 
 #include <stdlib.h>
@@ -89,7 +90,7 @@ static bool improve_stmt(struct context *cx, struct stmt *stmt, bool may_split)
     if (improve(cx, &survey, stmt, vars_slice(stmt->axes, survey.pinned, stmt->axes.count), may_split))
         return true;
     EACH (site, site, survey.sites)
-        if (site->stmt->kind == STMT_REDUCE && !site->stmt->body.count &&
+        if (site->stmt->kind == STMT_REDUCE && !site->stmt->body.count && !site->stmt->notes.dot_width &&
             improve(cx, &survey, site->stmt, site->stmt->folded, may_split))
             return true;
     return false;
@@ -112,9 +113,9 @@ static int64_t outwardness(const struct site *site, const struct var *axis)
 static void order_folded_axes(struct context *cx, const struct site *site)
 {
     struct stmt *reduce = site->stmt;
-    if (reduce->kind != STMT_REDUCE || !reduce->combiner->commutative || reduce->body.count)
-        return;
-    struct vars sorted = {0};
+    if (reduce->kind != STMT_REDUCE || !reduce->combiner->commutative || reduce->body.count || reduce->notes.dot_width)
+ return;
+ struct vars sorted = {0};
     EACH (var, axis, reduce->folded) {
         PUSH(cx, sorted, axis);
         for (int at = sorted.count - 1; at && outwardness(site, sorted.at[at - 1]) < outwardness(site, axis);
@@ -126,10 +127,16 @@ static void order_folded_axes(struct context *cx, const struct site *site)
     reduce->folded = sorted;
 }
 
-static void align_map(struct context *cx, struct stmt *map)
+void split_at_divisions(struct context *cx, struct stmt *map)
 {
     while (improve_stmt(cx, map, true)) {
     }
+}
+
+static void align_map(struct context *cx, struct stmt *map)
+{
+    if (!map->notes.keeps_accesses)
+        split_at_divisions(cx, map);
     struct survey survey = survey_stmt(cx, map);
     EACH (site, site, survey.sites)
         order_folded_axes(cx, site);
@@ -144,7 +151,7 @@ void pass_align_axes(struct compilation *c)
         EACH (stmt, stmt, all)
             drop_unit_axes(c->cx, stmt);
         EACH (stmt, stmt, all)
-            if (stmt->kind == STMT_MAP)
-                align_map(c->cx, stmt);
+            if (!stmt->combiner && !stmt->notes.schedule)
+ align_map(c->cx, stmt);
     }
 }

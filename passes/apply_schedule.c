@@ -44,29 +44,18 @@ static void split_tile(struct application *a, int position, int size, enum role 
     a->rest[position] = split.outer;
 }
 
-/* The read, with any choice by index around it: a padded view leaves one when it is inlined. */
-static struct expr *with_padding(struct context *cx, const struct site *site, struct expr *read)
-{
-    struct exprs nodes = expr_nodes(cx, site->stmt->values);
-    EACH (expr, e, nodes)
-        if (is_op(e, OP_SELECT) && e->args.at[1] == read && is_index_math(e->args.at[0]) &&
-            e->args.at[2]->kind == EXPR_CONST)
-            read = e;
-    return read;
-}
-
 static void nest_reads_of(struct application *a, const struct var *array)
 {
     struct context *cx = a->cx;
     struct survey survey = survey_stmt(cx, a->stmt);
     struct vars inner = vars_with_role(cx, a->stmt->axes, ROLE_SERIAL);
     vars_append(cx, &inner, survey.hottest->loops);
+    EACH (var, axis, survey.hottest->stmt->folded)
+ vars_add_once(cx, &inner, axis);
     EACH (access, access, survey.hottest->accesses) {
         struct nesting nesting;
-        if (access->array != array || !access->read || !is_index_math(access->offset) ||
-            (read_fallback(access->read) && read_fallback(access->read)->kind != EXPR_CONST) ||
-            !plan_nesting(cx, with_padding(cx, survey.hottest, access->read), access->indices, inner,
-                          &nesting) ||
+        if (access->array != array || !access->operand || !is_index_math(access->offset) ||
+            (!plan_nesting(cx, access->operand, access->indices, inner, &nesting) && !plan_nesting(cx, access->read, access->indices, inner, &nesting)) ||
             point_count(nesting.tile->axes) > point_count(inner))
             continue;
         text_printf(&a->list, "%snest %s", a->list.size ? "; " : "", identifier_from(cx, array->name));
@@ -76,7 +65,8 @@ static void nest_reads_of(struct application *a, const struct var *array)
 
 static void unroll_folds(struct application *a, struct stmt *reduce, int count)
 {
-    for (int i = reduce->folded.count - count; i < reduce->folded.count; i++) {
+    int end = reduce->folded.count - (dot_width_of(reduce) > 1);
+ for (int i = end - count; i < end; i++) {
         reduce->folded.at[i]->role = ROLE_UNROLL;
         text_printf(&a->list, "%sunroll %s", a->list.size ? "; " : "",
                     identifier_from(a->cx, reduce->folded.at[i]->name));

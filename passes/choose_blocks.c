@@ -11,11 +11,11 @@ enum {
 };
 
 /* In cycles. */
-static const double PER_GROUP = 150;
+static const double PER_GROUP = 300;
 static const double PER_DISTANT_BYTE = 1.0 / 32; /* from beyond the core's own cache, partly hidden by work */
 static const double PER_COPIED_BYTE = 1.0 / 16;
 /* Cores do not start or run alike, so the last groups leave about this share of one idle. */
-static const double STRAGGLE = 0.2;
+static const double STRAGGLE = 0.06;
 
 bool is_nested(const struct schedule *schedule, const struct access *access)
 {
@@ -37,17 +37,22 @@ void choose_nested(struct context *cx, const struct survey *survey, struct sched
 {
     const struct site *site = survey->hottest;
     int64_t executions = saturating_mul(point_count(survey->stmt->axes), point_count(site->loops));
-    if (survey->pinned)
-        return;
-    EACH (access, access, site->accesses)
-        if (access->read && !access->array->constant && is_index_math(access->offset) &&
-            has_borders(access, site->loops) && executions / LEAST_REUSE_TO_NEST >= whole_footprint(access))
+ if (survey->pinned || survey->stmt->notes.keeps_accesses)
+ return;
+    bool dots = dot_width_of(site->stmt) > 1;
+    EACH (access, access, site->accesses) {
+        if (!access->operand || access->array->constant || !is_index_math(access->offset))
+            continue;
+        /* A dot product takes its words as they lie in memory, so there even a little reuse pays. */
+        bool computed = access->operand != access->read || (dots && read_fallback(access->read));
+        if ((computed || has_borders(access, site->loops)) && executions / (dots ? 2 : LEAST_REUSE_TO_NEST) >= whole_footprint(access))
             PUSH(cx, schedule->nested, access);
+    }
 }
 
 static int64_t bytes_of(const struct access *access, int64_t elements)
 {
-    return elements * scalar_bytes(access->array->type);
+    return elements * access->bytes;
 }
 
 /* What a loop over `axis` reads again in each step. */
@@ -112,6 +117,29 @@ static double fetches_of(const struct search *s, const struct access *access, in
     return fetches;
 }
 
+/* Memory comes in lines, and prefetching needs several in a row to start. */
+static double scatter_penalty(const struct search *s, const struct access *access)
+{
+    enum { WASTED_BYTES_PER_RUN = 384 };
+    struct vars axes = s->survey->stmt->axes;
+    int64_t run = INT32_MAX;
+    for (int i = 0; i < axes.count && !access->array->constant; i++) {
+        int64_t stride = llabs(stride_of(access, axes.at[i]));
+        if (stride && s->trial.cuts[i].block < extent_of(axes.at[i]))
+            run = min64(run, stride * s->trial.cuts[i].block * scalar_bytes(access->array->type));
+    }
+    return 1 + (double)WASTED_BYTES_PER_RUN / (double)run;
+}
+
+static double fetch_cycles(const struct search *s, const struct access *access, int64_t bytes, double groups)
+{
+    int64_t whole = bytes_of(access, whole_footprint(access));
+    double fetched = (double)bytes * fetches_of(s, access, bytes);
+    if (whole <= s->target->cache_bytes / 2)
+        fetched = fmin(fetched, (double)whole * s->target->cores / groups);
+    return fetched * PER_DISTANT_BYTE * scatter_penalty(s, access);
+}
+
 static double memory_cycles(const struct search *s, double groups)
 {
     struct vars axes = s->survey->stmt->axes;
@@ -121,18 +149,15 @@ static double memory_cycles(const struct search *s, double groups)
     add_whole_sweeps(&block, s->survey->hottest->loops);
     double cycles = 0;
     int64_t local_bytes = 0;
-    EACH (access, access, s->survey->hottest->accesses) {
-        int64_t bytes = bytes_of(access, footprint(access, &block));
-        int64_t whole = bytes_of(access, whole_footprint(access));
-        double fetched = (double)bytes * fetches_of(s, access, bytes);
-        if (whole <= s->target->cache_bytes / 2)
-            fetched = fmin(fetched, (double)whole * s->target->cores / groups);
-        cycles += fetched * PER_DISTANT_BYTE;
-        if (is_nested(&s->trial, access)) {
-            cycles += (double)bytes * PER_COPIED_BYTE;
-            local_bytes += bytes;
+    EACH (site, site, s->survey->sites)
+        EACH (access, access, site->accesses) {
+            int64_t bytes = bytes_of(access, footprint(access, &block));
+            cycles += fetch_cycles(s, access, bytes, groups);
+            if (is_nested(&s->trial, access)) {
+                cycles += (double)bytes * PER_COPIED_BYTE;
+                local_bytes += bytes;
+            }
         }
-    }
     /* The estimate leaves out the padding, so keep clear of the budget. */
     return cycles * (local_bytes > s->target->local_bytes * 3 / 4 ? 100 : 1);
 }
@@ -149,7 +174,7 @@ static void try_blocks(struct search *s)
     }
     double rounds = ceil(groups / s->target->cores) + STRAGGLE;
     double cycles = rounds * (s->trial.cycles * share + memory_cycles(s, groups) + PER_GROUP);
-    if (cycles < s->best_cycles) {
+ if (cycles < s->best_cycles) {
         s->best_cycles = cycles;
         *s->best = s->trial;
     }

@@ -20,6 +20,7 @@ static const double SCALAR_TRAFFIC = 0.1;
 static const double ITERATION = 0.5;
 static const double LOOP_ENTRY = 6;
 static const double LAUNCH = 30000;
+static const double PER_ROW = 0.0002;
 static const double PER_OPERATION_OF_CODE = 1.0 / 4000; /* as a share of the time */
 
 struct search {
@@ -123,7 +124,7 @@ static int64_t registers_for(const struct search *s, const struct site *site, st
 
 static struct vars unrolled_folds_of(const struct search *s, const struct site *site)
 {
-    struct vars folded = site->stmt->folded;
+    struct vars folded = site->loops;
     return vars_slice(folded, folded.count - (site == s->survey->hottest ? s->trial.unrolled_folds : 0),
                       folded.count);
 }
@@ -169,6 +170,17 @@ static double packing_cycles(const struct search *s)
     return cycles;
 }
 
+/* Other things being equal, a tile should be compact in memory, where it needs fewer pages and streams. */
+static double rows_written(const struct search *s)
+{
+    struct accesses own = s->survey->sites.at[0]->accesses;
+    const struct access *write = own.at[own.count - 1];
+    double rows = 0;
+    for (int i = 0; i < s->tile.count; i++)
+        rows += log2((double)s->tile.at[i].count) * log2(1 + (double)llabs(stride_of(write, s->tile.at[i].axis)));
+    return rows;
+}
+
 static void try_tile(struct search *s)
 {
     struct vars axes = s->survey->stmt->axes;
@@ -179,8 +191,9 @@ static void try_tile(struct search *s)
         add_sweep(&s->tile, axes.at[i], cut.unroll, cut.lanes);
         tiles *= (double)ceil_div(ceil_div(extent_of(axes.at[i]), cut.lanes), cut.unroll);
     }
-    struct stmt *hottest = s->survey->hottest->stmt;
-    int most_folds = hottest->kind == STMT_REDUCE && !hottest->body.count ? hottest->folded.count : 0;
+    double rows = rows_written(s);
+ struct stmt *hottest = s->survey->hottest->stmt;
+    int most_folds = hottest->kind == STMT_REDUCE && !hottest->body.count ? hottest->folded.count - (dot_width_of(hottest) > 1) : 0;
     for (s->trial.unrolled_folds = 0; s->trial.unrolled_folds <= most_folds; s->trial.unrolled_folds++) {
         double cycles = 0;
         double code = 0;
@@ -188,7 +201,7 @@ static void try_tile(struct search *s)
             cycles += site_cycles(s, site, &code);
         if (isinf(cycles))
             return;
-        s->trial.cycles = (tiles * cycles + packing_cycles(s)) * (1 + code * PER_OPERATION_OF_CODE);
+        s->trial.cycles = (tiles * cycles + packing_cycles(s)) * (1 + code * PER_OPERATION_OF_CODE + rows * PER_ROW);
         if (s->trial.cycles < s->best->cycles)
             *s->best = s->trial;
     }
@@ -209,12 +222,12 @@ static void try_unrolling(struct search *s, int first, int spare, int copies)
     }
 }
 
-static int native_lanes(const struct target *target, const struct site *site)
+static enum scalar widest_type(const struct site *site)
 {
-    int widest = 4;
+    enum scalar widest = TYPE_I32;
     EACH (expr, value, site->stmt->values)
-        widest = (int)max64(widest, scalar_bytes(value->type));
-    return (int)min64(MAX_LANES, target->vector_bytes / widest);
+        widest = scalar_bytes(value->type) > scalar_bytes(widest) ? value->type : widest;
+    return widest;
 }
 
 void choose_tile(const struct target *target, const struct survey *survey, struct schedule *schedule)
@@ -230,9 +243,7 @@ void choose_tile(const struct target *target, const struct survey *survey, struc
     try_unrolling(&s, first, spare, 1);
     for (int i = axes.count - 1; i >= first; i--) {
         s.lane = axes.at[i];
-        s.lanes = native_lanes(target, survey->hottest);
-        while (s.lanes > extent_of(s.lane))
-            s.lanes /= 2;
+        s.lanes = fitting_lanes(target, widest_type(survey->hottest), extent_of(s.lane));
         s.trial.cuts[i].lanes = s.lanes;
         if (s.lanes > 1)
             try_unrolling(&s, first, spare, 1);

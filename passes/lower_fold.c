@@ -1,6 +1,8 @@
 /* The running values of a reduce: a register for each point of the tile. */
 #include "passes/lower.h"
 
+#include "ir/linear.h"
+
 #include <stdlib.h>
 
 /* The lanes that the statement's values vary along, at this point. */
@@ -118,15 +120,69 @@ static void emit_update(struct lowering *l, const struct combiner *combiner, con
         PUSH(cx, *out, assign_step(cx, sums.at[i], combined.at[i]));
 }
 
+/* A word whose parts lie side by side in memory, under one guard, is one load. */
+static struct expr *load_word(struct context *cx, struct exprs parts)
+{
+    const struct expr *first = parts.at[0];
+    struct exprs fallbacks = {0};
+    for (int i = 0; i < parts.count; i++) {
+        const struct expr *part = parts.at[i];
+        if (part->kind != EXPR_LOAD || part->var != first->var || part->args.count != first->args.count ||
+            !is_value(simplify(cx, make_binary(cx, OP_SUB, part->args.at[LOAD_OFFSET], first->args.at[LOAD_OFFSET])), i) ||
+            (part->args.count > 1 && part->args.at[LOAD_GUARD] != first->args.at[LOAD_GUARD]))
+            return make_word(cx, parts);
+        if (part->args.count > 1)
+            PUSH(cx, fallbacks, part->args.at[LOAD_FALLBACK]);
+    }
+    return make_load_as(cx, TYPE_I32, first->var, 1, first->args.at[LOAD_OFFSET], fallbacks.count ? first->args.at[LOAD_GUARD] : NULL,
+                        fallbacks.count ? make_word(cx, fallbacks) : NULL);
+}
+
+static enum dot_kind dot_kind_for(const struct target *target, int width)
+{
+    if (target->dot_product == DOT_X86_VNNI)
+        return width == 4 ? DOT_U8_I8_VNNI : DOT_I16_VNNI;
+    return width == 4 ? DOT_I8 : DOT_I16;
+}
+
+/* The two words of the dot product that starts at `points`. */
+static struct exprs dot_operands(struct lowering *l, const struct stmt *stmt, struct point *const *points)
+{
+    struct context *cx = l->cx;
+    struct exprs words = {0};
+    EACH (expr, operand, stmt->values.at[0]->args) {
+        enum scalar type = stmt->notes.dot_width == 2 ? TYPE_I16 : !words.count && l->target->dot_product == DOT_X86_VNNI ? TYPE_U8 : TYPE_I8;
+        struct exprs parts = {0};
+        for (int i = 0; i < stmt->notes.dot_width; i++)
+            PUSH(cx, parts, make_convert(cx, type, rewrite_expr(points[i]->rewriter, operand)));
+        PUSH(cx, words, load_word(cx, parts));
+    }
+    return words;
+}
+
+static void emit_dot(struct lowering *l, const struct stmt *stmt, const struct update *update, struct steps *out)
+{
+    struct var *sum = update->point->sums.at[0];
+    struct expr *dot = make_dot(l->cx, dot_kind_for(l->target, stmt->notes.dot_width), make_var(l->cx, sum), update->values.at[0], update->values.at[1]);
+    PUSH(l->cx, *out, assign_step(l->cx, sum, dot));
+}
+
 void update_sums(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out)
 {
-    struct update *updates = NEW_ARRAY(l->cx, struct update, points.count);
-    for (int i = 0; i < points.count; i++)
-        updates[i] = (struct update){points.at[i], rewrite_exprs(points.at[i]->rewriter, stmt->values),
-                                     points.at[i]->step, i};
-    sort_updates(updates, points.count);
+    int width = dot_width_of(stmt);
+    int count = points.count / width;
+    struct update *updates = NEW_ARRAY(l->cx, struct update, count);
+    for (int i = 0; i < count; i++) {
+        struct point **first = points.at + (ptrdiff_t)i * width;
+        struct exprs values = width > 1 ? dot_operands(l, stmt, first) : rewrite_exprs((*first)->rewriter, stmt->values);
+        updates[i] = (struct update){*first, values, (*first)->step, i};
+    }
+    sort_updates(updates, count);
     if (stmt->combiner->commutative)
-        group_by_load(l->cx, updates, points.count);
-    for (int i = 0; i < points.count; i++)
-        emit_update(l, stmt->combiner, &updates[i], out);
+        group_by_load(l->cx, updates, count);
+    for (int i = 0; i < count; i++)
+        if (width > 1)
+            emit_dot(l, stmt, &updates[i], out);
+        else
+            emit_update(l, stmt->combiner, &updates[i], out);
 }

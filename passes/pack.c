@@ -20,15 +20,6 @@ struct packer {
     struct rewriter rewriter;
 };
 
-/* The unrolled and vector axes of maps run innermost, inside any reduce. */
-static struct vars reading_order(struct context *cx, struct vars loops, struct vars tile)
-{
-    struct vars order = {0};
-    vars_append(cx, &order, loops);
-    vars_append(cx, &order, tile);
-    return order;
-}
-
 static struct vars axes_used(const struct packer *p, const struct expr *e)
 {
     struct vars axes = {0};
@@ -100,6 +91,7 @@ static void pack(struct packer *p, struct expr *e, bool constant)
         name = name || var->kind == VAR_INDEX ? name : format(cx, "packed_%s", var->name);
     struct stmt *packing = new_map(cx, name, own, (struct stmts){0}, one_expr(cx, rewrite_expr(&cloner, e)));
     packing->results.at[0]->constant = constant;
+ packing->results.at[0]->range = e->range;
     if (!constant)
         schedule_launch(p->c, packing);
     PUSH(cx, *p->packings, packing);
@@ -118,6 +110,19 @@ static void find_operands(struct packer *p, struct expr *e)
             find_operands(p, arg);
 }
 
+static struct exprs pack_operands(struct packer *p, struct exprs exprs, struct vars loops, struct vars tile)
+{
+    struct context *cx = p->c->cx;
+    p->loops = vars_slice(loops, 0, loops.count);
+    vars_append(cx, &p->loops, tile);
+    p->seen = (struct table){cx};
+    p->rewriter = new_rewriter(cx);
+    EACH (expr, e, exprs)
+        find_operands(p, e);
+    return rewrite_exprs(&p->rewriter, exprs);
+}
+
+/* The unrolled and vector axes of maps run inside any reduce, and only a dot product's parts inside those. */
 static void pack_stmt(struct packer *p, struct stmt *stmt, struct vars outer_loops, struct vars outer_tile)
 {
     struct context *cx = p->c->cx;
@@ -125,16 +130,13 @@ static void pack_stmt(struct packer *p, struct stmt *stmt, struct vars outer_loo
     struct vars tile = vars_slice(outer_tile, 0, outer_tile.count);
     EACH (var, axis, stmt->axes)
         PUSH(cx, *(axis->role == ROLE_UNROLL || axis->role == ROLE_VECTOR ? &tile : &loops), axis);
-    vars_append(cx, &loops, stmt->folded);
+    stmt->start = pack_operands(p, stmt->start, loops, tile);
+    int in_loops = stmt->folded.count - (dot_width_of(stmt) > 1);
+    vars_append(cx, &loops, vars_slice(stmt->folded, 0, in_loops));
+    vars_append(cx, &tile, vars_slice(stmt->folded, in_loops, stmt->folded.count));
     EACH (stmt, inner, stmt->body)
         pack_stmt(p, inner, loops, tile);
-
-    p->loops = reading_order(cx, loops, tile);
-    p->seen = (struct table){cx};
-    p->rewriter = new_rewriter(cx);
-    EACH (expr, value, stmt->values)
-        find_operands(p, value);
-    stmt->values = rewrite_exprs(&p->rewriter, stmt->values);
+    stmt->values = pack_operands(p, stmt->values, loops, tile);
 }
 
 void pass_pack(struct compilation *c)

@@ -41,6 +41,21 @@ struct compilation {
     struct text dump;
 };
 
+/* The lanes of the target's vectors of `type`. */
+static inline int vector_lanes(const struct target *target, enum scalar type)
+{
+    return (int)min64(MAX_LANES, target->vector_bytes / max64(4, scalar_bytes(type)));
+}
+
+/* The same, or as many as fit an axis that is shorter. */
+static inline int fitting_lanes(const struct target *target, enum scalar type, int64_t extent)
+{
+    int lanes = vector_lanes(target, type);
+    while (lanes > extent)
+        lanes /= 2;
+    return lanes;
+}
+
 /* Runs every pass on a copy of `program`, verifying after each. */
 struct compilation *compile_program(struct context *cx, const struct program *program,
                                     struct options options);

@@ -45,6 +45,9 @@ void choose_order(const struct survey *survey, struct schedule *schedule);
 void choose_blocks(const struct target *target, const struct survey *survey, struct schedule *schedule);
 bool is_nested(const struct schedule *schedule, const struct access *access);
 
+/* absorb_addends.c */
+void absorb_addends(struct context *cx, struct stmt *map);
+
 /* apply_schedule.c: rewrites the statement, and notes the list of rewrites on it. */
 void apply_schedule(struct context *cx, const struct target *target, enum level level,
                     const struct survey *survey, const struct schedule *schedule);

@@ -14,6 +14,8 @@ void schedule_map(struct compilation *c, struct stmt *map, enum level level)
     if (has_blocks)
         choose_blocks(target, &survey, &schedule);
     apply_schedule(c->cx, target, level, &survey, &schedule);
-    map->notes.reason = format(c->cx, "the fastest tile in the model of %s, at about %.2g cycles",
+    absorb_addends(c->cx, map);
+ if (!map->notes.reason)
+ map->notes.reason = format(c->cx, "the fastest tile in the model of %s, at about %.2g cycles",
                                target->name, schedule.cycles);
 }

@@ -14,6 +14,17 @@ struct split {
  * lane or a test of its own. On a folded axis the pieces must be exact. */
 struct split split_axis(struct context *cx, struct stmt *stmt, struct var *axis, int64_t size);
 
+/* Where piece `piece` of that cut starts. */
+struct expr *piece_start(struct context *cx, struct var *piece, int64_t size, int64_t extent);
+
+/* Replaces an axis of a map by a longer one, whose further points write nothing. */
+struct var *pad_axis(struct context *cx, struct stmt *map, struct var *axis, int64_t extent);
+/* Moves a placed map's destination out of range wherever `condition` fails. */
+void write_only_where(struct context *cx, struct stmt *map, struct expr *condition);
+
+/* Changes only the list of axes: nothing may use `axis` any more. */
+void replace_axis(struct context *cx, struct stmt *stmt, const struct var *axis, struct vars replacements);
+
 /* Replaces two axes by one, at the place of `inner`. Both are folded or neither is. */
 struct var *merge_axes(struct context *cx, struct stmt *stmt, struct var *outer, struct var *inner);
 

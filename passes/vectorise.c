@@ -14,6 +14,7 @@ struct vectoriser {
 /* An access whose lanes lie at constant distances from one offset. */
 struct pattern {
     struct var *array;
+    enum scalar type; /* of a lane, which may be a word of several elements */
     int lanes;
     struct expr *base;
     struct expr *guard; /* common to the lanes in use */
@@ -67,7 +68,7 @@ static struct interval span_of(const struct pattern *p, int first, int end)
 static bool is_dense(const struct pattern *p, int first, int end)
 {
     for (int lane = first; lane < end; lane++)
-        if (!p->in_use[lane] || p->distances[lane] != p->distances[first] + lane - first)
+        if (!p->in_use[lane] || p->distances[lane] != p->distances[first] + (int64_t)(lane - first) * scalar_bytes(p->type) / scalar_bytes(p->array->type))
             return false;
     return true;
 }
@@ -106,7 +107,7 @@ static struct expr *load_lanes(struct context *cx, const struct pattern *p, int 
 static struct expr *load_pattern(struct context *cx, const struct pattern *p, struct expr *fallback)
 {
     if (is_dense(p, 0, p->lanes))
-        return make_load(cx, p->array, p->lanes, offset_at(cx, p, p->distances[0]), p->guard, fallback);
+        return make_load_as(cx, p->type, p->array, p->lanes, offset_at(cx, p, p->distances[0]), p->guard, fallback);
     struct exprs mask = {0};
     for (int lane = 0; lane < p->lanes; lane++)
         PUSH(cx, mask, make_bool(cx, p->in_use[lane]));
@@ -121,14 +122,14 @@ static struct expr *vectorise_load(struct vectoriser *v, struct expr *e, int lan
     struct expr *offset = e->args.at[LOAD_OFFSET];
     struct expr *guard = guarded ? e->args.at[LOAD_GUARD] : make_bool(cx, true);
     struct expr *fallback = guarded ? e->args.at[LOAD_FALLBACK] : make_int(cx, e->type, 0);
-    struct pattern pattern = {e->var, lanes};
-    if (find_pattern(v, offset, guard, &pattern))
+    struct pattern pattern = {e->var, e->type, lanes};
+    if (find_pattern(v, offset, guard, &pattern) && (e->type == e->var->type || is_dense(&pattern, 0, lanes)))
         return load_pattern(cx, &pattern, widen(v, fallback, lanes));
     struct exprs parts = {0};
     for (int lane = 0; lane < lanes; lane++) {
         struct expr *lane_offset = lane_value(v, offset, lane);
         struct expr *lane_guard = lane_value(v, guard, lane);
-        PUSH(cx, parts, make_load(cx, e->var, 1, lane_offset, lane_guard, lane_value(v, fallback, lane)));
+        PUSH(cx, parts, make_load_as(cx, e->type, e->var, 1, lane_offset, lane_guard, lane_value(v, fallback, lane)));
     }
     return make_concat(cx, parts);
 }
@@ -193,7 +194,7 @@ static void vectorise_store(struct vectoriser *v, struct step *store, struct ste
         return;
     }
     struct expr *const *args = store->args.at;
-    struct pattern pattern = {store->var, (int)extent_of(axis)};
+    struct pattern pattern = {store->var, store->var->type, (int)extent_of(axis)};
     struct expr *vector = widen(v, args[STORE_VALUE], pattern.lanes);
     if (find_pattern(v, args[STORE_OFFSET], args[STORE_GUARD], &pattern)) {
         store_lanes(cx, &pattern, vector, 0, pattern.lanes, out);

@@ -1,0 +1,36 @@
+/* Winograd's F(m x m, 3 x 3), for a product with two windows of three adjacent taps. */
+#ifndef PASSES_ALGORITHMS_WINOGRAD_H
+#define PASSES_ALGORITHMS_WINOGRAD_H
+
+#include "passes/algorithms/product.h"
+
+struct window_pair {
+    struct var *positions[2];
+    struct var *taps[2];
+    bool reversed[2]; /* the taps run backwards, as in a gradient */
+};
+
+/* All other pixel axes count as more tiles, and all other folded axes as more input channels. */
+struct winograd_plan {
+    struct window_pair windows;
+    int outputs; /* m */
+    int64_t tiles;
+    int64_t inputs;
+    int64_t channels;
+    int64_t tiles_per_block;
+    int64_t channels_per_block;
+    double cycles;
+};
+
+/* winograd_plan.c */
+bool find_window_pair(struct context *cx, const struct product *product, struct window_pair *windows);
+/* False if its arrays would be too large. */
+bool plan_winograd(struct context *cx, const struct target *target, const struct product *product, int outputs, struct winograd_plan *plan);
+/* The direct sum, in the same model. */
+double direct_cycles(const struct target *target, const struct product *product);
+
+/* winograd.c */
+void apply_winograd(struct context *cx, const struct target *target, const struct product *product, const struct winograd_plan *plan,
+                    struct stmts *before);
+
+#endif

@@ -1,0 +1,160 @@
+/* Where Winograd applies, how its work is blocked, and what it would cost. */
+#include "passes/algorithms/winograd.h"
+
+#include "ir/linear.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* In cycles, on vectors. */
+static const double PER_PRODUCT = 0.53;
+static const double PER_WEIGHT_LOAD = 0.4;
+static const double PER_TRANSFORMED_VALUE = 4;
+static const double PER_GATHERED_LANE = 1.5;
+static const double STRAGGLE = 0.15;
+
+/* Whether the data depends on the two axes only through their sum or difference. */
+static bool slides(struct context *cx, const struct product *product, struct var *position, struct var *tap, bool reversed)
+{
+    struct expr *undone = make_binary(cx, reversed ? OP_ADD : OP_SUB, make_var(cx, position), make_var(cx, tap));
+    return expr_uses(product->data, tap) && !expr_uses(substitute(cx, product->data, position, undone), tap);
+}
+
+bool find_window_pair(struct context *cx, const struct product *product, struct window_pair *windows)
+{
+    int found = 0;
+    for (int i = product->pixels.count - 1; i >= 0 && found < 2; i--)
+        EACH (var, tap, product->sum->folded) {
+            struct var *position = product->pixels.at[i];
+            bool forwards = extent_of(tap) == 3 && slides(cx, product, position, tap, false);
+            if (extent_of(tap) != 3 || (found && tap == windows->taps[1]) || (!forwards && !slides(cx, product, position, tap, true)))
+                continue;
+            found++;
+            windows->positions[2 - found] = position;
+            windows->taps[2 - found] = tap;
+            windows->reversed[2 - found] = !forwards;
+            break;
+        }
+    return found == 2 && is_float(product->data->type) && !product->conditional;
+}
+
+/* Weights that do not stay in the core's cache are fetched again for each block. */
+static double fetch_cycles(const struct target *target, double fetched_bytes, double all_bytes)
+{
+    double cache = (double)target->cache_bytes;
+    return all_bytes <= 0.6 * cache ? 0 : fetched_bytes / (all_bytes <= 12 * cache ? 16 : 8);
+}
+
+static double overlapped(double a, double b)
+{
+    return fmax(a, b) + 0.25 * fmin(a, b);
+}
+
+static double vectors_in(const struct target *target, enum scalar type, int64_t elements)
+{
+    return (double)ceil_div(elements, fitting_lanes(target, type, elements));
+}
+
+double direct_cycles(const struct target *target, const struct product *product)
+{
+    enum scalar type = product->data->type;
+    double weights = (double)point_count(product->sum->folded) * (double)point_count(product->channels) * (double)point_count(product->shared);
+    double products = weights * (double)point_count(product->pixels) / vector_lanes(target, type);
+    double bytes = weights * scalar_bytes(type);
+    return overlapped(products * PER_PRODUCT, fetch_cycles(target, bytes, bytes)) / target->cores;
+}
+
+static bool is_contiguous(struct context *cx, struct shape shape, struct exprs indices, struct vars axes)
+{
+    struct expr *offset = flat_offset(cx, shape, indices);
+    int64_t stride;
+    EACH (var, axis, axes)
+        if (stride_along(cx, offset, axis, &stride) && stride == 1)
+            return true;
+    return false;
+}
+
+/* Cycles to transform one vector of a tile, going in and coming out. */
+struct transform_cycles {
+    double input;
+    double output;
+};
+
+static struct transform_cycles transform_cycles(struct context *cx, const struct target *target, const struct product *product,
+                                                const struct winograd_plan *plan)
+{
+    double points = (plan->outputs + 2) * (plan->outputs + 2);
+    double gathered = vector_lanes(target, product->data->type) * PER_GATHERED_LANE;
+    struct vars inputs = {0};
+    EACH (var, axis, product->sum->folded)
+        if (axis != plan->windows.taps[0] && axis != plan->windows.taps[1])
+            PUSH(cx, inputs, axis);
+    bool reads_vectors = is_contiguous(cx, product->read->var->shape, read_indices(product->read), inputs);
+    bool writes_vectors = is_contiguous(cx, product->map->results.at[0]->shape, stmt_destination(cx, product->map), product->channels);
+    return (struct transform_cycles){points * (PER_TRANSFORMED_VALUE + (reads_vectors ? 0 : gathered)),
+                                     points * PER_TRANSFORMED_VALUE + (writes_vectors ? 0 : gathered * plan->outputs * plan->outputs)};
+}
+
+static double blocked_cycles(const struct target *target, const struct product *product, const struct winograd_plan *plan,
+                             struct transform_cycles transform)
+{
+    enum { ROWS_PER_TILE = 10 };
+    enum scalar type = product->data->type;
+    double points = (plan->outputs + 2) * (plan->outputs + 2);
+    double tiles = (double)plan->tiles_per_block;
+    double vectors = vectors_in(target, type, plan->channels_per_block);
+    double weight_vectors = points * (double)plan->inputs * vectors;
+    /* With one vector of channels, each product needs a load of its own. */
+    double products = weight_vectors * (tiles * PER_PRODUCT * (vectors > 1 ? 1 : 1.2) + ceil(tiles / ROWS_PER_TILE) * PER_WEIGHT_LOAD);
+    double row_bytes = points * (double)plan->inputs * scalar_bytes(type);
+    double fetch = fetch_cycles(target, row_bytes * (double)plan->channels_per_block, row_bytes * (double)plan->channels);
+    double block = overlapped(products, fetch) + tiles * (vectors_in(target, type, plan->inputs) * transform.input + vectors * transform.output);
+    double blocks = (double)ceil_div(plan->tiles, plan->tiles_per_block) * (double)ceil_div(plan->channels, plan->channels_per_block) *
+                    (double)point_count(product->shared);
+    return is_cpu(target) ? block * (ceil(blocks / target->cores) + STRAGGLE) : block * blocks / target->cores;
+}
+
+static int64_t scratch_elements(const struct winograd_plan *plan)
+{
+    int64_t points = (int64_t)(plan->outputs + 2) * (plan->outputs + 2);
+    return saturating_mul(points * plan->tiles_per_block, plan->inputs + plan->channels_per_block);
+}
+
+/* A block's transformed inputs and products should stay in the cache. */
+static void choose_block(const struct target *target, const struct product *product, struct winograd_plan *best, struct transform_cycles transform)
+{
+    enum { MOST_TILES = 32, MOST_CHANNEL_BLOCKS = 16 };
+    enum scalar type = product->data->type;
+    struct winograd_plan trial = *best;
+    best->cycles = INFINITY;
+    for (int64_t blocks = 1; blocks <= MOST_CHANNEL_BLOCKS; blocks++) {
+        trial.channels_per_block = min64(trial.channels, round_up(ceil_div(trial.channels, blocks), vector_lanes(target, type)));
+        for (trial.tiles_per_block = 1; trial.tiles_per_block <= min64(trial.tiles, MOST_TILES); trial.tiles_per_block++) {
+            double fullness = (double)scratch_elements(&trial) * scalar_bytes(type) / ((double)target->cache_bytes * 0.47);
+            trial.cycles = blocked_cycles(target, product, &trial, transform) * (fullness > 1 ? 1.2 * fullness : 1 + 0.05 * fullness);
+            if (trial.cycles < best->cycles)
+                *best = trial;
+        }
+    }
+}
+
+bool plan_winograd(struct context *cx, const struct target *target, const struct product *product, int outputs, struct winograd_plan *plan)
+{
+    plan->outputs = outputs;
+    plan->inputs = point_count(product->sum->folded) / 9;
+    plan->channels = plan->channels_per_block = point_count(product->channels);
+    plan->tiles = 1;
+    EACH (var, axis, product->pixels) {
+        bool windowed = axis == plan->windows.positions[0] || axis == plan->windows.positions[1];
+        plan->tiles = saturating_mul(plan->tiles, ceil_div(extent_of(axis), windowed ? outputs : 1));
+    }
+    plan->tiles_per_block = plan->tiles;
+    int64_t weights = saturating_mul(saturating_mul(plan->inputs, plan->channels), point_count(product->shared));
+    if (weights > MAX_ELEMENTS / 64 || plan->tiles > MAX_ELEMENTS)
+        return false;
+    struct transform_cycles transform = transform_cycles(cx, target, product, plan);
+    plan->cycles = blocked_cycles(target, product, plan, transform);
+    if (is_cpu(target))
+        choose_block(target, product, plan, transform);
+    return scratch_elements(plan) <= MAX_ELEMENTS;
+}
