@@ -6,10 +6,10 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/runtime -I$(srcdir)/lib -isystem generat
 AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(WERROR)
 
-lib_LTLIBRARIES = libclconvrt.la libclconv.la
-include_HEADERS = runtime/clconvrt.h lib/clconv.h
-noinst_LTLIBRARIES = libir.la libcompiler.la
-bin_PROGRAMS = clconvc
+lib_LTLIBRARIES = libclconvrt.la
+include_HEADERS = runtime/clconvrt.h
+bin_PROGRAMS = clconv-run
+TEST_EXTENSIONS = .sh
 
 # ---- The runtime ----
 
@@ -37,6 +37,14 @@ libclconvrt_la_SOURCES = \
 	runtime/run.c \
 	runtime/tensor.c \
 	runtime/transfer.c
+
+# Everything from here to the matching endif is left out by --disable-compiler.
+if COMPILER
+
+lib_LTLIBRARIES += libclconv.la
+include_HEADERS += lib/clconv.h
+noinst_LTLIBRARIES = libir.la libcompiler.la
+bin_PROGRAMS += clconvc
 
 # ---- The compiler. The tests link libcompiler.la, to reach past the public names. ----
 
@@ -92,9 +100,11 @@ libir_la_SOURCES = \
 libcompiler_la_LIBADD = libir.la $(JANSSON_LIBS) $(PROTOBUF_C_LIBS)
 nodist_libcompiler_la_SOURCES = generated/onnx.pb-c.c
 libcompiler_la_SOURCES = \
+	passes/absorb_addends.c \
 	passes/access.c \
 	passes/access.h \
 	passes/align_axes.c \
+	passes/align_axes.h \
 	passes/allocate_local.c \
 	passes/apply_schedule.c \
 	passes/atomics.c \
@@ -136,11 +146,21 @@ libcompiler_la_SOURCES = \
 	passes/target.h \
 	passes/vectorise.c \
 	passes/virtualise.c \
+	passes/algorithms/dot.c \
+	passes/algorithms/patches.c \
+	passes/algorithms/phases.c \
+	passes/algorithms/product.c \
+	passes/algorithms/product.h \
+	passes/algorithms/winograd.c \
+	passes/algorithms/winograd.h \
+	passes/algorithms/winograd_plan.c \
 	codegen/c_writer.c \
 	codegen/c_writer.h \
 	codegen/emitter.h \
 	codegen/opencl.c \
 	codegen/opencl.h \
+	codegen/opencl_dot.c \
+	codegen/opencl_dot.h \
 	codegen/opencl_expr.c \
 	codegen/opencl_helpers.c \
 	codegen/plan_writer.c \
@@ -220,7 +240,7 @@ clconv_reference_la_SOURCES = \
 
 # ---- The command ----
 
-clconvc_LDADD = libclconv.la libclconvrt.la $(JANSSON_LIBS)
+clconvc_LDADD = libclconv.la libclconvrt.la
 clconvc_SOURCES = \
 	cli/arguments.c \
 	cli/cli.h \
@@ -249,7 +269,6 @@ onednn_conv_LDADD = -ldnnl
 AM_CPPFLAGS += -DSOURCE_DIR='"$(abs_srcdir)"' -DBUILD_DIR='"$(abs_builddir)"'
 AM_TESTS_ENVIRONMENT = SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)'; export SOURCE_DIR BUILD_DIR;
 LDADD = libtests.la libcompiler.la libclconvrt.la $(CHECK_LIBS)
-TEST_EXTENSIONS = .sh
 check_LTLIBRARIES = libtests.la
 libtests_la_SOURCES = \
 	tests/support/batch.c \
@@ -273,6 +292,10 @@ test_random_convolutions_SOURCES = tests/test_random_convolutions.c
 dist_check_SCRIPTS =
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites
+
+endif
+
+include runtime/programs.am
 
 # clang-tidy reads its flags from this file.
 compile_flags.txt: Makefile

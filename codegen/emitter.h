@@ -39,6 +39,7 @@ enum helper {
     HELPER_LARGER,
     HELPER_SMALLER,
     HELPER_TO_HALF,
+    HELPER_FROM_HALF,
     HELPER_SATURATE,
 };
 

@@ -19,7 +19,8 @@ static void write_x86(struct emitter *em, enum dot_kind kind, int lanes, const c
     if (kind == DOT_I16) {
         text_line(out, 0, "#elif defined(%s)", lanes == 16 ? "__AVX512BW__" : "__AVX2__");
         text_line(out, 1, "%s products;", type);
-        text_line(out, 1, "__asm__(\"%s %%2, %%1, %%0\" : \"=v\"(products) : \"v\"(a), \"v\"(b));", kinds[kind].x86);
+        text_line(out, 1, "__asm__(\"%s %%2, %%1, %%0\" : \"=v\"(products) : \"v\"(a), \"v\"(b));",
+                  kinds[kind].x86);
         text_line(out, 1, "return sum + products;");
         return;
     }
@@ -29,7 +30,8 @@ static void write_x86(struct emitter *em, enum dot_kind kind, int lanes, const c
     text_line(out, 1, "return sum;");
 }
 
-static void write_for_each_lane(struct emitter *em, const char *condition, const char *opening, const char *closing, int lanes)
+static void write_for_each_lane(struct emitter *em, const char *condition, const char *opening,
+                                const char *closing, int lanes)
 {
     text_line(&em->helpers, 0, "#elif %s", condition);
     for (int lane = 0; lane < lanes; lane++) {
@@ -44,11 +46,13 @@ static void write_signed_bytes(struct emitter *em, int lanes)
 {
     if (lanes == 4) {
         text_line(&em->helpers, 0, "#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)");
-        text_line(&em->helpers, 1, "__asm__(\"sdot %%0.4s, %%1.16b, %%2.16b\" : \"+w\"(sum) : \"w\"(a), \"w\"(b));");
+        text_line(&em->helpers, 1,
+                  "__asm__(\"sdot %%0.4s, %%1.16b, %%2.16b\" : \"+w\"(sum) : \"w\"(a), \"w\"(b));");
         text_line(&em->helpers, 1, "return sum;");
     }
     write_for_each_lane(em, "defined(__opencl_c_integer_dot_product_input_4x8bit)", "+= dot", "", lanes);
-    write_for_each_lane(em, "defined(cl_arm_integer_dot_product_accumulate_int8)", "= arm_dot_acc", ", ", lanes);
+    write_for_each_lane(em, "defined(cl_arm_integer_dot_product_accumulate_int8)", "= arm_dot_acc", ", ",
+                        lanes);
     write_for_each_lane(em, "defined(cl_arm_integer_dot_product_int8)", "+= arm_dot", "", lanes);
 }
 
@@ -59,8 +63,10 @@ static void write_portable(struct emitter *em, enum dot_kind kind, int lanes, co
     text_line(&em->helpers, 0, "#else");
     text_line(&em->helpers, 1, "%s total = as_%s(sum);", unsigned_type, unsigned_type);
     for (int spare = 0; spare < 32; spare += bits)
-        text_line(&em->helpers, 1, "total += as_%s(as_%s(as_%s(as_%s(a) << %d) >> %d) * (as_%s(as_%s(b) << %d) >> %d));", unsigned_type, type,
-                  kind == DOT_U8_I8_VNNI ? unsigned_type : type, unsigned_type, spare, 32 - bits, type, unsigned_type, spare, 32 - bits);
+        text_line(&em->helpers, 1,
+                  "total += as_%s(as_%s(as_%s(as_%s(a) << %d) >> %d) * (as_%s(as_%s(b) << %d) >> %d));",
+                  unsigned_type, type, kind == DOT_U8_I8_VNNI ? unsigned_type : type, unsigned_type, spare,
+                  32 - bits, type, unsigned_type, spare, 32 - bits);
     text_line(&em->helpers, 1, "return as_%s(total);", type);
     text_line(&em->helpers, 0, "#endif");
 }

@@ -81,12 +81,12 @@ static const char *space_of(const struct var *array)
 /* The constant stands apart, so that neighbouring accesses share one address register. */
 static const char *address_of(struct emitter *em, const struct var *array, struct expr *offset)
 {
-    
+
     int64_t constant;
     struct expr *base = split_constant(em->cx, offset, &constant);
     struct text text = {em->cx};
-    if (array->type == TYPE_F16 && array->memory != MEMORY_GLOBAL)
-        text_printf(&text, "(%s half *)", space_of(array));
+    if (array->type == TYPE_F16)
+        text_printf(&text, "(%s short *)", space_of(array));
     text_printf(&text, "%s", var_name(em, array));
     if (!is_value(base, 0))
         text_printf(&text, " + %s", emit_expr(em, base));
@@ -104,18 +104,30 @@ static const char *load_words(struct emitter *em, const struct expr *e, const ch
     return format(em->cx, "vload%d(0, (const %s int *)(%s))", e->lanes, space_of(e->var), address);
 }
 
+static const char *half_bits(struct emitter *em, struct expr *value)
+{
+    const char *name = use_helper(em, HELPER_TO_HALF, TYPE_I16, held_as(value->type), value->lanes);
+    return format(em->cx, "%s(%s)", name, emit_expr(em, value));
+}
+
+static const char *half_value(struct emitter *em, const char *bits, int lanes)
+{
+    return format(em->cx, "%s(%s)", use_helper(em, HELPER_FROM_HALF, TYPE_F32, TYPE_I16, lanes), bits);
+}
+
 static const char *emit_load(struct emitter *em, struct expr *e)
 {
     struct context *cx = em->cx;
     const char *address = address_of(em, e->var, e->args.at[LOAD_OFFSET]);
     const char *lanes = lane_suffix(em, e->lanes);
     const char *value =
-        e->type == TYPE_F16 || e->lanes > 1
-            ? format(cx, "vload%s%s(0, %s)", e->type == TYPE_F16 ? "_half" : "", lanes, address)
-            : format(cx, "(*(%s))", address);
+        e->lanes > 1 ? format(cx, "vload%s(0, %s)", lanes, address) : format(cx, "(*(%s))", address);
     if (e->type != e->var->type)
- value = load_words(em, e, address);
- if (e->type == TYPE_BOOL) value = format(cx, "convert_int%s(%s != (uchar)0)", lanes, value);
+        value = load_words(em, e, address);
+    else if (e->type == TYPE_F16)
+        value = half_value(em, value, e->lanes);
+    else if (e->type == TYPE_BOOL)
+        value = format(cx, "convert_int%s(%s != (uchar)0)", lanes, value);
     if (e->args.count == 1)
         return value;
     const char *guard = emit_expr(em, e->args.at[LOAD_GUARD]);
@@ -126,11 +138,14 @@ const char *emit_store(struct emitter *em, const struct var *array, struct expr 
 {
     struct context *cx = em->cx;
     const char *address = address_of(em, array, offset);
-    const char *lanes = lane_suffix(em, value->lanes);
-    const char *stored = emit_expr(em, array->type == TYPE_BOOL ? make_convert(cx, TYPE_U8, value) : value);
-    if (array->type == TYPE_F16)
-        return format(cx, "vstore_half%s_rte(%s, 0, %s)", lanes, stored, address);
-    return value->lanes > 1 ? format(cx, "vstore%s(%s, 0, %s)", lanes, stored, address)
+    /* Storing a half rounds it anyway. */
+    if (array->type == TYPE_F16 && is_op(value, OP_CONVERT) && is_float(value->args.at[0]->type))
+        value = value->args.at[0];
+    const char *stored =
+        array->type == TYPE_F16
+            ? half_bits(em, value)
+            : emit_expr(em, array->type == TYPE_BOOL ? make_convert(cx, TYPE_U8, value) : value);
+    return value->lanes > 1 ? format(cx, "vstore%d(%s, 0, %s)", value->lanes, stored, address)
                             : format(cx, "*(%s) = %s", address, stored);
 }
 
@@ -169,8 +184,8 @@ static const char *emit_conversion(struct emitter *em, struct expr *e)
 {
     struct expr *from = e->args.at[0];
     if (e->type == TYPE_F16)
-        return call_helper(em, HELPER_TO_HALF, e,
-                           is_float(from->type) ? from : make_convert(em->cx, TYPE_F32, from), NULL);
+        return half_value(
+            em, half_bits(em, is_float(from->type) ? from : make_convert(em->cx, TYPE_F32, from)), e->lanes);
     if (is_float(from->type) && !is_float(e->type))
         return call_helper(em, HELPER_SATURATE, e, from, NULL);
     const char *value = emit_expr(em, from);
@@ -293,7 +308,8 @@ static const char *emit_word(struct emitter *em, struct expr *e)
     int bits = 32 / e->args.count;
     struct expr *word = make_broadcast(cx, make_int(cx, TYPE_U32, 0), e->lanes);
     for (int i = 0; i < e->args.count; i++) {
-        struct expr *part = make_binary_int(cx, OP_AND, make_convert(cx, TYPE_U32, e->args.at[i]), (1 << bits) - 1);
+        struct expr *part =
+            make_binary_int(cx, OP_AND, make_convert(cx, TYPE_U32, e->args.at[i]), (1 << bits) - 1);
         word = make_binary(cx, OP_OR, word, make_binary_int(cx, OP_SHL, part, (int64_t)i * bits));
     }
     return emit_expr(em, make_bitcast(cx, TYPE_I32, word));
@@ -326,8 +342,8 @@ static const char *emit_applied(struct emitter *em, struct expr *e)
     case OP_BROADCAST:
     case OP_CONCAT: return emit_vector(em, e);
     case OP_SWIZZLE: return emit_swizzle(em, e);
- case OP_WORD: return emit_word(em, e);
- case OP_DOT: return emit_dot(em, e);
+    case OP_WORD: return emit_word(em, e);
+    case OP_DOT: return emit_dot(em, e);
     default:
         return opcode_info(e->op)->notation == NOTATION_CALL ? emit_call(em, opcode_info(e->op)->spelling, e)
                                                              : emit_arithmetic(em, e);

@@ -23,10 +23,13 @@ static const struct {
     /* These give `b` if `a` is NaN, and are one instruction where fmax and fmin are three. */
     [HELPER_LARGER] = {"larger", "($T a, $T b) {\n  return a > b ? a : b;\n"},
     [HELPER_SMALLER] = {"smaller", "($T a, $T b) {\n  return a < b ? a : b;\n"},
-    [HELPER_TO_HALF] = {"to_half", "($F a) {\n"
-                                   "  ushort bits[16];\n"
-                                   "  vstore_half$N_rte(a, 0, (private half *)bits);\n"
-                                   "  return vload_half$N(0, (const private half *)bits);\n"},
+    /* Halves move as plain bits, because PoCL's vector loads and stores of them assume an aligned address. */
+    [HELPER_TO_HALF] = {"half_bits", "($F a) {\n"
+                                     "  $T bits;\n"
+                                     "  vstore_half$N_rte(a, 0, (private half *)&bits);\n"
+                                     "  return bits;\n"},
+    [HELPER_FROM_HALF] = {"half_value",
+                          "($F bits) {\n  return vload_half$N(0, (const private half *)&bits);\n"},
     /* Drivers' saturating conversions disagree about NaN and about the first value past the range. */
     [HELPER_SATURATE] = {"saturate", "($F a) {\n"
                                      "  $F low = a == a ? (a > ($F)$L ? a : ($F)$L) : ($F)0;\n"

@@ -198,15 +198,18 @@ struct expr *make_scalar_read(struct context *cx, struct var *scalar)
     return make_read(cx, scalar, (struct exprs){0}, NULL);
 }
 
-struct expr *make_load_as(struct context *cx, enum scalar type, struct var *array, int lanes, struct expr *offset, struct expr *guard, struct expr *fallback)
+struct expr *make_load_as(struct context *cx, enum scalar type, struct var *array, int lanes,
+                          struct expr *offset, struct expr *guard, struct expr *fallback)
 {
     if (guard && is_value(guard, 0))
         return fallback;
     struct exprs args = {(struct expr *[]){offset, guard, fallback}, guard && !is_value(guard, 1) ? 3 : 1};
-    return intern_expr(cx, (struct expr){EXPR_LOAD, .type = type, .lanes = lanes, .var = array, .args = args});
+    return intern_expr(cx,
+                       (struct expr){EXPR_LOAD, .type = type, .lanes = lanes, .var = array, .args = args});
 }
 
-struct expr *make_load(struct context *cx, struct var *array, int lanes, struct expr *offset, struct expr *guard, struct expr *fallback)
+struct expr *make_load(struct context *cx, struct var *array, int lanes, struct expr *offset,
+                       struct expr *guard, struct expr *fallback)
 {
     return make_load_as(cx, array->type, array, lanes, offset, guard, fallback);
 }
@@ -223,11 +226,17 @@ struct expr *make_word(struct context *cx, struct exprs parts)
     return constant(cx, TYPE_I32, parts.at[0]->lanes, (union number){.i = wrap_integer(TYPE_I32, word)});
 }
 
-struct expr *make_dot(struct context *cx, enum dot_kind kind, struct expr *sum, struct expr *a, struct expr *b)
+struct expr *make_dot(struct context *cx, enum dot_kind kind, struct expr *sum, struct expr *a,
+                      struct expr *b)
 {
     if (is_value(a, 0) || is_value(b, 0))
         return sum;
-    return finish(cx, (struct expr){EXPR_APPLY, OP_DOT, TYPE_I32, sum->lanes, {.i = kind}, .args = {(struct expr *[]){sum, a, b}, 3}});
+    return finish(cx, (struct expr){EXPR_APPLY,
+                                    OP_DOT,
+                                    TYPE_I32,
+                                    sum->lanes,
+                                    {.i = kind},
+                                    .args = {(struct expr *[]){sum, a, b}, 3}});
 }
 
 struct expr *make_bitcast(struct context *cx, enum scalar type, struct expr *a)
@@ -321,8 +330,8 @@ struct expr *remake_expr(struct context *cx, struct expr *e, struct expr **args)
     case EXPR_READ:
         return make_read(cx, e->var, (struct exprs){args, rank}, e->args.count > rank ? args[rank] : NULL);
     case EXPR_LOAD:
-        return make_load_as(cx, e->type, e->var, e->lanes, args[LOAD_OFFSET], guarded ? args[LOAD_GUARD] : NULL,
-                         guarded ? args[LOAD_FALLBACK] : NULL);
+        return make_load_as(cx, e->type, e->var, e->lanes, args[LOAD_OFFSET],
+                            guarded ? args[LOAD_GUARD] : NULL, guarded ? args[LOAD_FALLBACK] : NULL);
     case EXPR_APPLY: return reapply(cx, e, args);
     }
     return e;

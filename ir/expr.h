@@ -75,11 +75,13 @@ struct expr *make_scalar_read(struct context *cx, struct var *scalar);
 struct expr *make_load(struct context *cx, struct var *array, int lanes, struct expr *offset,
                        struct expr *guard, struct expr *fallback);
 /* The same for any `type`: each lane is as many adjacent elements as fill it. */
-struct expr *make_load_as(struct context *cx, enum scalar type, struct var *array, int lanes, struct expr *offset, struct expr *guard, struct expr *fallback);
+struct expr *make_load_as(struct context *cx, enum scalar type, struct var *array, int lanes,
+                          struct expr *offset, struct expr *guard, struct expr *fallback);
 /* Two i16, or four bytes, side by side in an i32. */
 struct expr *make_word(struct context *cx, struct exprs parts);
 /* `sum` plus the products of the parts of two words. */
-struct expr *make_dot(struct context *cx, enum dot_kind kind, struct expr *sum, struct expr *a, struct expr *b);
+struct expr *make_dot(struct context *cx, enum dot_kind kind, struct expr *sum, struct expr *a,
+                      struct expr *b);
 struct expr *make_bitcast(struct context *cx, enum scalar type, struct expr *a);
 /* A vector is returned as it is. */
 struct expr *make_broadcast(struct context *cx, struct expr *a, int lanes);

@@ -54,8 +54,8 @@ enum notation {
     X(BITCAST, "bitcast", 1, ON_NUMBER, KERNEL, 0)  \
     X(BROADCAST, "broadcast", 1, ON_ANY, KERNEL, 0) \
     X(CONCAT, "concat", 0, ON_ANY, KERNEL, 0)       \
-    X(SWIZZLE, "swizzle", 1, ON_ANY, KERNEL, 0) \
-    X(WORD, "word", 0, ON_INTEGER, KERNEL, 0) \
+    X(SWIZZLE, "swizzle", 1, ON_ANY, KERNEL, 0)     \
+    X(WORD, "word", 0, ON_INTEGER, KERNEL, 0)       \
     X(DOT, "dot", 3, ON_INTEGER, KERNEL, 0)
 
 enum opcode {

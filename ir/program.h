@@ -35,7 +35,8 @@ struct notes {
     const char *schedule;
     const char *reason;
     bool keeps_accesses; /* the algorithm has fixed the axes and what is copied */
-    /* Of a reduce: its last axis has this many points, and with it the sum of `i32(a) * i32(b)` is one dot product. */
+    /* Of a reduce: its last axis has this many points, and with it the sum of `i32(a) * i32(b)` is one dot
+     * product. */
     int dot_width;
 };
 

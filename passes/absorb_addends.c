@@ -21,7 +21,8 @@ static struct expr *sole_addition(struct exprs roots, struct exprs nodes, const 
 void absorb_addends(struct context *cx, struct stmt *map)
 {
     struct stmt *sum = map->body.count ? map->body.at[map->body.count - 1] : NULL;
-    if (!sum || sum->kind != STMT_REDUCE || sum->results.count != 1 || sum->start.count || !combiner_part_is(sum->combiner, 0, OP_ADD))
+    if (!sum || sum->kind != STMT_REDUCE || sum->results.count != 1 || sum->start.count ||
+        !combiner_part_is(sum->combiner, 0, OP_ADD))
         return;
     struct exprs roots = stmt_exprs(cx, map);
     struct exprs nodes = expr_nodes(cx, roots);

@@ -17,8 +17,12 @@ static struct access *new_access(struct surveyor *s, struct site *site, struct v
 {
     struct context *cx = s->cx;
     struct access *access = NEW(cx, struct access);
-    *access = (struct access){NULL, array, indices, flat_offset(cx, array->shape, indices),
-                              in_bounds(cx, array->shape, indices), .bytes = scalar_bytes(array->type)};
+    *access = (struct access){NULL,
+                              array,
+                              indices,
+                              flat_offset(cx, array->shape, indices),
+                              in_bounds(cx, array->shape, indices),
+                              .bytes = scalar_bytes(array->type)};
     struct vars space = {0};
     vars_append(cx, &space, s->survey->stmt->axes);
     vars_append(cx, &space, site->loops);
@@ -44,8 +48,8 @@ static struct access *new_access(struct surveyor *s, struct site *site, struct v
 int dot_width_of(const struct stmt *stmt)
 {
     const struct var *last = stmt->folded.count ? stmt->folded.at[stmt->folded.count - 1] : NULL;
-    bool intact = stmt->kind == STMT_REDUCE && last && last->role == ROLE_UNROLL && extent_of(last) == stmt->notes.dot_width &&
-                  is_op(stmt->values.at[0], OP_MUL);
+    bool intact = stmt->kind == STMT_REDUCE && last && last->role == ROLE_UNROLL &&
+                  extent_of(last) == stmt->notes.dot_width && is_op(stmt->values.at[0], OP_MUL);
     return intact ? stmt->notes.dot_width : 1;
 }
 
@@ -61,7 +65,8 @@ static int count_reads(const struct expr *e, int most)
 static void find_operands(struct site *site, struct table *seen, struct expr *e)
 {
     enum { DEEPEST_OPERAND = 24 };
-    bool widens = is_op(e, OP_CONVERT) && is_integer(e->type) && scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type);
+    bool widens = is_op(e, OP_CONVERT) && is_integer(e->type) &&
+                  scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type);
     if (is_index_math(e) || !table_visit(seen, e))
         return;
     if (widens || e->depth > DEEPEST_OPERAND || count_reads(e, 1) != 1) {

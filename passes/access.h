@@ -13,9 +13,9 @@ struct access {
     struct expr *offset;
     struct expr *guard;
     struct expr *operand; /* the largest expression around the read that needs no other array */
-    int bytes; /* that one step of a loop takes from the operand */
-    struct vars axes; /* of the survey's space, that it depends on */
-    int64_t *strides; /* in elements, for each of `axes` */
+    int bytes;            /* that one step of a loop takes from the operand */
+    struct vars axes;     /* of the survey's space, that it depends on */
+    int64_t *strides;     /* in elements, for each of `axes` */
 };
 
 struct accesses {

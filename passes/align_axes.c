@@ -113,9 +113,10 @@ static int64_t outwardness(const struct site *site, const struct var *axis)
 static void order_folded_axes(struct context *cx, const struct site *site)
 {
     struct stmt *reduce = site->stmt;
-    if (reduce->kind != STMT_REDUCE || !reduce->combiner->commutative || reduce->body.count || reduce->notes.dot_width)
- return;
- struct vars sorted = {0};
+    if (reduce->kind != STMT_REDUCE || !reduce->combiner->commutative || reduce->body.count ||
+        reduce->notes.dot_width)
+        return;
+    struct vars sorted = {0};
     EACH (var, axis, reduce->folded) {
         PUSH(cx, sorted, axis);
         for (int at = sorted.count - 1; at && outwardness(site, sorted.at[at - 1]) < outwardness(site, axis);
@@ -152,6 +153,6 @@ void pass_align_axes(struct compilation *c)
             drop_unit_axes(c->cx, stmt);
         EACH (stmt, stmt, all)
             if (!stmt->combiner && !stmt->notes.schedule)
- align_map(c->cx, stmt);
+                align_map(c->cx, stmt);
     }
 }

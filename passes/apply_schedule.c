@@ -47,15 +47,18 @@ static void split_tile(struct application *a, int position, int size, enum role 
 static void nest_reads_of(struct application *a, const struct var *array)
 {
     struct context *cx = a->cx;
+    if (!vars_has(free_vars(cx, a->stmt), array))
+        return;
     struct survey survey = survey_stmt(cx, a->stmt);
     struct vars inner = vars_with_role(cx, a->stmt->axes, ROLE_SERIAL);
     vars_append(cx, &inner, survey.hottest->loops);
     EACH (var, axis, survey.hottest->stmt->folded)
- vars_add_once(cx, &inner, axis);
+        vars_add_once(cx, &inner, axis);
     EACH (access, access, survey.hottest->accesses) {
         struct nesting nesting;
         if (access->array != array || !access->operand || !is_index_math(access->offset) ||
-            (!plan_nesting(cx, access->operand, access->indices, inner, &nesting) && !plan_nesting(cx, access->read, access->indices, inner, &nesting)) ||
+            (!plan_nesting(cx, access->operand, access->indices, inner, &nesting) &&
+             !plan_nesting(cx, access->read, access->indices, inner, &nesting)) ||
             point_count(nesting.tile->axes) > point_count(inner))
             continue;
         text_printf(&a->list, "%snest %s", a->list.size ? "; " : "", identifier_from(cx, array->name));
@@ -66,7 +69,7 @@ static void nest_reads_of(struct application *a, const struct var *array)
 static void unroll_folds(struct application *a, struct stmt *reduce, int count)
 {
     int end = reduce->folded.count - (dot_width_of(reduce) > 1);
- for (int i = end - count; i < end; i++) {
+    for (int i = end - count; i < end; i++) {
         reduce->folded.at[i]->role = ROLE_UNROLL;
         text_printf(&a->list, "%sunroll %s", a->list.size ? "; " : "",
                     identifier_from(a->cx, reduce->folded.at[i]->name));

@@ -38,7 +38,8 @@ static bool best_winograd(const struct choice *choice, enum algorithm wanted, st
         return false;
     for (int outputs = 2; outputs <= 4; outputs += 2) {
         if (wanted == (outputs == 2 ? ALGORITHM_WINOGRAD_4 : ALGORITHM_WINOGRAD_2) ||
-            !plan_winograd(choice->cx, choice->target, &choice->product, outputs, &plan) || (found && best->cycles <= plan.cycles))
+            !plan_winograd(choice->cx, choice->target, &choice->product, outputs, &plan) ||
+            (found && best->cycles <= plan.cycles))
             continue;
         *best = plan;
         found = true;
@@ -71,8 +72,9 @@ static void choose_by_cost(struct choice *choice, const struct options *options)
         return;
     }
     double direct = direct_cycles(choice->target, product);
-    const char *reason = format(choice->cx, "the model gives Winograd F(%dx%d) %.2g cycles and the direct sum %.2g", plan.outputs,
-                                plan.outputs, plan.cycles, direct);
+    const char *reason =
+        format(choice->cx, "the model gives Winograd F(%dx%d) %.2g cycles and the direct sum %.2g",
+               plan.outputs, plan.outputs, plan.cycles, direct);
     if (plan.cycles * LEAST_GAIN < direct)
         use_winograd(choice, &plan, reason);
     else
@@ -90,9 +92,12 @@ static const char *force(struct choice *choice, enum algorithm algorithm)
     case ALGORITHM_AUTO:
     case ALGORITHM_DIRECT: return NULL;
     case ALGORITHM_IMPLICIT_GEMM: apply_implicit_gemm(cx, choice->target, product); return NULL;
-    case ALGORITHM_IM2COL: return apply_im2col(cx, product, choice->before) ? NULL : "the patch matrix would be too large";
-    case ALGORITHM_IM2COL_TILED: return apply_tiled_im2col(cx, choice->target, product) ? NULL : "a block has no patches to copy";
-    case ALGORITHM_SPATIAL_PACK: return apply_spatial_pack(cx, choice->target, product) ? NULL : "a block's data is not one region";
+    case ALGORITHM_IM2COL:
+        return apply_im2col(cx, product, choice->before) ? NULL : "the patch matrix would be too large";
+    case ALGORITHM_IM2COL_TILED:
+        return apply_tiled_im2col(cx, choice->target, product) ? NULL : "a block has no patches to copy";
+    case ALGORITHM_SPATIAL_PACK:
+        return apply_spatial_pack(cx, choice->target, product) ? NULL : "a block's data is not one region";
     case ALGORITHM_WINOGRAD:
     case ALGORITHM_WINOGRAD_2:
     case ALGORITHM_WINOGRAD_4:
@@ -117,9 +122,9 @@ static void choose_for(struct compilation *c, struct stmt *map, struct stmts *be
     if (wanted == ALGORITHM_AUTO)
         choose_by_cost(&choice, &c->options);
     else if (refusal)
-        note(&choice, ALGORITHM_DIRECT, format(c->cx, "%s was asked for, but %s", algorithm_name(wanted), refusal));
-    }
-
+        note(&choice, ALGORITHM_DIRECT,
+             format(c->cx, "%s was asked for, but %s", algorithm_name(wanted), refusal));
+}
 
 static void use_dot_products(struct compilation *c, struct stmt *top, struct stmts *before)
 {
@@ -134,9 +139,9 @@ void pass_choose_algorithm(struct compilation *c)
     struct stmts body = {0};
     EACH (stmt, stmt, program->body) {
         if (!is_constant_stmt(stmt)) {
- choose_for(c, stmt, &body);
- use_dot_products(c, stmt, &body);
-}
+            choose_for(c, stmt, &body);
+            use_dot_products(c, stmt, &body);
+        }
         PUSH(c->cx, body, stmt);
     }
     program->body = body;

@@ -37,15 +37,16 @@ void choose_nested(struct context *cx, const struct survey *survey, struct sched
 {
     const struct site *site = survey->hottest;
     int64_t executions = saturating_mul(point_count(survey->stmt->axes), point_count(site->loops));
- if (survey->pinned || survey->stmt->notes.keeps_accesses)
- return;
+    if (survey->pinned || survey->stmt->notes.keeps_accesses)
+        return;
     bool dots = dot_width_of(site->stmt) > 1;
     EACH (access, access, site->accesses) {
         if (!access->operand || access->array->constant || !is_index_math(access->offset))
             continue;
         /* A dot product takes its words as they lie in memory, so there even a little reuse pays. */
         bool computed = access->operand != access->read || (dots && read_fallback(access->read));
-        if ((computed || has_borders(access, site->loops)) && executions / (dots ? 2 : LEAST_REUSE_TO_NEST) >= whole_footprint(access))
+        if ((computed || has_borders(access, site->loops)) &&
+            executions / (dots ? 2 : LEAST_REUSE_TO_NEST) >= whole_footprint(access))
             PUSH(cx, schedule->nested, access);
     }
 }
@@ -174,7 +175,7 @@ static void try_blocks(struct search *s)
     }
     double rounds = ceil(groups / s->target->cores) + STRAGGLE;
     double cycles = rounds * (s->trial.cycles * share + memory_cycles(s, groups) + PER_GROUP);
- if (cycles < s->best_cycles) {
+    if (cycles < s->best_cycles) {
         s->best_cycles = cycles;
         *s->best = s->trial;
     }

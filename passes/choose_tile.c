@@ -177,7 +177,8 @@ static double rows_written(const struct search *s)
     const struct access *write = own.at[own.count - 1];
     double rows = 0;
     for (int i = 0; i < s->tile.count; i++)
-        rows += log2((double)s->tile.at[i].count) * log2(1 + (double)llabs(stride_of(write, s->tile.at[i].axis)));
+        rows +=
+            log2((double)s->tile.at[i].count) * log2(1 + (double)llabs(stride_of(write, s->tile.at[i].axis)));
     return rows;
 }
 
@@ -192,8 +193,10 @@ static void try_tile(struct search *s)
         tiles *= (double)ceil_div(ceil_div(extent_of(axes.at[i]), cut.lanes), cut.unroll);
     }
     double rows = rows_written(s);
- struct stmt *hottest = s->survey->hottest->stmt;
-    int most_folds = hottest->kind == STMT_REDUCE && !hottest->body.count ? hottest->folded.count - (dot_width_of(hottest) > 1) : 0;
+    struct stmt *hottest = s->survey->hottest->stmt;
+    int most_folds = hottest->kind == STMT_REDUCE && !hottest->body.count
+                         ? hottest->folded.count - (dot_width_of(hottest) > 1)
+                         : 0;
     for (s->trial.unrolled_folds = 0; s->trial.unrolled_folds <= most_folds; s->trial.unrolled_folds++) {
         double cycles = 0;
         double code = 0;
@@ -201,7 +204,8 @@ static void try_tile(struct search *s)
             cycles += site_cycles(s, site, &code);
         if (isinf(cycles))
             return;
-        s->trial.cycles = (tiles * cycles + packing_cycles(s)) * (1 + code * PER_OPERATION_OF_CODE + rows * PER_ROW);
+        s->trial.cycles =
+            (tiles * cycles + packing_cycles(s)) * (1 + code * PER_OPERATION_OF_CODE + rows * PER_ROW);
         if (s->trial.cycles < s->best->cycles)
             *s->best = s->trial;
     }

@@ -128,13 +128,16 @@ static struct expr *load_word(struct context *cx, struct exprs parts)
     for (int i = 0; i < parts.count; i++) {
         const struct expr *part = parts.at[i];
         if (part->kind != EXPR_LOAD || part->var != first->var || part->args.count != first->args.count ||
-            !is_value(simplify(cx, make_binary(cx, OP_SUB, part->args.at[LOAD_OFFSET], first->args.at[LOAD_OFFSET])), i) ||
+            !is_value(simplify(cx, make_binary(cx, OP_SUB, part->args.at[LOAD_OFFSET],
+                                               first->args.at[LOAD_OFFSET])),
+                      i) ||
             (part->args.count > 1 && part->args.at[LOAD_GUARD] != first->args.at[LOAD_GUARD]))
             return make_word(cx, parts);
         if (part->args.count > 1)
             PUSH(cx, fallbacks, part->args.at[LOAD_FALLBACK]);
     }
-    return make_load_as(cx, TYPE_I32, first->var, 1, first->args.at[LOAD_OFFSET], fallbacks.count ? first->args.at[LOAD_GUARD] : NULL,
+    return make_load_as(cx, TYPE_I32, first->var, 1, first->args.at[LOAD_OFFSET],
+                        fallbacks.count ? first->args.at[LOAD_GUARD] : NULL,
                         fallbacks.count ? make_word(cx, fallbacks) : NULL);
 }
 
@@ -151,7 +154,9 @@ static struct exprs dot_operands(struct lowering *l, const struct stmt *stmt, st
     struct context *cx = l->cx;
     struct exprs words = {0};
     EACH (expr, operand, stmt->values.at[0]->args) {
-        enum scalar type = stmt->notes.dot_width == 2 ? TYPE_I16 : !words.count && l->target->dot_product == DOT_X86_VNNI ? TYPE_U8 : TYPE_I8;
+        enum scalar type = stmt->notes.dot_width == 2                               ? TYPE_I16
+                           : !words.count && l->target->dot_product == DOT_X86_VNNI ? TYPE_U8
+                                                                                    : TYPE_I8;
         struct exprs parts = {0};
         for (int i = 0; i < stmt->notes.dot_width; i++)
             PUSH(cx, parts, make_convert(cx, type, rewrite_expr(points[i]->rewriter, operand)));
@@ -160,10 +165,12 @@ static struct exprs dot_operands(struct lowering *l, const struct stmt *stmt, st
     return words;
 }
 
-static void emit_dot(struct lowering *l, const struct stmt *stmt, const struct update *update, struct steps *out)
+static void emit_dot(struct lowering *l, const struct stmt *stmt, const struct update *update,
+                     struct steps *out)
 {
     struct var *sum = update->point->sums.at[0];
-    struct expr *dot = make_dot(l->cx, dot_kind_for(l->target, stmt->notes.dot_width), make_var(l->cx, sum), update->values.at[0], update->values.at[1]);
+    struct expr *dot = make_dot(l->cx, dot_kind_for(l->target, stmt->notes.dot_width), make_var(l->cx, sum),
+                                update->values.at[0], update->values.at[1]);
     PUSH(l->cx, *out, assign_step(l->cx, sum, dot));
 }
 
@@ -174,7 +181,8 @@ void update_sums(struct lowering *l, const struct stmt *stmt, struct points poin
     struct update *updates = NEW_ARRAY(l->cx, struct update, count);
     for (int i = 0; i < count; i++) {
         struct point **first = points.at + (ptrdiff_t)i * width;
-        struct exprs values = width > 1 ? dot_operands(l, stmt, first) : rewrite_exprs((*first)->rewriter, stmt->values);
+        struct exprs values =
+            width > 1 ? dot_operands(l, stmt, first) : rewrite_exprs((*first)->rewriter, stmt->values);
         updates[i] = (struct update){*first, values, (*first)->step, i};
     }
     sort_updates(updates, count);

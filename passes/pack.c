@@ -91,7 +91,7 @@ static void pack(struct packer *p, struct expr *e, bool constant)
         name = name || var->kind == VAR_INDEX ? name : format(cx, "packed_%s", var->name);
     struct stmt *packing = new_map(cx, name, own, (struct stmts){0}, one_expr(cx, rewrite_expr(&cloner, e)));
     packing->results.at[0]->constant = constant;
- packing->results.at[0]->range = e->range;
+    packing->results.at[0]->range = e->range;
     if (!constant)
         schedule_launch(p->c, packing);
     PUSH(cx, *p->packings, packing);

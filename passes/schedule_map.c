@@ -15,7 +15,7 @@ void schedule_map(struct compilation *c, struct stmt *map, enum level level)
         choose_blocks(target, &survey, &schedule);
     apply_schedule(c->cx, target, level, &survey, &schedule);
     absorb_addends(c->cx, map);
- if (!map->notes.reason)
- map->notes.reason = format(c->cx, "the fastest tile in the model of %s, at about %.2g cycles",
-                               target->name, schedule.cycles);
+    if (!map->notes.reason)
+        map->notes.reason = format(c->cx, "the fastest tile in the model of %s, at about %.2g cycles",
+                                   target->name, schedule.cycles);
 }

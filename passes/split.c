@@ -16,8 +16,7 @@ static struct vars *list_holding(struct stmt *stmt, const struct var *axis)
     return vars_has(stmt->axes, axis) ? &stmt->axes : &stmt->folded;
 }
 
-void replace_axis(struct context *cx, struct stmt *stmt, const struct var *axis,
-                         struct vars replacements)
+void replace_axis(struct context *cx, struct stmt *stmt, const struct var *axis, struct vars replacements)
 {
     struct vars *list = list_holding(stmt, axis);
     struct vars replaced = {0};

@@ -68,7 +68,9 @@ static struct interval span_of(const struct pattern *p, int first, int end)
 static bool is_dense(const struct pattern *p, int first, int end)
 {
     for (int lane = first; lane < end; lane++)
-        if (!p->in_use[lane] || p->distances[lane] != p->distances[first] + (int64_t)(lane - first) * scalar_bytes(p->type) / scalar_bytes(p->array->type))
+        if (!p->in_use[lane] || p->distances[lane] != p->distances[first] + (int64_t)(lane - first) *
+                                                                                scalar_bytes(p->type) /
+                                                                                scalar_bytes(p->array->type))
             return false;
     return true;
 }
@@ -107,7 +109,8 @@ static struct expr *load_lanes(struct context *cx, const struct pattern *p, int 
 static struct expr *load_pattern(struct context *cx, const struct pattern *p, struct expr *fallback)
 {
     if (is_dense(p, 0, p->lanes))
-        return make_load_as(cx, p->type, p->array, p->lanes, offset_at(cx, p, p->distances[0]), p->guard, fallback);
+        return make_load_as(cx, p->type, p->array, p->lanes, offset_at(cx, p, p->distances[0]), p->guard,
+                            fallback);
     struct exprs mask = {0};
     for (int lane = 0; lane < p->lanes; lane++)
         PUSH(cx, mask, make_bool(cx, p->in_use[lane]));
@@ -129,7 +132,8 @@ static struct expr *vectorise_load(struct vectoriser *v, struct expr *e, int lan
     for (int lane = 0; lane < lanes; lane++) {
         struct expr *lane_offset = lane_value(v, offset, lane);
         struct expr *lane_guard = lane_value(v, guard, lane);
-        PUSH(cx, parts, make_load_as(cx, e->type, e->var, 1, lane_offset, lane_guard, lane_value(v, fallback, lane)));
+        PUSH(cx, parts,
+             make_load_as(cx, e->type, e->var, 1, lane_offset, lane_guard, lane_value(v, fallback, lane)));
     }
     return make_concat(cx, parts);
 }

@@ -20,11 +20,14 @@ static bool choose_form(const struct target *target, const struct product *produ
     bool on_x86 = target->dot_product == DOT_X86_VNNI || target->dot_product == DOT_X86_PAIRS;
     bool bytes = interval_within(weights, scalar_range(TYPE_I8)) && data.hi - data.lo <= UINT8_MAX;
     enum scalar type = on_x86 ? TYPE_U8 : TYPE_I8;
-    *form = (struct dot_form){4, type, TYPE_I8, interval_within(data, scalar_range(type)) ? 0 : data.lo - scalar_range(type).lo};
-    if (bytes && target->dot_product != DOT_NONE && target->dot_product != DOT_X86_PAIRS && (!form->offset || all_constant(product->weights)))
+    *form = (struct dot_form){
+        4, type, TYPE_I8, interval_within(data, scalar_range(type)) ? 0 : data.lo - scalar_range(type).lo};
+    if (bytes && target->dot_product != DOT_NONE && target->dot_product != DOT_X86_PAIRS &&
+        (!form->offset || all_constant(product->weights)))
         return true;
     *form = (struct dot_form){2, TYPE_I16, TYPE_I16};
-    return on_x86 && interval_within(data, scalar_range(TYPE_I16)) && interval_within(weights, scalar_range(TYPE_I16));
+    return on_x86 && interval_within(data, scalar_range(TYPE_I16)) &&
+           interval_within(weights, scalar_range(TYPE_I16));
 }
 
 /* The folded axis along which the data lies closest together, if it is no part of a window. */
@@ -34,7 +37,8 @@ static struct var *channel_axis(struct context *cx, const struct product *produc
     EACH (expr, index, product->read->args)
         EACH (var, axis, product->sum->folded) {
             int64_t stride;
-            if (index->type == TYPE_I32 && stride_along(cx, index, axis, &stride) && stride == 1 && !expr_uses_any(index, product->pixels))
+            if (index->type == TYPE_I32 && stride_along(cx, index, axis, &stride) && stride == 1 &&
+                !expr_uses_any(index, product->pixels))
                 channel = axis;
         }
     return channel;
@@ -52,7 +56,8 @@ static struct expr *sum_weights(struct context *cx, const struct product *produc
     struct vars folded = clone_axes(&cloner, product->sum->folded);
     struct exprs weight = one_expr(cx, rewrite_expr(&cloner, product->weights));
     struct stmt *total = new_reduce(cx, "total", folded, product->sum->combiner, (struct stmts){0}, weight);
-    struct stmt *totals = new_map(cx, "weight_sums", axes, one_stmt(cx, total), read_results(cx, total, (struct exprs){0}));
+    struct stmt *totals =
+        new_map(cx, "weight_sums", axes, one_stmt(cx, total), read_results(cx, total, (struct exprs){0}));
     note_if_constant(cx, totals);
     PUSH(cx, *before, totals);
     return read_results(cx, totals, make_vars(cx, used)).at[0];
@@ -76,21 +81,27 @@ void use_dot_product(struct context *cx, const struct target *target, struct stm
 {
     struct product product;
     struct dot_form form;
-    if (!find_product(cx, map, &product) || product.data->type != TYPE_I32 || product.conditional || !product.channels.count || !choose_form(target, &product, &form))
+    if (!find_product(cx, map, &product) || product.data->type != TYPE_I32 || product.conditional ||
+        !product.channels.count || !choose_form(target, &product, &form))
         return;
     struct var *channel = channel_axis(cx, &product);
     if (!channel)
         return;
     if (form.offset)
-        add_to_result(cx, &product, make_binary_int(cx, OP_MUL, sum_weights(cx, &product, before), form.offset));
+        add_to_result(cx, &product,
+                      make_binary_int(cx, OP_MUL, sum_weights(cx, &product, before), form.offset));
 
     /* Channels past the last have a weight of 0. */
     struct stmt *sum = product.sum;
     struct var *padded = new_axis(cx, channel->name, round_up(extent_of(channel), form.width), ROLE_SERIAL);
-    struct expr *data = narrowed(cx, substitute(cx, product.data, channel, make_var(cx, padded)), form.offset, form.data_type);
-    struct expr *weight = narrowed(cx, substitute(cx, product.weights, channel, make_var(cx, padded)), 0, form.weight_type);
-    weight = make_select(cx, make_binary_int(cx, OP_LT, make_var(cx, padded), extent_of(channel)), weight, make_int(cx, weight->type, 0));
-    sum->values = one_expr(cx, make_binary(cx, OP_MUL, make_convert(cx, TYPE_I32, data), make_convert(cx, TYPE_I32, weight)));
+    struct expr *data = narrowed(cx, substitute(cx, product.data, channel, make_var(cx, padded)), form.offset,
+                                 form.data_type);
+    struct expr *weight =
+        narrowed(cx, substitute(cx, product.weights, channel, make_var(cx, padded)), 0, form.weight_type);
+    weight = make_select(cx, make_binary_int(cx, OP_LT, make_var(cx, padded), extent_of(channel)), weight,
+                         make_int(cx, weight->type, 0));
+    sum->values = one_expr(
+        cx, make_binary(cx, OP_MUL, make_convert(cx, TYPE_I32, data), make_convert(cx, TYPE_I32, weight)));
     replace_axis(cx, sum, channel, (struct vars){0});
     PUSH(cx, sum->folded, padded);
     split_axis(cx, sum, padded, form.width).inner->role = ROLE_UNROLL;

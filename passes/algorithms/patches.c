@@ -1,5 +1,6 @@
 /* The algorithms that only change where the data is read from: a whole patch matrix, a patch matrix for
- * each block of pixels, a packed tile with its halo for each block, or the source itself under merged axes. */
+ * each block of pixels, a packed tile with its halo for each block, or the source itself under merged axes.
+ */
 #include "passes/algorithms/product.h"
 
 #include "passes/nest.h"
@@ -15,7 +16,8 @@ static struct vars used_by(struct context *cx, const struct expr *e, struct vars
 }
 
 /* A row for each pixel, holding what the sum reads for it. Integers are stored as narrow as they came. */
-static bool plan_patches(struct context *cx, const struct product *product, struct vars rows, struct nesting *nesting)
+static bool plan_patches(struct context *cx, const struct product *product, struct vars rows,
+                         struct nesting *nesting)
 {
     struct vars axes = {0};
     vars_append(cx, &axes, rows);
@@ -41,11 +43,13 @@ bool apply_im2col(struct context *cx, const struct product *product, struct stmt
 }
 
 /* Orders the map's axes as blocks, then the pixels of a block, then channels. Returns the middle ones. */
-static struct vars split_into_blocks(struct context *cx, const struct target *target, const struct product *product)
+static struct vars split_into_blocks(struct context *cx, const struct target *target,
+                                     const struct product *product)
 {
     enum { FEWEST_PIXELS = 8 };
     int64_t row_bytes = saturating_mul(point_count(product->sum->folded), scalar_bytes(product->data->type));
-    int64_t share = saturating_mul(point_count(product->pixels), point_count(product->shared)) / target->max_groups;
+    int64_t share =
+        saturating_mul(point_count(product->pixels), point_count(product->shared)) / target->max_groups;
     int64_t room = max64(FEWEST_PIXELS, min64(share, target->local_bytes / 2 / row_bytes));
     struct vars order = {0};
     struct vars inner = {0};
@@ -55,7 +59,8 @@ static struct vars split_into_blocks(struct context *cx, const struct target *ta
         room /= extent_of(product->pixels.at[--first_whole]);
     if (first_whole) {
         struct var *cut = product->pixels.at[first_whole - 1];
-        struct split split = split_axis(cx, product->map, cut, ceil_div(extent_of(cut), ceil_div(extent_of(cut), room)));
+        struct split split =
+            split_axis(cx, product->map, cut, ceil_div(extent_of(cut), ceil_div(extent_of(cut), room)));
         vars_append(cx, &order, vars_slice(product->pixels, 0, first_whole - 1));
         PUSH(cx, order, split.outer);
         PUSH(cx, inner, split.inner);
@@ -67,7 +72,8 @@ static struct vars split_into_blocks(struct context *cx, const struct target *ta
     return inner;
 }
 
-static bool nest_in_blocks(struct context *cx, const struct target *target, const struct product *whole, bool as_patches)
+static bool nest_in_blocks(struct context *cx, const struct target *target, const struct product *whole,
+                           bool as_patches)
 {
     struct vars inner = split_into_blocks(cx, target, whole);
     struct product product;

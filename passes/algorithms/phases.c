@@ -18,15 +18,18 @@ struct phase_test {
     int64_t constant;
 };
 
-static bool read_phase_test(struct context *cx, const struct stmt *map, struct expr *e, struct phase_test *found)
+static bool read_phase_test(struct context *cx, const struct stmt *map, struct expr *e,
+                            struct phase_test *found)
 {
-    if (!is_op(e, OP_EQ) || !is_value(e->args.at[1], 0) || !is_op(e->args.at[0], OP_MOD) || e->args.at[0]->type != TYPE_I32)
+    if (!is_op(e, OP_EQ) || !is_value(e->args.at[1], 0) || !is_op(e->args.at[0], OP_MOD) ||
+        e->args.at[0]->type != TYPE_I32)
         return false;
     const struct expr *stride = e->args.at[0]->args.at[1];
     if (stride->kind != EXPR_CONST || stride->value.i < 2 || stride->value.i > LARGEST_STRIDE)
         return false;
     struct linear sum = linear_of(cx, e->args.at[0]->args.at[0]);
-    *found = (struct phase_test){e, .stride = stride->value.i, .constant = floor_mod(sum.constant, stride->value.i)};
+    *found = (struct phase_test){e, .stride = stride->value.i,
+                                 .constant = floor_mod(sum.constant, stride->value.i)};
     for (int i = 0; i < sum.count; i++) {
         struct var *axis = sum.at[i].atom->kind == EXPR_VAR ? sum.at[i].atom->var : NULL;
         if (!found->position && vars_has(map->axes, axis) && sum.at[i].scale == 1) {
@@ -41,7 +44,8 @@ static bool read_phase_test(struct context *cx, const struct stmt *map, struct e
     return found->position != NULL;
 }
 
-static struct expr *with_outcome(struct context *cx, struct expr *value, const struct expr *test, bool outcome)
+static struct expr *with_outcome(struct context *cx, struct expr *value, const struct expr *test,
+                                 bool outcome)
 {
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     bind_expr(&rewriter, test, make_bool(cx, outcome));
@@ -59,7 +63,8 @@ static bool find_phase_test(struct context *cx, const struct stmt *map, struct p
 }
 
 /* The taps that pass are every `step`-th from a first one, which solves the test for the phase. */
-static struct expr *first_tap(struct context *cx, const struct phase_test *t, struct expr *shifted_phase, int64_t step)
+static struct expr *first_tap(struct context *cx, const struct phase_test *t, struct expr *shifted_phase,
+                              int64_t step)
 {
     int64_t common = t->stride / step;
     int64_t factor = 0;
@@ -82,7 +87,8 @@ static void split_at_test(struct context *cx, struct stmt *map, const struct pha
     struct expr *passes = make_binary_int(cx, OP_LT, make_binary_int(cx, OP_MOD, shifted, common), 1);
     if (t->tap) {
         struct var *round = new_axis(cx, t->tap->name, ceil_div(extent_of(t->tap), step), ROLE_SERIAL);
-        struct expr *tap = make_binary(cx, OP_ADD, first_tap(cx, t, shifted, step), make_binary_int(cx, OP_MUL, make_var(cx, round), step));
+        struct expr *tap = make_binary(cx, OP_ADD, first_tap(cx, t, shifted, step),
+                                       make_binary_int(cx, OP_MUL, make_var(cx, round), step));
         value = substitute(cx, value, t->tap, simplify(cx, tap));
         passes = make_binary(cx, OP_AND, passes, make_binary_int(cx, OP_LT, tap, extent_of(t->tap)));
         replace_axis(cx, sum, t->tap, (struct vars){&round, 1});
@@ -94,6 +100,7 @@ void split_phases(struct context *cx, struct stmt *map)
 {
     struct product product;
     struct phase_test test;
-    while (map->axes.count < MAX_AXES / 4 && find_product(cx, map, &product) && find_phase_test(cx, map, &test))
+    while (map->axes.count < MAX_AXES / 4 && find_product(cx, map, &product) &&
+           find_phase_test(cx, map, &test))
         split_at_test(cx, map, &test);
 }

@@ -24,7 +24,8 @@ static int64_t likeness_to_data(const struct product *product, const struct expr
         return -1;
     bool has_window = false;
     EACH (expr, index, read->args)
-        has_window = has_window || (expr_uses_any(index, product->map->axes) && expr_uses_any(index, product->sum->folded));
+        has_window = has_window ||
+                     (expr_uses_any(index, product->map->axes) && expr_uses_any(index, product->sum->folded));
     int64_t points = 1;
     EACH (var, axis, product->map->axes)
         points = expr_uses(read, axis) ? min64(MAX_ELEMENTS, points * extent_of(axis)) : points;
@@ -35,11 +36,13 @@ bool find_product(struct context *cx, struct stmt *map, struct product *product)
 {
     struct stmt *sum = map->kind == STMT_MAP && map->body.count == 1 ? map->body.at[0] : NULL;
     if (!sum || sum->kind != STMT_REDUCE || sum->body.count || sum->start.count || sum->values.count != 1 ||
-        !combiner_part_is(sum->combiner, 0, OP_ADD) || (map->axes.count && map->axes.at[0]->role != ROLE_SERIAL))
+        !combiner_part_is(sum->combiner, 0, OP_ADD) ||
+        (map->axes.count && map->axes.at[0]->role != ROLE_SERIAL))
         return false;
     *product = (struct product){map, sum};
     struct expr *value = sum->values.at[0];
-    for (; is_op(value, OP_SELECT) && is_index_math(value->args.at[0]) && is_value(value->args.at[2], 0); value = value->args.at[1])
+    for (; is_op(value, OP_SELECT) && is_index_math(value->args.at[0]) && is_value(value->args.at[2], 0);
+         value = value->args.at[1])
         product->conditional = true;
     if (!is_op(value, OP_MUL))
         return false;
@@ -50,9 +53,14 @@ bool find_product(struct context *cx, struct stmt *map, struct product *product)
     product->read = reads[data];
     EACH (var, axis, map->axes) {
         bool of_data = expr_uses(product->data, axis);
-        PUSH(cx, *(!expr_uses(product->weights, axis) ? &product->pixels : of_data ? &product->shared : &product->channels), axis);
+        PUSH(cx,
+             *(!expr_uses(product->weights, axis) ? &product->pixels
+               : of_data                          ? &product->shared
+                                                  : &product->channels),
+             axis);
     }
-    return product->read && is_index_math(flat_offset(cx, product->read->var->shape, read_indices(product->read)));
+    return product->read &&
+           is_index_math(flat_offset(cx, product->read->var->shape, read_indices(product->read)));
 }
 
 bool all_constant(const struct expr *e)

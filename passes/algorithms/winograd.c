@@ -14,9 +14,14 @@ static const double FILTER_2[4][3] = {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.
 static const double OUTPUT_2[2][4] = {{1, 1, 1, 0}, {0, 1, -1, -1}};
 static const double INPUT_4[6][6] = {{4, 0, -5, 0, 1, 0},  {0, -4, -4, 1, 1, 0}, {0, 4, -4, -1, 1, 0},
                                      {0, -2, -1, 2, 1, 0}, {0, 2, -1, -2, 1, 0}, {0, 4, 0, -5, 0, 1}};
-static const double FILTER_4[6][3] = {{1.0 / 4, 0, 0},                 {-1.0 / 6, -1.0 / 6, -1.0 / 6},  {-1.0 / 6, 1.0 / 6, -1.0 / 6},
-                                      {1.0 / 24, 1.0 / 12, 1.0 / 6}, {1.0 / 24, -1.0 / 12, 1.0 / 6}, {0, 0, 1}};
-static const double OUTPUT_4[4][6] = {{1, 1, 1, 1, 1, 0}, {0, 1, -1, 2, -2, 0}, {0, 1, 1, 4, 4, 0}, {0, 1, -1, 8, -8, 1}};
+static const double FILTER_4[6][3] = {{1.0 / 4, 0, 0},
+                                      {-1.0 / 6, -1.0 / 6, -1.0 / 6},
+                                      {-1.0 / 6, 1.0 / 6, -1.0 / 6},
+                                      {1.0 / 24, 1.0 / 12, 1.0 / 6},
+                                      {1.0 / 24, -1.0 / 12, 1.0 / 6},
+                                      {0, 0, 1}};
+static const double OUTPUT_4[4][6] = {
+    {1, 1, 1, 1, 1, 0}, {0, 1, -1, 2, -2, 0}, {0, 1, 1, 4, 4, 0}, {0, 1, -1, 8, -8, 1}};
 
 struct winograd {
     struct context *cx;
@@ -24,8 +29,8 @@ struct winograd {
     const struct product *product;
     const struct winograd_plan *plan;
     enum scalar type;
-    int64_t points;     /* along a side of a transformed tile */
-    struct vars inputs; /* the folded axes that are not taps */
+    int64_t points;          /* along a side of a transformed tile */
+    struct vars inputs;      /* the folded axes that are not taps */
     struct expr *first_tile; /* of the block */
     struct expr *first_channel;
 };
@@ -66,9 +71,12 @@ static struct expr *plus(const struct winograd *w, struct expr *first, struct va
     return simplify(w->cx, make_binary(w->cx, OP_ADD, first, at(w, axis)));
 }
 
-static struct var *matrix(const struct winograd *w, const char *name, const void *values, int64_t rows, int64_t columns)
+static struct var *matrix(const struct winograd *w, const char *name, const void *values, int64_t rows,
+                          int64_t columns)
 {
-    struct var *array = new_array(w->cx, name, w->type, (struct shape){arena_copy(w->cx, (int64_t[]){rows, columns}, 2, sizeof rows), 2});
+    struct var *array =
+        new_array(w->cx, name, w->type,
+                  (struct shape){arena_copy(w->cx, (int64_t[]){rows, columns}, 2, sizeof rows), 2});
     void *data = arena_alloc(w->cx, (size_t)array_bytes(array), 1);
     for (int64_t i = 0; i < rows * columns; i++)
         store_number(w->type, data, i, load_number(TYPE_F64, values, i));
@@ -78,19 +86,22 @@ static struct var *matrix(const struct winograd *w, const char *name, const void
     return array;
 }
 
-static struct expr *add_sum(const struct winograd *w, struct stmts *body, struct vars folded, struct expr *a, struct expr *b)
+static struct expr *add_sum(const struct winograd *w, struct stmts *body, struct vars folded, struct expr *a,
+                            struct expr *b)
 {
     struct exprs term = one_expr(w->cx, make_binary(w->cx, OP_MUL, a, b));
-    struct stmt *sum = new_reduce(w->cx, "acc", folded, builtin_combiner(w->cx, OP_ADD, term), (struct stmts){0}, term);
+    struct stmt *sum =
+        new_reduce(w->cx, "acc", folded, builtin_combiner(w->cx, OP_ADD, term), (struct stmts){0}, term);
     PUSH(w->cx, *body, sum);
     return make_scalar_read(w->cx, sum->results.at[0]);
 }
 
 /* Row `row` of `transform`, applied to `value` along `column`. */
-static struct expr *add_transform(const struct winograd *w, struct stmts *body, struct var *transform, struct var *row, struct var *column,
-                                  struct expr *value)
+static struct expr *add_transform(const struct winograd *w, struct stmts *body, struct var *transform,
+                                  struct var *row, struct var *column, struct expr *value)
 {
-    return add_sum(w, body, VARS(column), make_read(w->cx, transform, INDICES(at(w, row), at(w, column)), NULL), value);
+    return add_sum(w, body, VARS(column),
+                   make_read(w->cx, transform, INDICES(at(w, row), at(w, column)), NULL), value);
 }
 
 static struct var *lane_axis(const struct winograd *w, struct vectors vectors)
@@ -111,7 +122,8 @@ static void bind_digits(struct rewriter *rewriter, struct vars axes, struct expr
 }
 
 /* Binds the pixel axes to a place within a tile of the block. Returns whether that place is in the map. */
-static struct expr *bind_pixel(const struct winograd *w, struct rewriter *rewriter, struct var *tile, struct var *row, struct var *column)
+static struct expr *bind_pixel(const struct winograd *w, struct rewriter *rewriter, struct var *tile,
+                               struct var *row, struct var *column)
 {
     struct context *cx = w->cx;
     struct vars pixels = w->product->pixels;
@@ -142,13 +154,15 @@ static struct var *transform_weights(const struct winograd *w, struct stmts *bef
     struct var *filter = matrix(w, "g", w->points == 4 ? (const void *)FILTER_2 : FILTER_4, w->points, 3);
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     struct vars axes = clone_axes(&rewriter, w->product->shared);
-    struct vars own = VARS(new_axis(cx, "a", w->points, ROLE_SERIAL), new_axis(cx, "b", w->points, ROLE_SERIAL),
-                           new_axis(cx, "c", w->plan->inputs, ROLE_SERIAL), new_axis(cx, "k", w->plan->channels, ROLE_SERIAL));
+    struct vars own = VARS(
+        new_axis(cx, "a", w->points, ROLE_SERIAL), new_axis(cx, "b", w->points, ROLE_SERIAL),
+        new_axis(cx, "c", w->plan->inputs, ROLE_SERIAL), new_axis(cx, "k", w->plan->channels, ROLE_SERIAL));
     struct vars taps = VARS(new_axis(cx, "r", 3, ROLE_SERIAL), new_axis(cx, "s", 3, ROLE_SERIAL));
     struct expr *scale = make_int(cx, w->type, 1);
     for (int d = 0; d < 2; d++) {
         struct expr *tap = at(w, taps.at[d]);
-        bind_var(&rewriter, windows->taps[d], windows->reversed[d] ? make_binary(cx, OP_SUB, make_index(cx, 2), tap) : tap);
+        bind_var(&rewriter, windows->taps[d],
+                 windows->reversed[d] ? make_binary(cx, OP_SUB, make_index(cx, 2), tap) : tap);
         scale = make_binary(cx, OP_MUL, scale, make_read(cx, filter, INDICES(at(w, own.at[d]), tap), NULL));
     }
     bind_digits(&rewriter, w->inputs, at(w, own.at[2]));
@@ -166,7 +180,8 @@ static struct var *transform_weights(const struct winograd *w, struct stmts *bef
 static struct stmt *transform_inputs(const struct winograd *w)
 {
     struct context *cx = w->cx;
-    struct var *transform = matrix(w, "bt", w->points == 4 ? (const void *)INPUT_2 : INPUT_4, w->points, w->points);
+    struct var *transform =
+        matrix(w, "bt", w->points == 4 ? (const void *)INPUT_2 : INPUT_4, w->points, w->points);
     struct var *tile = new_axis(cx, "tile", w->plan->tiles_per_block, ROLE_SERIAL);
     struct vectors inputs = vectors_over(w, "c", w->plan->inputs);
 
@@ -180,17 +195,21 @@ static struct stmt *transform_inputs(const struct winograd *w)
     for (int d = 0; d < 2; d++)
         bind_var(&rewriter, w->plan->windows.taps[d], make_index(cx, w->plan->windows.reversed[d] ? 2 : 0));
     struct stmts down = {0};
-    struct expr *value = add_transform(w, &down, transform, a, row, rewrite_expr(&rewriter, w->product->data));
-    struct stmt *columns = scheduled(new_map(cx, "columns", VARS(column, a, lane), down, one_expr(cx, value)), "transform down");
+    struct expr *value =
+        add_transform(w, &down, transform, a, row, rewrite_expr(&rewriter, w->product->data));
+    struct stmt *columns =
+        scheduled(new_map(cx, "columns", VARS(column, a, lane), down, one_expr(cx, value)), "transform down");
 
     a = new_axis(cx, "a", w->points, ROLE_SERIAL);
     column = new_axis(cx, "s", w->points, ROLE_UNROLL);
     struct var *b = new_axis(cx, "b", w->points, ROLE_UNROLL);
     lane = lane_axis(w, inputs);
     struct stmts across = one_stmt(cx, columns);
-    value = add_transform(w, &across, transform, b, column, read_results(cx, columns, make_vars(cx, VARS(column, a, lane))).at[0]);
+    value = add_transform(w, &across, transform, b, column,
+                          read_results(cx, columns, make_vars(cx, VARS(column, a, lane))).at[0]);
     struct stmt *map = NEW(cx, struct stmt);
-    *map = (struct stmt){STMT_MAP, .axes = VARS(tile, inputs.loop, a, b, lane), .body = across, .values = one_expr(cx, value),
+    *map = (struct stmt){STMT_MAP, .axes = VARS(tile, inputs.loop, a, b, lane), .body = across,
+                         .values = one_expr(cx, value),
                          .place = INDICES(at(w, a), at(w, b), at(w, tile), plus(w, inputs.first, lane))};
     struct shape shape = shape_of_axes(cx, VARS(a, b, tile));
     PUSH(cx, shape, w->plan->inputs);
@@ -202,12 +221,17 @@ static struct stmt *transform_inputs(const struct winograd *w)
 static struct stmt *multiply(const struct winograd *w, struct var *inputs, struct var *weights)
 {
     struct context *cx = w->cx;
-    struct vars axes = VARS(new_axis(cx, "a", w->points, ROLE_SERIAL), new_axis(cx, "b", w->points, ROLE_SERIAL),
-                            new_axis(cx, "tile", w->plan->tiles_per_block, ROLE_SERIAL), new_axis(cx, "k", w->plan->channels_per_block, ROLE_SERIAL));
+    struct vars axes =
+        VARS(new_axis(cx, "a", w->points, ROLE_SERIAL), new_axis(cx, "b", w->points, ROLE_SERIAL),
+             new_axis(cx, "tile", w->plan->tiles_per_block, ROLE_SERIAL),
+             new_axis(cx, "k", w->plan->channels_per_block, ROLE_SERIAL));
     struct var *c = new_axis(cx, "c", w->plan->inputs, ROLE_SERIAL);
     struct exprs weight = make_vars(cx, w->product->shared);
-    exprs_append(cx, &weight, INDICES(at(w, axes.at[0]), at(w, axes.at[1]), at(w, c), plus(w, w->first_channel, axes.at[3])));
-    struct expr *input = make_read(cx, inputs, make_vars(cx, VARS(axes.at[0], axes.at[1], axes.at[2], c)), NULL);
+    exprs_append(
+        cx, &weight,
+        INDICES(at(w, axes.at[0]), at(w, axes.at[1]), at(w, c), plus(w, w->first_channel, axes.at[3])));
+    struct expr *input =
+        make_read(cx, inputs, make_vars(cx, VARS(axes.at[0], axes.at[1], axes.at[2], c)), NULL);
     struct stmts body = {0};
     struct expr *value = add_sum(w, &body, VARS(c), input, make_read(cx, weights, weight, NULL));
     return new_map(cx, "products", axes, body, one_expr(cx, value));
@@ -218,7 +242,8 @@ static struct vars transform_outputs(const struct winograd *w, struct var *produ
 {
     struct context *cx = w->cx;
     int64_t outputs = w->plan->outputs;
-    struct var *transform = matrix(w, "at", w->points == 4 ? (const void *)OUTPUT_2 : OUTPUT_4, outputs, w->points);
+    struct var *transform =
+        matrix(w, "at", w->points == 4 ? (const void *)OUTPUT_2 : OUTPUT_4, outputs, w->points);
     struct var *tile = new_axis(cx, "tile", w->plan->tiles_per_block, ROLE_SERIAL);
     struct vectors channels = vectors_over(w, "k", w->plan->channels_per_block);
 
@@ -227,21 +252,25 @@ static struct vars transform_outputs(const struct winograd *w, struct var *produ
     struct var *row = new_axis(cx, "i", outputs, ROLE_UNROLL);
     struct var *lane = lane_axis(w, channels);
     struct stmts down = {0};
-    struct expr *value = make_read(cx, products, INDICES(at(w, a), at(w, b), at(w, tile), plus(w, channels.first, lane)), NULL);
+    struct expr *value = make_read(
+        cx, products, INDICES(at(w, a), at(w, b), at(w, tile), plus(w, channels.first, lane)), NULL);
     value = add_transform(w, &down, transform, row, a, value);
-    struct stmt *columns = scheduled(new_map(cx, "columns", VARS(b, row, lane), down, one_expr(cx, value)), "transform down");
+    struct stmt *columns =
+        scheduled(new_map(cx, "columns", VARS(b, row, lane), down, one_expr(cx, value)), "transform down");
     PUSH(cx, *body, columns);
 
     row = new_axis(cx, "i", outputs, ROLE_SERIAL);
     b = new_axis(cx, "b", w->points, ROLE_UNROLL);
     struct var *column = new_axis(cx, "j", outputs, ROLE_UNROLL);
     lane = lane_axis(w, channels);
-    value = add_transform(w, body, transform, column, b, read_results(cx, columns, make_vars(cx, VARS(b, row, lane))).at[0]);
+    value = add_transform(w, body, transform, column, b,
+                          read_results(cx, columns, make_vars(cx, VARS(b, row, lane))).at[0]);
 
     struct stmt *map = w->product->map;
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     struct expr *inside = bind_pixel(w, &rewriter, tile, row, column);
-    bind_digits(&rewriter, w->product->channels, plus(w, make_binary(cx, OP_ADD, w->first_channel, channels.first), lane));
+    bind_digits(&rewriter, w->product->channels,
+                plus(w, make_binary(cx, OP_ADD, w->first_channel, channels.first), lane));
     bind_var(&rewriter, w->product->sum->results.at[0], value);
     map->place = rewrite_exprs(&rewriter, stmt_destination(cx, map));
     map->values = rewrite_exprs(&rewriter, map->values);
@@ -255,14 +284,21 @@ static void share_among_items(struct stmt *map, int count)
         map->axes.at[i]->role = ROLE_ITEM;
 }
 
-void apply_winograd(struct context *cx, const struct target *target, const struct product *product, const struct winograd_plan *plan,
-                    struct stmts *before)
+void apply_winograd(struct context *cx, const struct target *target, const struct product *product,
+                    const struct winograd_plan *plan, struct stmts *before)
 {
     struct var *tile_block = new_axis(cx, "tiles", ceil_div(plan->tiles, plan->tiles_per_block), ROLE_SERIAL);
-    struct var *channel_block = new_axis(cx, "channels", ceil_div(plan->channels, plan->channels_per_block), ROLE_SERIAL);
-    struct winograd *w = &(struct winograd){cx, target, product, plan, product->data->type, plan->outputs + 2,
-                                            .first_tile = piece_start(cx, tile_block, plan->tiles_per_block, plan->tiles),
-                                            .first_channel = piece_start(cx, channel_block, plan->channels_per_block, plan->channels)};
+    struct var *channel_block =
+        new_axis(cx, "channels", ceil_div(plan->channels, plan->channels_per_block), ROLE_SERIAL);
+    struct winograd *w = &(struct winograd){
+        cx,
+        target,
+        product,
+        plan,
+        product->data->type,
+        plan->outputs + 2,
+        .first_tile = piece_start(cx, tile_block, plan->tiles_per_block, plan->tiles),
+        .first_channel = piece_start(cx, channel_block, plan->channels_per_block, plan->channels)};
     EACH (var, axis, product->sum->folded)
         if (axis != plan->windows.taps[0] && axis != plan->windows.taps[1])
             PUSH(cx, w->inputs, axis);
@@ -285,8 +321,8 @@ void apply_winograd(struct context *cx, const struct target *target, const struc
     vars_append(cx, &axes, transform_outputs(w, products->results.at[0], &body));
     map->axes = axes;
     map->body = body;
-    map->notes.schedule = format(cx, "nest the transforms and products of %d tiles by %d channels", (int)plan->tiles_per_block,
-                                 (int)plan->channels_per_block);
+    map->notes.schedule = format(cx, "nest the transforms and products of %d tiles by %d channels",
+                                 (int)plan->tiles_per_block, (int)plan->channels_per_block);
     if (separate) {
         inputs->notes.algorithm = products->notes.algorithm = map->notes.algorithm;
         share_among_items(inputs, 2);

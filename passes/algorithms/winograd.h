@@ -25,12 +25,13 @@ struct winograd_plan {
 /* winograd_plan.c */
 bool find_window_pair(struct context *cx, const struct product *product, struct window_pair *windows);
 /* False if its arrays would be too large. */
-bool plan_winograd(struct context *cx, const struct target *target, const struct product *product, int outputs, struct winograd_plan *plan);
+bool plan_winograd(struct context *cx, const struct target *target, const struct product *product,
+                   int outputs, struct winograd_plan *plan);
 /* The direct sum, in the same model. */
 double direct_cycles(const struct target *target, const struct product *product);
 
 /* winograd.c */
-void apply_winograd(struct context *cx, const struct target *target, const struct product *product, const struct winograd_plan *plan,
-                    struct stmts *before);
+void apply_winograd(struct context *cx, const struct target *target, const struct product *product,
+                    const struct winograd_plan *plan, struct stmts *before);
 
 #endif

@@ -14,9 +14,11 @@ static const double PER_GATHERED_LANE = 1.5;
 static const double STRAGGLE = 0.15;
 
 /* Whether the data depends on the two axes only through their sum or difference. */
-static bool slides(struct context *cx, const struct product *product, struct var *position, struct var *tap, bool reversed)
+static bool slides(struct context *cx, const struct product *product, struct var *position, struct var *tap,
+                   bool reversed)
 {
-    struct expr *undone = make_binary(cx, reversed ? OP_ADD : OP_SUB, make_var(cx, position), make_var(cx, tap));
+    struct expr *undone =
+        make_binary(cx, reversed ? OP_ADD : OP_SUB, make_var(cx, position), make_var(cx, tap));
     return expr_uses(product->data, tap) && !expr_uses(substitute(cx, product->data, position, undone), tap);
 }
 
@@ -27,7 +29,8 @@ bool find_window_pair(struct context *cx, const struct product *product, struct 
         EACH (var, tap, product->sum->folded) {
             struct var *position = product->pixels.at[i];
             bool forwards = extent_of(tap) == 3 && slides(cx, product, position, tap, false);
-            if (extent_of(tap) != 3 || (found && tap == windows->taps[1]) || (!forwards && !slides(cx, product, position, tap, true)))
+            if (extent_of(tap) != 3 || (found && tap == windows->taps[1]) ||
+                (!forwards && !slides(cx, product, position, tap, true)))
                 continue;
             found++;
             windows->positions[2 - found] = position;
@@ -58,7 +61,8 @@ static double vectors_in(const struct target *target, enum scalar type, int64_t 
 double direct_cycles(const struct target *target, const struct product *product)
 {
     enum scalar type = product->data->type;
-    double weights = (double)point_count(product->sum->folded) * (double)point_count(product->channels) * (double)point_count(product->shared);
+    double weights = (double)point_count(product->sum->folded) * (double)point_count(product->channels) *
+                     (double)point_count(product->shared);
     double products = weights * (double)point_count(product->pixels) / vector_lanes(target, type);
     double bytes = weights * scalar_bytes(type);
     return overlapped(products * PER_PRODUCT, fetch_cycles(target, bytes, bytes)) / target->cores;
@@ -80,7 +84,8 @@ struct transform_cycles {
     double output;
 };
 
-static struct transform_cycles transform_cycles(struct context *cx, const struct target *target, const struct product *product,
+static struct transform_cycles transform_cycles(struct context *cx, const struct target *target,
+                                                const struct product *product,
                                                 const struct winograd_plan *plan)
 {
     double points = (plan->outputs + 2) * (plan->outputs + 2);
@@ -90,13 +95,15 @@ static struct transform_cycles transform_cycles(struct context *cx, const struct
         if (axis != plan->windows.taps[0] && axis != plan->windows.taps[1])
             PUSH(cx, inputs, axis);
     bool reads_vectors = is_contiguous(cx, product->read->var->shape, read_indices(product->read), inputs);
-    bool writes_vectors = is_contiguous(cx, product->map->results.at[0]->shape, stmt_destination(cx, product->map), product->channels);
+    bool writes_vectors = is_contiguous(cx, product->map->results.at[0]->shape,
+                                        stmt_destination(cx, product->map), product->channels);
     return (struct transform_cycles){points * (PER_TRANSFORMED_VALUE + (reads_vectors ? 0 : gathered)),
-                                     points * PER_TRANSFORMED_VALUE + (writes_vectors ? 0 : gathered * plan->outputs * plan->outputs)};
+                                     points * PER_TRANSFORMED_VALUE +
+                                         (writes_vectors ? 0 : gathered * plan->outputs * plan->outputs)};
 }
 
-static double blocked_cycles(const struct target *target, const struct product *product, const struct winograd_plan *plan,
-                             struct transform_cycles transform)
+static double blocked_cycles(const struct target *target, const struct product *product,
+                             const struct winograd_plan *plan, struct transform_cycles transform)
 {
     enum { ROWS_PER_TILE = 10 };
     enum scalar type = product->data->type;
@@ -105,13 +112,19 @@ static double blocked_cycles(const struct target *target, const struct product *
     double vectors = vectors_in(target, type, plan->channels_per_block);
     double weight_vectors = points * (double)plan->inputs * vectors;
     /* With one vector of channels, each product needs a load of its own. */
-    double products = weight_vectors * (tiles * PER_PRODUCT * (vectors > 1 ? 1 : 1.2) + ceil(tiles / ROWS_PER_TILE) * PER_WEIGHT_LOAD);
+    double products = weight_vectors * (tiles * PER_PRODUCT * (vectors > 1 ? 1 : 1.2) +
+                                        ceil(tiles / ROWS_PER_TILE) * PER_WEIGHT_LOAD);
     double row_bytes = points * (double)plan->inputs * scalar_bytes(type);
-    double fetch = fetch_cycles(target, row_bytes * (double)plan->channels_per_block, row_bytes * (double)plan->channels);
-    double block = overlapped(products, fetch) + tiles * (vectors_in(target, type, plan->inputs) * transform.input + vectors * transform.output);
-    double blocks = (double)ceil_div(plan->tiles, plan->tiles_per_block) * (double)ceil_div(plan->channels, plan->channels_per_block) *
+    double fetch = fetch_cycles(target, row_bytes * (double)plan->channels_per_block,
+                                row_bytes * (double)plan->channels);
+    double block =
+        overlapped(products, fetch) +
+        tiles * (vectors_in(target, type, plan->inputs) * transform.input + vectors * transform.output);
+    double blocks = (double)ceil_div(plan->tiles, plan->tiles_per_block) *
+                    (double)ceil_div(plan->channels, plan->channels_per_block) *
                     (double)point_count(product->shared);
-    return is_cpu(target) ? block * (ceil(blocks / target->cores) + STRAGGLE) : block * blocks / target->cores;
+    return is_cpu(target) ? block * (ceil(blocks / target->cores) + STRAGGLE)
+                          : block * blocks / target->cores;
 }
 
 static int64_t scratch_elements(const struct winograd_plan *plan)
@@ -121,24 +134,30 @@ static int64_t scratch_elements(const struct winograd_plan *plan)
 }
 
 /* A block's transformed inputs and products should stay in the cache. */
-static void choose_block(const struct target *target, const struct product *product, struct winograd_plan *best, struct transform_cycles transform)
+static void choose_block(const struct target *target, const struct product *product,
+                         struct winograd_plan *best, struct transform_cycles transform)
 {
     enum { MOST_TILES = 32, MOST_CHANNEL_BLOCKS = 16 };
     enum scalar type = product->data->type;
     struct winograd_plan trial = *best;
     best->cycles = INFINITY;
     for (int64_t blocks = 1; blocks <= MOST_CHANNEL_BLOCKS; blocks++) {
-        trial.channels_per_block = min64(trial.channels, round_up(ceil_div(trial.channels, blocks), vector_lanes(target, type)));
-        for (trial.tiles_per_block = 1; trial.tiles_per_block <= min64(trial.tiles, MOST_TILES); trial.tiles_per_block++) {
-            double fullness = (double)scratch_elements(&trial) * scalar_bytes(type) / ((double)target->cache_bytes * 0.47);
-            trial.cycles = blocked_cycles(target, product, &trial, transform) * (fullness > 1 ? 1.2 * fullness : 1 + 0.05 * fullness);
+        trial.channels_per_block =
+            min64(trial.channels, round_up(ceil_div(trial.channels, blocks), vector_lanes(target, type)));
+        for (trial.tiles_per_block = 1; trial.tiles_per_block <= min64(trial.tiles, MOST_TILES);
+             trial.tiles_per_block++) {
+            double fullness =
+                (double)scratch_elements(&trial) * scalar_bytes(type) / ((double)target->cache_bytes * 0.47);
+            trial.cycles = blocked_cycles(target, product, &trial, transform) *
+                           (fullness > 1 ? 1.2 * fullness : 1 + 0.05 * fullness);
             if (trial.cycles < best->cycles)
                 *best = trial;
         }
     }
 }
 
-bool plan_winograd(struct context *cx, const struct target *target, const struct product *product, int outputs, struct winograd_plan *plan)
+bool plan_winograd(struct context *cx, const struct target *target, const struct product *product,
+                   int outputs, struct winograd_plan *plan)
 {
     plan->outputs = outputs;
     plan->inputs = point_count(product->sum->folded) / 9;
@@ -149,7 +168,8 @@ bool plan_winograd(struct context *cx, const struct target *target, const struct
         plan->tiles = saturating_mul(plan->tiles, ceil_div(extent_of(axis), windowed ? outputs : 1));
     }
     plan->tiles_per_block = plan->tiles;
-    int64_t weights = saturating_mul(saturating_mul(plan->inputs, plan->channels), point_count(product->shared));
+    int64_t weights =
+        saturating_mul(saturating_mul(plan->inputs, plan->channels), point_count(product->shared));
     if (weights > MAX_ELEMENTS / 64 || plan->tiles > MAX_ELEMENTS)
         return false;
     struct transform_cycles transform = transform_cycles(cx, target, product, plan);
