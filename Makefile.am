@@ -277,6 +277,10 @@ libtests_la_SOURCES = \
 	tests/support/cases.h \
 	tests/support/convolutions.c \
 	tests/support/convolutions.h \
+	tests/support/generate.c \
+	tests/support/generate.h \
+	tests/support/generate_expr.c \
+	tests/support/generate_operator.c \
 	tests/support/harness.c \
 	tests/support/harness.h \
 	tests/support/main.c
@@ -284,11 +288,19 @@ libtests_la_SOURCES = \
 # The suites
 check_PROGRAMS = \
 	test-emitted-code \
+	test-generated \
+	test-language \
 	test-onnx-conv \
-	test-random-convolutions
+	test-printing \
+	test-random-convolutions \
+	test-simplify
 test_emitted_code_SOURCES = tests/test_emitted_code.c
+test_generated_SOURCES = tests/test_generated.c
+test_language_SOURCES = tests/test_language.c
 test_onnx_conv_SOURCES = tests/test_onnx_conv.c
+test_printing_SOURCES = tests/test_printing.c
 test_random_convolutions_SOURCES = tests/test_random_convolutions.c
+test_simplify_SOURCES = tests/test_simplify.c
 dist_check_SCRIPTS =
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites

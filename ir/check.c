@@ -96,7 +96,7 @@ static struct var *check_output(struct checker *c, struct program *program, stru
         vars_has(program->outputs, array)) {
         struct vars axes = axes_over(c->cx, part_shape(part));
         struct stmt *copy =
-            new_map(c->cx, "", axes, (struct stmts){0}, one_expr(c->cx, element_of(c, part, axes)));
+            new_map(c->cx, unnamed, axes, (struct stmts){0}, one_expr(c->cx, element_of(c, part, axes)));
         emit(c, copy, name.loc);
         array = copy->results.at[0];
     }
@@ -113,7 +113,9 @@ static struct program *check_fn(struct checker *c, const struct item *item)
     inside.body = &program->body;
     for (int i = 0; i < item->params.count; i++) {
         const struct param *param = &item->params.at[i];
+        c->cx->working_at = param->name.loc;
         struct var *array = new_array(c->cx, param->name.text, param->type, check_shape(c, param->dims));
+        c->cx->working_at = NOWHERE;
         array->constant = param->constant;
         require_rank(c, param->name, array);
         declare_value(&inside, array->name, part_of_array(c, param->name.loc, array));

@@ -42,6 +42,9 @@ struct checker {
     int64_t steps;
 };
 
+/* The name, by address, of an array that no `let` has named yet. */
+extern const char unnamed[];
+
 #define refuse(c, loc, ...) fail_at((c)->cx, FAULT_INPUT, loc, __VA_ARGS__)
 
 /* check_value.c: names, and values with their types */

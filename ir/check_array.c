@@ -5,7 +5,7 @@
 
 static struct part emit_map(struct checker *c, struct loc loc, struct vars axes, struct expr *value)
 {
-    return emit(c, new_map(c->cx, "", axes, (struct stmts){0}, one_expr(c->cx, value)), loc).at[0];
+    return emit(c, new_map(c->cx, unnamed, axes, (struct stmts){0}, one_expr(c->cx, value)), loc).at[0];
 }
 
 struct part choose_part(struct checker *c, struct expr *condition, struct part yes, struct part no)
@@ -22,7 +22,7 @@ static bool is_data(struct part part)
 
 static struct var *literal_of(struct context *cx, struct parts elements, struct shape shape)
 {
-    struct var *array = new_array(cx, "", part_type(elements.at[0]), shape);
+    struct var *array = new_array(cx, unnamed, part_type(elements.at[0]), shape);
     size_t stride = (size_t)(array_bytes(array) / elements.count);
     char *data = arena_alloc(cx, (size_t)elements.count, stride);
     for (int i = 0; i < elements.count; i++)

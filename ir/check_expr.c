@@ -64,18 +64,24 @@ static void check_operands(struct checker *c, const struct node *node, enum opco
                scalar_name(operands[0]->type));
 }
 
+/* For constant operands. */
+static bool overflows(struct context *cx, enum opcode op, struct exprs args)
+{
+    if (op == OP_SHL)
+        return make_binary(cx, OP_SHR, make_binary(cx, op, args.at[0], args.at[1]), args.at[1]) != args.at[0];
+    struct expr exact = {EXPR_APPLY, op, args.at[0]->type, .args = args};
+    derive_interval(&exact);
+    return exact.wraps;
+}
+
 static struct part check_operation(struct checker *c, const struct node *node, enum opcode op)
 {
     struct expr *args[2] = {NULL, NULL};
     int count = opcode_info(op)->operands == 1 ? 1 : 2;
     check_operands(c, node, op, count, args);
-    if (c->in_size && !is_shift(op)) {
-        struct expr exact = {EXPR_APPLY, op, args[0]->type, .args = {args, count}};
-        derive_interval(&exact);
-        if (exact.wraps)
-            fail_at(c->cx, FAULT_UNSUPPORTED, node->token.loc, "this size is over the limit of %s",
-                    scalar_name(exact.type));
-    }
+    if (c->in_size && overflows(c->cx, op, (struct exprs){args, count}))
+        fail_at(c->cx, FAULT_UNSUPPORTED, node->token.loc, "this size is over the limit of %s",
+                scalar_name(args[0]->type));
     return scalar_part(node->token.loc, count == 1 ? make_unary(c->cx, op, args[0])
                                                    : make_binary(c->cx, op, args[0], args[1]));
 }
@@ -108,20 +114,33 @@ static struct expr *narrow_index(struct context *cx, struct expr *index, int64_t
     return make_convert(cx, TYPE_I32, index);
 }
 
-struct exprs check_indices(struct checker *c, struct nodes nodes, struct shape shape, struct loc loc)
+static struct exprs check_wide_indices(struct checker *c, struct nodes nodes, int rank, struct loc loc)
 {
-    if (nodes.count != shape.count)
-        refuse(c, loc, "expected %d %s, one for each dimension, found %d", shape.count,
-               shape.count == 1 ? "index" : "indices", nodes.count);
+    if (nodes.count != rank)
+        refuse(c, loc, "expected %d %s, one for each dimension, found %d", rank,
+               rank == 1 ? "index" : "indices", nodes.count);
     struct exprs indices = {0};
     for (int d = 0; d < nodes.count; d++) {
         struct part part = check_single(c, nodes.at[d]);
         struct expr *index = require_scalar(c, part);
         if (!is_integer(index->type))
             refuse(c, part.loc, "expected an integer for an index, found %s", scalar_name(index->type));
-        PUSH(c->cx, indices, narrow_index(c->cx, index, shape.at[d]));
+        PUSH(c->cx, indices, index);
     }
     return indices;
+}
+
+static struct exprs narrow_indices(struct context *cx, struct exprs indices, struct shape shape)
+{
+    struct exprs narrow = {0};
+    for (int d = 0; d < indices.count; d++)
+        PUSH(cx, narrow, narrow_index(cx, indices.at[d], shape.at[d]));
+    return narrow;
+}
+
+struct exprs check_indices(struct checker *c, struct nodes nodes, struct shape shape, struct loc loc)
+{
+    return narrow_indices(c->cx, check_wide_indices(c, nodes, shape.count, loc), shape);
 }
 
 static struct loc start_of(const struct node *node)
@@ -134,7 +153,7 @@ static struct loc start_of(const struct node *node)
 static struct part check_read(struct checker *c, const struct node *node)
 {
     struct var *array = look_up_array(c, node->token);
-    struct exprs indices = check_indices(c, node->args, array->shape, node->token.loc);
+    struct exprs indices = check_wide_indices(c, node->args, array->shape.count, node->token.loc);
     struct expr *fallback = NULL;
     if (node->fallback)
         fallback = require(c, check_single(c, node->fallback), array->type, (struct shape){0},
@@ -146,7 +165,8 @@ static struct part check_read(struct checker *c, const struct node *node)
                    "unsafe read of '%s': this index lies in %" PRId64 "..%" PRId64
                    ", but the extent is %" PRId64 "; bound the index, or give a value for outside with '?\?'",
                    node->token.text, indices.at[d]->range.lo, indices.at[d]->range.hi, array->shape.at[d]);
-    return scalar_part(node->token.loc, make_read(c->cx, array, indices, fallback));
+    return scalar_part(node->token.loc,
+                       make_read(c->cx, array, narrow_indices(c->cx, indices, array->shape), fallback));
 }
 
 static struct parts inline_def(struct checker *c, const struct node *call, const struct binding *binding)
@@ -238,7 +258,10 @@ struct parts check_expr(struct checker *c, const struct node *node)
     if (++c->steps > MAX_STEPS)
         fail_at(c->cx, FAULT_UNSUPPORTED, node->token.loc,
                 "with its defs inlined, the program is over the limit of %d expressions", MAX_STEPS);
+    struct loc outer = c->cx->working_at;
+    c->cx->working_at = node->token.loc;
     struct parts parts = check_node(c, node);
+    c->cx->working_at = outer;
     c->depth--;
     return parts;
 }
@@ -246,7 +269,7 @@ struct parts check_expr(struct checker *c, const struct node *node)
 static void name_result(struct part part, const char *name)
 {
     struct var *array = part.array ? part.array : part.scalar->var;
-    if (array && !array->name[0] && (part.array || !array->shape.count))
+    if (array && array->name == unnamed && (part.array || !array->shape.count))
         array->name = name;
 }
 

@@ -71,7 +71,7 @@ static struct parts emit_map_of_arrays(struct checker *c, const struct stmt *map
         vars_append(c->cx, &axes, inner);
         while (end < parts.count && shapes_equal(part_shape(parts.at[end]), shape))
             PUSH(c->cx, values, element_of(c, parts.at[end++], inner));
-        struct stmt *stmt = new_map(c->cx, "", axes, map->body, values);
+        struct stmt *stmt = new_map(c->cx, unnamed, axes, map->body, values);
         if (end < parts.count) {
             struct rewriter rewriter = new_rewriter(c->cx);
             stmt = clone_stmt(&rewriter, stmt);
@@ -89,11 +89,11 @@ static struct parts emit_reduce(struct checker *c, struct stmt *reduce, struct l
     struct vars segment = reduce->axes;
     reduce->axes = (struct vars){0};
     reduce->loc = loc;
-    add_results(c->cx, reduce, segment.count ? "acc" : "", (struct shape){0});
+    add_results(c->cx, reduce, segment.count ? "acc" : unnamed, (struct shape){0});
     if (!segment.count)
         return emit(c, reduce, loc);
     struct exprs values = read_results(c->cx, reduce, (struct exprs){0});
-    return emit(c, new_map(c->cx, "", segment, one_stmt(c->cx, reduce), values), loc);
+    return emit(c, new_map(c->cx, unnamed, segment, one_stmt(c->cx, reduce), values), loc);
 }
 
 static struct shape result_shape(struct checker *c, const struct stmt *stmt, struct shape into)
@@ -162,6 +162,6 @@ struct parts check_segop(struct checker *c, const struct node *node)
         parts.at[0] = require(c, parts.at[0], stmt->base->type, (struct shape){0}, "the scattered value");
     if (!stmt->combiner)
         stmt->values = require_scalars(c, parts);
-    add_results(c->cx, stmt, "", result_shape(c, stmt, into));
+    add_results(c->cx, stmt, unnamed, result_shape(c, stmt, into));
     return emit(c, stmt, loc);
 }

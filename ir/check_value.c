@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char unnamed[] = "result";
+
 struct binding *declare(struct checker *c, enum binding_kind kind, const char *name)
 {
     struct binding *binding = NEW(c->cx, struct binding);

@@ -79,6 +79,9 @@ void fail_at(struct context *cx, enum fault fault, struct loc loc, const char *f
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
+    if (!loc.position && fault == FAULT_UNSUPPORTED)
+        loc = cx->working_at;
+    cx->working_at = NOWHERE;
     if (loc.position && cx->source)
         describe_place(cx, loc.position - 1, what);
     else

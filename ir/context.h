@@ -28,6 +28,7 @@ struct context {
     const char *source_name;
     const char *source;
     size_t source_size;
+    struct loc working_at; /* shown if a limit is met by code that knows no place */
 
     /* Equal expressions are one node, so pointers compare them and rewrites share work. */
     struct expr **interned;
