@@ -287,17 +287,25 @@ libtests_la_SOURCES = \
 
 # The suites
 check_PROGRAMS = \
+	test-builders \
+	test-conv-reports \
 	test-emitted-code \
+	test-examples \
 	test-generated \
 	test-language \
 	test-onnx-conv \
+	test-onnx-conv-forms \
 	test-printing \
 	test-random-convolutions \
 	test-simplify
+test_builders_SOURCES = tests/test_builders.c
+test_conv_reports_SOURCES = tests/test_conv_reports.c
 test_emitted_code_SOURCES = tests/test_emitted_code.c
+test_examples_SOURCES = tests/test_examples.c
 test_generated_SOURCES = tests/test_generated.c
 test_language_SOURCES = tests/test_language.c
 test_onnx_conv_SOURCES = tests/test_onnx_conv.c
+test_onnx_conv_forms_SOURCES = tests/test_onnx_conv_forms.c
 test_printing_SOURCES = tests/test_printing.c
 test_random_convolutions_SOURCES = tests/test_random_convolutions.c
 test_simplify_SOURCES = tests/test_simplify.c

@@ -2,51 +2,7 @@
 
 #include "lib/ops/conv.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 enum { FIRST_SPATIAL = 2 };
-
-enum auto_pad { PAD_NOTSET, PAD_VALID, PAD_SAME_UPPER, PAD_SAME_LOWER };
-
-static enum auto_pad read_auto_pad(const struct onnx_node *node)
-{
-    static const char *const names[] = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"};
-    const char *name = string_attribute(node, "auto_pad", "NOTSET");
-    for (int i = 0; i < COUNT_OF(names); i++)
-        if (!strcmp(name, names[i]))
-            return (enum auto_pad)i;
-    refuse_node(node, "'auto_pad' is '%s', expected NOTSET, VALID, SAME_UPPER or SAME_LOWER", name);
-}
-
-static void read_windows(const struct onnx_node *node, struct conv *conv)
-{
-    int rank = conv->input->shape.count - FIRST_SPATIAL;
-    const int64_t *input = conv->input->shape.at + FIRST_SPATIAL;
-    const int64_t *kernel = conv->weights->shape.at + FIRST_SPATIAL;
-    const int64_t *declared = ints_attribute(node, "kernel_shape", rank, 0, 1);
-    const int64_t *strides = ints_attribute(node, "strides", rank, 1, 1);
-    const int64_t *dilations = ints_attribute(node, "dilations", rank, 1, 1);
-    const int64_t *pads = ints_attribute(node, "pads", 2 * rank, 0, 0);
-    const int64_t *output_padding = ints_attribute(node, "output_padding", rank, 0, 0);
-    const int64_t *output = ints_attribute(node, "output_shape", rank, 0, 1);
-    enum auto_pad auto_pad = read_auto_pad(node);
-    bool same = auto_pad == PAD_SAME_UPPER || auto_pad == PAD_SAME_LOWER;
-    for (int d = 0; d < rank; d++) {
-        if (declared[d] && declared[d] != kernel[d])
-            refuse_node(node, "'kernel_shape' holds %" PRId64 " where the weights have %" PRId64, declared[d],
-                        kernel[d]);
-        struct window *window = &conv->windows[d];
-        *window = (struct window){strides[d], dilations[d], pads[d], pads[rank + d], output_padding[d]};
-        if (conv->transposed && (output[d] || same))
-            pad_transposed(window, input[d], kernel[d], output[d] ? output[d] : input[d] * strides[d],
-                           auto_pad == PAD_SAME_UPPER);
-        else if (same)
-            pad_same(window, input[d], kernel[d], auto_pad == PAD_SAME_UPPER);
-        else if (auto_pad == PAD_VALID)
-            window->pad_before = window->pad_after = 0;
-    }
-}
 
 /* Completes `conv` from the node's attributes, and makes it the node's output. */
 static void add_conv(const struct onnx_node *node, struct conv conv, bool of_floats)
@@ -60,7 +16,8 @@ static void add_conv(const struct onnx_node *node, struct conv conv, bool of_flo
                     type_text(node->cx, conv.weights->type, weights));
     conv.name = node->name;
     conv.groups = int_attribute(node, "group", 1, 1);
-    read_windows(node, &conv);
+    node_windows(node, input.at + FIRST_SPATIAL, weights.at + FIRST_SPATIAL, input.count - FIRST_SPATIAL,
+                 conv.transposed, conv.windows);
     set_output(node, 0, build_conv(node->cx, &node->importer->program->body, &conv));
 }
 

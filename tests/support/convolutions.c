@@ -27,6 +27,20 @@ clconv_compiler *load_convolutions(const clconv_convolution *convolutions, int c
     return compiler;
 }
 
+clconv_compiler *load_sharing_inputs(const clconv_convolution *convolutions, int count,
+                                     const clconv_compiler *other, const int *sources, int input_count)
+{
+    clconvrt_error error;
+    clconv_compiler *compiler = compiler_with(NULL);
+    for (int i = 0; i < input_count; i++) {
+        clconv_input input = clconv_describe(other)->inputs[sources[i]];
+        input.tensor.name = NULL;
+        ck_ok(clconv_bind(compiler, &input.tensor, input.data, &error));
+    }
+    ck_ok(clconv_load_convolutions(compiler, convolutions, count, &error));
+    return compiler;
+}
+
 static int64_t or_one(int64_t value)
 {
     return value ? value : 1;
