@@ -124,11 +124,14 @@ libcompiler_la_SOURCES = \
 	passes/lower_launches.c \
 	passes/lower_update.c \
 	passes/memory.h \
+	passes/memory_cap.c \
+	passes/memory_cap.h \
 	passes/nest.c \
 	passes/nest.h \
 	passes/nest_layers.c \
 	passes/pack.c \
 	passes/passes.h \
+	passes/patch_layers.c \
 	passes/pipeline.c \
 	passes/place_barriers.c \
 	passes/plan_buffers.c \
@@ -141,11 +144,14 @@ libcompiler_la_SOURCES = \
 	passes/split.c \
 	passes/split.h \
 	passes/split_borders.c \
+	passes/stage.c \
+	passes/stage.h \
 	passes/strategy.h \
 	passes/target.c \
 	passes/target.h \
 	passes/vectorise.c \
 	passes/virtualise.c \
+	passes/write_through.c \
 	passes/algorithms/dot.c \
 	passes/algorithms/patches.c \
 	passes/algorithms/phases.c \
@@ -174,6 +180,8 @@ libcompiler_la_SOURCES = \
 	lib/emit_c.c \
 	lib/explain.c \
 	lib/inputs.c \
+	lib/ledger.c \
+	lib/ledger.h \
 	lib/options.c \
 	lib/reference.c \
 	lib/import/fold.c \
@@ -293,6 +301,7 @@ check_PROGRAMS = \
 	test-examples \
 	test-generated \
 	test-language \
+	test-networks \
 	test-onnx-conv \
 	test-onnx-conv-forms \
 	test-printing \
@@ -304,6 +313,7 @@ test_emitted_code_SOURCES = tests/test_emitted_code.c
 test_examples_SOURCES = tests/test_examples.c
 test_generated_SOURCES = tests/test_generated.c
 test_language_SOURCES = tests/test_language.c
+test_networks_SOURCES = tests/test_networks.c
 test_onnx_conv_SOURCES = tests/test_onnx_conv.c
 test_onnx_conv_forms_SOURCES = tests/test_onnx_conv_forms.c
 test_printing_SOURCES = tests/test_printing.c

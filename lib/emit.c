@@ -3,6 +3,7 @@
 
 #include "codegen/plan_writer.h"
 #include "ir/work.h"
+#include "passes/memory_cap.h"
 
 #include <string.h>
 
@@ -11,7 +12,9 @@ struct compilation *compile_once(clconv_compiler *compiler)
     if (!compiler->compilation) {
         const struct program *program = require_source(compiler);
         compiler->options.target = resolve_target(compiler);
-        compiler->compilation = compile_program(&compiler->cx, program, compiler->options);
+        compiler->compilation = compiler->options.max_memory
+                                    ? compile_within_cap(&compiler->cx, program, compiler->options)
+                                    : compile_program(&compiler->cx, program, compiler->options);
     }
     return compiler->compilation;
 }

@@ -2,9 +2,19 @@
 #include "lib/compiler.h"
 
 #include "ir/work.h"
+#include "lib/ledger.h"
 
 #include <jansson.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* JSON holds only valid UTF-8, and a model's names may be any bytes. */
+static json_t *name_of(struct context *cx, const struct var *array)
+{
+    const char *identifier = identifier_from(cx, array->name);
+    json_t *name = json_string(array->name);
+    return name ? name : json_string(identifier);
+}
 
 static json_t *describe_kernel(struct context *cx, const struct kernel *kernel)
 {
@@ -13,11 +23,8 @@ static json_t *describe_kernel(struct context *cx, const struct kernel *kernel)
     struct stmt *origin = (struct stmt *)kernel->origin;
     int64_t macs = count_macs(cx, (struct stmts){&origin, 1});
     const char *type = type_text(cx, result->type, result->shape);
-    const char *identifier = identifier_from(cx, result->name);
-    /* JSON holds only valid UTF-8, and a model's names may be any bytes. */
-    json_t *name = json_string(result->name);
-    return json_pack("{s:o, s:s, s:s, s:s, s:s, s:I, s:I, s:i, s:I, s:I, s:s}", "name",
-                     name ? name : json_string(identifier), "result", type, "algorithm",
+    return json_pack("{s:o, s:s, s:s, s:s, s:s, s:I, s:I, s:i, s:I, s:I, s:s}", "name", name_of(cx, result),
+                     "result", type, "algorithm",
                      notes->algorithm ? notes->algorithm
                      : macs           ? "direct"
                                       : "none",
@@ -25,7 +32,53 @@ static json_t *describe_kernel(struct context *cx, const struct kernel *kernel)
                      notes->reason ? notes->reason : "", "executed_macs", (json_int_t)macs, "groups",
                      (json_int_t)kernel->groups, "group_size", kernel->group_size, "local_bytes",
                      (json_int_t)kernel_bytes_in(kernel, MEMORY_LOCAL), "private_bytes",
-                     (json_int_t)kernel_bytes_in(kernel, MEMORY_PRIVATE), "atomics", "none");
+                     (json_int_t)kernel_bytes_in(kernel, MEMORY_PRIVATE), "atomics", kernel->atomics);
+}
+
+static json_t *describe_account(struct context *cx, const struct account *account)
+{
+    const struct var *result = account->layer ? account->layer->result : NULL;
+    const char *execution = result && account->layer->execution ? account->layer->execution : "whole";
+    const char *type = result ? type_text(cx, result->type, result->shape) : NULL;
+    json_t *object = result ? json_pack("{s:o, s:s, s:s}", "name", name_of(cx, result), "result", type,
+                                        "execution", execution)
+                            : json_object();
+    for (int i = 0; i < FIGURE_COUNT; i++)
+        if (json_object_set_new(object, figure_name(i), json_integer(account->figures[i]))) {
+            json_decref(object);
+            return NULL;
+        }
+    return object;
+}
+
+static int column_width(enum figure figure)
+{
+    return (int)max64(figure == FIGURE_MACS ? 12 : 0, (int64_t)strlen(figure_name(figure)));
+}
+
+static void print_account(struct text *text, const json_t *account)
+{
+    for (int i = 0; i < FIGURE_COUNT; i++)
+        text_printf(text, "%*" JSON_INTEGER_FORMAT " ", column_width(i),
+                    json_integer_value(json_object_get(account, figure_name(i))));
+    const char *name = json_string_value(json_object_get(account, "name"));
+    if (name)
+        text_printf(text, " %s: %s, %s\n", name, json_string_value(json_object_get(account, "result")),
+                    json_string_value(json_object_get(account, "execution")));
+    else
+        text_printf(text, " in total\n");
+}
+
+static void print_layers(struct text *text, const json_t *root)
+{
+    const json_t *layers = json_object_get(root, "layers");
+    text_printf(text, "\n");
+    for (int i = 0; i < FIGURE_COUNT; i++)
+        text_printf(text, "%*s ", column_width(i), figure_name(i));
+    text_printf(text, " layer\n");
+    for (size_t i = 0; i < json_array_size(layers); i++)
+        print_account(text, json_array_get(layers, i));
+    print_account(text, json_object_get(root, "total"));
 }
 
 static void print_members(struct text *text, int depth, json_t *object)
@@ -38,7 +91,7 @@ static void print_members(struct text *text, int depth, json_t *object)
             text_line(text, depth, "%-14s %" JSON_INTEGER_FORMAT, key, json_integer_value(value));
         else if (json_string_length(value))
             text_line(text, depth, "%-14s %s", key, json_string_value(value));
-        for (size_t i = 0; i < json_array_size(value); i++) {
+        for (size_t i = 0; i < json_array_size(value) && strcmp(key, "layers") != 0; i++) {
             text_line(text, depth, "\n%s[%zu]", key, i);
             print_members(text, depth + 1, json_array_get(value, i));
         }
@@ -73,8 +126,15 @@ static void write_report(struct context *cx, void *argument)
     EACH (kernel, kernel, module->kernels)
         require_memory(cx, !json_array_append_new(json_object_get(report->root, "kernels"),
                                                   describe_kernel(cx, kernel)));
+    struct ledger ledger = draw_up_ledger(report->compilation);
+    require_memory(cx, !json_object_set_new(report->root, "layers", json_array()));
+    for (int i = 0; i < ledger.count; i++)
+        require_memory(cx, !json_array_append_new(json_object_get(report->root, "layers"),
+                                                  describe_account(cx, &ledger.accounts[i])));
+    require_memory(cx, !json_object_set_new(report->root, "total", describe_account(cx, &ledger.total)));
     if (!report->as_json) {
         print_members(report->text, 0, report->root);
+        print_layers(report->text, report->root);
         return;
     }
     report->dumped = json_dumps(report->root, JSON_INDENT(2));

@@ -47,6 +47,11 @@ static bool only_moves_data(const struct expr *e)
     return true;
 }
 
+static bool is_view(const struct stmt *stmt)
+{
+    return stmt->kind == STMT_MAP && !stmt->body.count && only_moves_data(stmt->values.at[0]);
+}
+
 static bool is_sole_read(const struct fuser *f, const struct stmt *map)
 {
     int64_t reads = 0;
@@ -64,6 +69,9 @@ static bool should_inline(const struct consumer *consumer, const struct producer
         return false;
     if (!map->body.count && only_moves_data(value))
         return true;
+    /* A view stays one until it has gone into its readers. */
+    if (consumer->fuser->only_elementwise && is_view(consumer->stmt))
+        return false;
     if (!is_sole_read(consumer->fuser, map) ||
         consumer->runs > saturating_mul(producer->runs, point_count(map->axes)))
         return false;
@@ -154,7 +162,7 @@ static bool could_be_epilogue(struct context *cx, struct stmt *piece, const stru
         const struct stmt *producer = table_get(producers, read->var);
         if (producer && is_plain_map(producer) && producer->body.count && !read_fallback(read) &&
             table_number(readers, read->var) == 1)
-            return !only_moves_data(piece->values.at[0]);
+            return !is_view(piece);
     }
     return false;
 }

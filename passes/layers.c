@@ -147,24 +147,40 @@ void join_pieces(struct context *cx, struct stmt *map, int dim, struct stmts pie
     map->values = one_expr(cx, value);
 }
 
+void write_into(struct context *cx, struct stmt *map, struct var *base, struct var *result, int dim,
+                int64_t start)
+{
+    map->place = shift_index(cx, stmt_destination(cx, map), dim, make_index(cx, start));
+    map->kind = base ? STMT_SCATTER : STMT_MAP;
+    map->base = base;
+    map->results = (struct vars){0};
+    PUSH(cx, map->results, result);
+}
+
 struct layers *record_layers(struct context *cx, const struct program *program)
 {
     struct layers *layers = NEW(cx, struct layers);
-    layers->by_name.cx = cx;
+    layers->owners.cx = cx;
     EACH (stmt, stmt, program->body) {
         if (is_constant_stmt(stmt))
             continue;
         struct var *result = stmt->results.at[0];
-        struct layer *layer = NEW(cx, struct layer);
-        *layer = (struct layer){result, count_macs(cx, one_stmt(cx, stmt))};
+        struct layer_record *layer = NEW(cx, struct layer_record);
+        *layer = (struct layer_record){result, count_macs(cx, one_stmt(cx, stmt))};
         result->name = format(cx, "%s", result->name);
-        table_put(&layers->by_name, result->name, layer);
+        table_put(&layers->owners, result->name, layer);
         PUSH(cx, *layers, layer);
     }
     return layers;
 }
 
-struct layer *layer_of(const struct layers *layers, const struct stmt *stmt)
+struct layer_record *layer_of(const struct layers *layers, const struct stmt *stmt)
 {
-    return table_get(&layers->by_name, stmt->results.at[0]->name);
+    struct layer_record *kept = table_get(&layers->owners, stmt);
+    return kept ? kept : table_get(&layers->owners, stmt->results.at[0]->name);
+}
+
+void keep_layer_of(struct layers *layers, const struct stmt *stmt)
+{
+    table_put(&layers->owners, stmt, layer_of(layers, stmt));
 }

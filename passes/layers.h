@@ -28,8 +28,19 @@ struct stmts pieces_of(struct context *cx, const struct stmt *map, int *dim);
 /* Makes `map` the concatenation of the results of `pieces`. */
 void join_pieces(struct context *cx, struct stmt *map, int dim, struct stmts pieces);
 
+/* Makes a map write into `result` from `start` on along `dim`. The rest of `result` is `base`, or is left for
+ * later statements if that is NULL. */
+void write_into(struct context *cx, struct stmt *map, struct var *base, struct var *result, int dim,
+                int64_t start);
+
+/* A cache line, and the unit in which a plan gives offsets. */
+static inline int64_t arena_bytes_for(int64_t bytes)
+{
+    return round_up(bytes, 64);
+}
+
 /* A layer as `explain` reports it: after fusion, before it is cut or nested. */
-struct layer {
+struct layer_record {
     const struct var *result; /* statements that compute it, or a part of it, share its `name` pointer */
     int64_t macs;
     int64_t recomputed_macs;
@@ -37,13 +48,17 @@ struct layer {
 };
 
 struct layers {
-    LIST_OF(struct layer *);
-    struct table by_name;
+    LIST_OF(struct layer_record *);
+    struct table owners;   /* of a `name` pointer, or of a statement that has lost it */
+    int64_t planned_bytes; /* under a memory cap, the most that the layers should hold at once */
+    bool cut_to_fit;
 };
 
 /* Gives each layer a `name` pointer of its own. */
 struct layers *record_layers(struct context *cx, const struct program *program);
 /* NULL if the statement was made by a later pass. */
-struct layer *layer_of(const struct layers *layers, const struct stmt *stmt);
+struct layer_record *layer_of(const struct layers *layers, const struct stmt *stmt);
+/* Keeps `layer_of` true for a statement that is about to get another result. */
+void keep_layer_of(struct layers *layers, const struct stmt *stmt);
 
 #endif

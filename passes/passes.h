@@ -39,6 +39,7 @@ struct compilation {
     struct options options;
     struct module module;
     struct text dump;
+    struct layers *layers; /* from `patch-layers` on; see layers.h */
 };
 
 /* The lanes of the target's vectors of `type`. */
@@ -64,11 +65,13 @@ void require_pass_name(struct context *cx, const char *name);
 
 /* On segmented IR */
 void pass_simplify(struct compilation *c);
-void pass_fold_scales(struct compilation *c);
 void pass_fuse(struct compilation *c);
+void pass_fold_scales(struct compilation *c);
 void pass_choose_layouts(struct compilation *c);
+void pass_patch_layers(struct compilation *c);
 void pass_nest_layers(struct compilation *c);
 void pass_choose_algorithm(struct compilation *c);
+void pass_write_through(struct compilation *c);
 void pass_align_axes(struct compilation *c);
 void pass_choose_strategy(struct compilation *c);
 void pass_schedule(struct compilation *c);

@@ -10,11 +10,13 @@ static const struct pass {
     void (*on_kernel)(struct compilation *c, struct kernel *kernel);
 } pipeline[] = {
     {"simplify", pass_simplify},
-    {"fold-scales", pass_fold_scales},
     {"fuse", pass_fuse},
+    {"fold-scales", pass_fold_scales},
     {"choose-layouts", pass_choose_layouts},
+    {"patch-layers", pass_patch_layers},
     {"nest-layers", pass_nest_layers},
     {"choose-algorithm", pass_choose_algorithm},
+    {"write-through", pass_write_through},
     {"align-axes", pass_align_axes},
     {"choose-strategy", pass_choose_strategy},
     {"schedule", pass_schedule},

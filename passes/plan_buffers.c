@@ -2,10 +2,9 @@
  * arena, where those that are never live in the same launch may overlap. */
 #include "passes/passes.h"
 
-#include <stdlib.h>
+#include "passes/layers.h"
 
-/* A cache line, and the unit in which a plan gives offsets. */
-enum { ALIGNMENT = 64 };
+#include <stdlib.h>
 
 struct tenant {
     struct var *array;
@@ -29,7 +28,7 @@ static struct tenants find_tenants(struct context *cx, struct module *module)
             struct tenant *tenant = table_get(&found, array);
             if (!tenant) {
                 tenant = NEW(cx, struct tenant);
-                *tenant = (struct tenant){array, round_up(array_bytes(array), ALIGNMENT), .first = launch};
+                *tenant = (struct tenant){array, arena_bytes_for(array_bytes(array)), .first = launch};
                 table_put(&found, array, tenant);
                 PUSH(cx, tenants, tenant);
             }
