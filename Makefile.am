@@ -184,6 +184,8 @@ libcompiler_la_SOURCES = \
 	lib/ledger.h \
 	lib/options.c \
 	lib/reference.c \
+	lib/import/flatbuffer.c \
+	lib/import/flatbuffer.h \
 	lib/import/fold.c \
 	lib/import/fold.h \
 	lib/import/import.h \
@@ -204,10 +206,20 @@ libcompiler_la_SOURCES = \
 	lib/import/onnx_tensor.c \
 	lib/import/protobuf.c \
 	lib/import/protobuf.h \
+	lib/import/tflite.c \
+	lib/import/tflite.h \
+	lib/import/tflite_layers.c \
+	lib/import/tflite_math.c \
+	lib/import/tflite_names.c \
+	lib/import/tflite_node.c \
+	lib/import/tflite_shapes.c \
+	lib/import/tflite_tensor.c \
 	lib/ops/conv.c \
 	lib/ops/conv.h \
 	lib/ops/conv_shape.c \
 	lib/ops/conv_shape.h \
+	lib/ops/integer.c \
+	lib/ops/integer.h \
 	lib/ops/layer.c \
 	lib/ops/layer.h \
 	lib/ops/pointwise.c \

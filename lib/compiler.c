@@ -158,16 +158,17 @@ static struct program *read_any(clconv_compiler *compiler)
         fail(cx, FAULT_INPUT, "%s is empty", source->name);
     if (clconvrt_is_plan(source->bytes, source->size) || has_extension(source->name, ".plan"))
         return load_plan(compiler, source);
+    bool is_onnx = has_extension(source->name, ".onnx");
     struct program *program;
     if (has_extension(source->name, ".seg")) {
         program = read_program(cx, source);
         choose_outputs(cx, program, &compiler->source);
-    } else if (has_extension(source->name, ".onnx")) {
-        struct model model = import_onnx(cx, &compiler->source);
+    } else if (is_onnx || has_extension(source->name, ".tflite")) {
+        struct model model = (is_onnx ? import_onnx : import_tflite)(cx, &compiler->source);
         program = model.program;
         compiler->is_network = model.layer_count > 1;
     } else {
-        fail(cx, FAULT_INPUT, "cannot tell what %s is: expected a .seg or .onnx file, or a plan",
+        fail(cx, FAULT_INPUT, "cannot tell what %s is: expected a .seg, .onnx or .tflite file, or a plan",
              source->name);
     }
     verify_program(cx, program, "loading");

@@ -48,6 +48,7 @@ struct model {
 };
 
 struct model import_onnx(struct context *cx, const struct model_source *source);
+struct model import_tflite(struct context *cx, const struct model_source *source);
 
 /* An array with its `data`, which is copied. */
 struct var *read_npy(struct context *cx, const char *file_name, const void *bytes, size_t size);

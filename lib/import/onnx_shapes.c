@@ -32,13 +32,6 @@ static void import_constant(const struct onnx_node *node)
     set_output(node, 0, constant_value(node));
 }
 
-static struct expr *only_element(const struct onnx_node *node, struct var *array)
-{
-    if (shape_elements(array->shape) != 1)
-        refuse_node(node, "'%s' is %s, expected one value", array->name, array_text(node->cx, array));
-    return read_broadcast(node->cx, array, (struct exprs){0});
-}
-
 /* A list that the node cannot do without, though it may be empty. */
 static struct shape required_integers(const struct onnx_node *node, const char *name, int index)
 {
@@ -49,8 +42,9 @@ static struct shape required_integers(const struct onnx_node *node, const char *
 
 static void import_constant_of_shape(const struct onnx_node *node)
 {
-    struct expr *value = ATTRIBUTE(node, "value", TENSOR) ? only_element(node, constant_value(node))
-                                                          : make_int(node->cx, TYPE_F32, 0);
+    struct expr *value = ATTRIBUTE(node, "value", TENSOR)
+                             ? read_only_element(node->layer, constant_value(node))
+                             : make_int(node->cx, TYPE_F32, 0);
     set_output(node, 0, build_fill(node->layer, required_integers(node, "shape", 0), value));
 }
 
@@ -198,7 +192,8 @@ static void import_pad(const struct onnx_node *node)
     struct padding padding = {modes[choice_attribute(node, "mode", names)],
                               make_float(node->cx, input->type, float_attribute(node, "value", 0))};
     if (optional_input(node, 2))
-        padding.value = make_convert(node->cx, input->type, only_element(node, node_input(node, 2)));
+        padding.value =
+            make_convert(node->cx, input->type, read_only_element(node->layer, node_input(node, 2)));
     for (int i = 0; i < axes.count; i++) {
         padding.before[axes.at[i]] = amounts.at[i];
         padding.after[axes.at[i]] = amounts.at[axes.count + i];

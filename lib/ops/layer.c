@@ -111,7 +111,7 @@ struct shape broadcast_shapes(const struct layer *layer, struct shape a, struct 
     return result;
 }
 
-struct vars result_axes(const struct layer *layer, struct shape shape)
+void require_result_shape(const struct layer *layer, struct shape shape)
 {
     require_rank_limit(layer, shape.count);
     for (int d = 0; d < shape.count; d++)
@@ -122,6 +122,11 @@ struct vars result_axes(const struct layer *layer, struct shape shape)
     if (shape_elements(shape) > MAX_ELEMENTS)
         fail_layer(layer, FAULT_UNSUPPORTED, "its result, %s, is over the limit of %" PRId64 " elements",
                    shape_text(layer->cx, shape), MAX_ELEMENTS);
+}
+
+struct vars result_axes(const struct layer *layer, struct shape shape)
+{
+    require_result_shape(layer, shape);
     return axes_over(layer->cx, shape);
 }
 
@@ -180,6 +185,13 @@ struct expr *read_broadcast(struct context *cx, struct var *array, struct exprs 
              array->shape.at[d] == 1 ? make_index(cx, 0)
                                      : indices.at[indices.count - array->shape.count + d]);
     return make_read(cx, array, own, NULL);
+}
+
+struct expr *read_only_element(const struct layer *layer, struct var *array)
+{
+    if (shape_elements(array->shape) != 1)
+        refuse_layer(layer, "'%s' is %s, expected one value", array->name, array_text(layer->cx, array));
+    return read_broadcast(layer->cx, array, (struct exprs){0});
 }
 
 struct expr *widened(struct context *cx, struct expr *e)

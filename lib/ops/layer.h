@@ -36,7 +36,9 @@ struct shape shape_slice(struct shape shape, int first, int end);
 /* NumPy's rule. */
 struct shape broadcast_shapes(const struct layer *layer, struct shape a, struct shape b);
 
-/* The axes of a result of `shape`. Fails if it is empty, or over a limit. */
+/* Fails if a result of `shape` would be empty, or over a limit. */
+void require_result_shape(const struct layer *layer, struct shape shape);
+/* The axes of a result of `shape`, which is checked. */
 struct vars result_axes(const struct layer *layer, struct shape shape);
 struct var *add_map(const struct layer *layer, struct vars axes, struct expr *value);
 /* A map whose value uses the statements in `body`. */
@@ -51,6 +53,8 @@ void add_output(const struct layer *layer, struct var *array);
 
 /* The element that broadcasting pairs with `indices`. A constant of one element becomes a number. */
 struct expr *read_broadcast(struct context *cx, struct var *array, struct exprs indices);
+/* Fails unless the array has just one. */
+struct expr *read_only_element(const struct layer *layer, struct var *array);
 /* `e` in the type that it is computed in: f32 for f16. */
 struct expr *widened(struct context *cx, struct expr *e);
 

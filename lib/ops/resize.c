@@ -10,7 +10,7 @@ enum { MAX_POSITIONS = 1 << 22, MAX_TAPS = 512 };
 
 double *new_positions(const struct layer *layer, int64_t count)
 {
-    result_axes(layer, (struct shape){&count, 1});
+    require_result_shape(layer, (struct shape){&count, 1});
     if (count > MAX_POSITIONS)
         fail_layer(layer, FAULT_UNSUPPORTED, "an axis of %" PRId64 " points is over the limit of %d", count,
                    MAX_POSITIONS);
@@ -85,9 +85,11 @@ static struct var *linear_weights(const struct layer *layer, const struct resamp
                 dropped ? 0 : fmax(0, resampling->radius - fabs((double)at - resampling->positions[i]));
             total += weights[tap];
         }
-        for (int tap = 0; tap < taps; tap++)
-            store_number(type, data, tap * resampling->count + i,
-                         (union number){.f = total > 0 ? weights[tap] / total : !tap});
+        for (int tap = 0; tap < taps; tap++) {
+            union number weight = {
+                .f = ldexp(total > 0 ? weights[tap] / total : !tap, resampling->weight_bits)};
+            store_number(type, data, tap * resampling->count + i, convert_number(type, TYPE_F64, weight));
+        }
     }
     return add_constant(layer, type, SHAPE(layer->cx, taps, resampling->count), data);
 }
@@ -125,7 +127,7 @@ struct var *build_resample(const struct layer *layer, struct var *input, const s
     struct expr *first = look_up(layer, firsts, at, extent);
     struct expr *value = read_clamped(cx, input, axes, resampling->axis, first);
     if (resampling->sampling == SAMPLE_LINEAR) {
-        enum scalar type = input->type == TYPE_F64 ? TYPE_F64 : TYPE_F32;
+        enum scalar type = resampling->weight_bits ? TYPE_I32 : input->type == TYPE_F64 ? TYPE_F64 : TYPE_F32;
         struct var *weights = linear_weights(layer, resampling, firsts, extent, type);
         value = make_int(cx, type, 0);
         for (int tap = 0; tap < weights->shape.at[0]; tap++) {

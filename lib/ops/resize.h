@@ -19,6 +19,7 @@ struct resampling {
     enum sampling sampling;
     double radius;        /* of a linear filter: 1, or more against aliasing */
     bool drops_outside;   /* a linear filter leaves out taps past the edge, instead of repeating the edge */
+    int weight_bits;      /* if not 0, a linear filter has i32 weights that add up to 2 to this power */
     struct expr *outside; /* the value of positions past the edge; NULL to take the edge's */
 };
 
