@@ -331,7 +331,8 @@ test_onnx_conv_forms_SOURCES = tests/test_onnx_conv_forms.c
 test_printing_SOURCES = tests/test_printing.c
 test_random_convolutions_SOURCES = tests/test_random_convolutions.c
 test_simplify_SOURCES = tests/test_simplify.c
-dist_check_SCRIPTS =
+dist_check_SCRIPTS = \
+	tests/test_command.sh
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites
 

@@ -13,6 +13,7 @@ struct npy {
     const char *file_name;
     const char *header;
     bool big_endian;
+    bool lacks_sign; /* uint16 and uint64, which the IR does not have, are read as its signed types */
 };
 
 /* What follows `key` and its colon in the header's dictionary. */
@@ -33,12 +34,14 @@ static enum scalar read_type(struct npy *npy)
     at += strspn(at, "'\"");
     int length = (int)strcspn(at, "'\"");
     npy->big_endian = *at == '>';
+    npy->lacks_sign = length == 3 && at[1] == 'u' && (at[2] == '2' || at[2] == '8');
+    if (npy->lacks_sign)
+        return at[2] == '2' ? TYPE_I16 : TYPE_I64;
     for (int type = 0; type < SCALAR_COUNT && length == 3; type++)
         if (!strncmp(at + 1, codes[type], 2))
             return (enum scalar)type;
     fail(npy->cx, FAULT_INPUT,
-         "%s holds elements of type '%.*s'; expected bool, int8, uint8, int16, int32, uint32, int64 or a "
-         "float",
+         "%s holds elements of type '%.*s'; expected bools, integers or floats of up to 64 bits",
          npy->file_name, (int)min64(length, 20), at);
 }
 
@@ -85,6 +88,24 @@ static const void *read_elements(const struct npy *npy, const struct var *array,
     return data;
 }
 
+static struct var *without_sign(struct context *cx, const struct var *stored)
+{
+    struct var *array =
+        new_array(cx, stored->name, stored->type == TYPE_I16 ? TYPE_I32 : TYPE_I64, stored->shape);
+    void *data = arena_alloc(cx, (size_t)array_bytes(array), 1);
+    for (int64_t i = 0, count = shape_elements(array->shape); i < count; i++) {
+        union number value = load_number(stored->type, stored->data, i);
+        if (stored->type == TYPE_I16)
+            value.i = (uint16_t)value.i;
+        if (value.i < 0)
+            fail(cx, FAULT_INPUT, "%s is uint64, and element %" PRId64 " is too large for i64", array->name,
+                 i);
+        store_number(array->type, data, i, value);
+    }
+    array->data = data;
+    return array;
+}
+
 struct var *read_npy(struct context *cx, const char *file_name, const void *bytes, size_t size)
 {
     const char *file = bytes;
@@ -112,5 +133,5 @@ struct var *read_npy(struct context *cx, const char *file_name, const void *byte
         fail(cx, FAULT_INPUT, "%s is truncated: %s needs %" PRId64 " bytes, and it has %zu", file_name,
              type_text(cx, type, array->shape), array_bytes(array), present);
     array->data = read_elements(&npy, array, file + header_at + length);
-    return array;
+    return npy.lacks_sign ? without_sign(cx, array) : array;
 }
