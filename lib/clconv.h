@@ -36,6 +36,11 @@ CLCONV_API clconvrt_status clconv_bind_file(clconv_compiler *compiler, const cha
                                             const char *file_name, const void *bytes, size_t size,
                                             clconvrt_error *error);
 
+/* Hears of each step of a compilation as it starts: `done` of `total` are over. The last call has no `step`.
+ */
+typedef void clconv_progress(void *data, const char *step, int done, int total);
+CLCONV_API void clconv_set_progress(clconv_compiler *compiler, clconv_progress *progress, void *data);
+
 /* ---- Loading ---- */
 
 /* The extension of `file_name` gives the format: `.seg`, `.onnx` or `.tflite`. A plan loads under any name,
@@ -194,6 +199,10 @@ typedef struct {
 /* Holds an output against the reference's, within the accuracy that is promised for this source. */
 CLCONV_API clconv_difference clconv_compare(const clconv_compiler *compiler, int output, const void *got,
                                             const void *wanted);
+
+/* Makes every layer that the plan stores an output, in running order, so that comparing them finds the
+ * first that differs. The signature changes, and the next plan is compiled afresh. */
+CLCONV_API clconvrt_status clconv_expose_layers(clconv_compiler *compiler, clconvrt_error *error);
 
 /* The name of the profile that the target "host" stands for on a device. */
 CLCONV_API const char *clconv_target_of(const clconvrt_device_info *device);
