@@ -318,6 +318,7 @@ check_PROGRAMS = \
 	test-onnx-conv-forms \
 	test-printing \
 	test-random-convolutions \
+	test-runtime \
 	test-simplify
 test_builders_SOURCES = tests/test_builders.c
 test_conv_reports_SOURCES = tests/test_conv_reports.c
@@ -330,9 +331,11 @@ test_onnx_conv_SOURCES = tests/test_onnx_conv.c
 test_onnx_conv_forms_SOURCES = tests/test_onnx_conv_forms.c
 test_printing_SOURCES = tests/test_printing.c
 test_random_convolutions_SOURCES = tests/test_random_convolutions.c
+test_runtime_SOURCES = tests/test_runtime.c
 test_simplify_SOURCES = tests/test_simplify.c
 dist_check_SCRIPTS = \
-	tests/test_command.sh
+	tests/test_command.sh \
+	tests/test_commands.sh
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites
 
