@@ -151,6 +151,8 @@ libcompiler_la_SOURCES = \
 	passes/target.h \
 	passes/vectorise.c \
 	passes/virtualise.c \
+	passes/wide_lanes.c \
+	passes/wide_lanes.h \
 	passes/write_through.c \
 	passes/algorithms/dot.c \
 	passes/algorithms/patches.c \

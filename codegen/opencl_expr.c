@@ -95,13 +95,45 @@ static const char *address_of(struct emitter *em, const struct var *array, struc
     return text.bytes;
 }
 
+/* On a CPU, `vloadN` and `vstoreN` go element by element, which is slow to build and for bytes to run. So
+ * there a vector is accessed through a pointer type that promises no alignment. Returns the macro's name. */
+static const char *vector_access(struct emitter *em, const char *verb, const struct var *array,
+                                 enum scalar type, int lanes)
+{
+    const char *vector = format(em->cx, "%s%d", element_type(em, type == TYPE_F16 ? TYPE_I16 : type), lanes);
+    const char *name = format(em->cx, "%s_%s", space_of(array), vector);
+    struct text *out = &em->helpers;
+    if (table_visit(&em->defined_helpers, name)) {
+        text_line(out, 0, "#if defined(__x86_64__) || defined(__aarch64__)");
+        text_line(out, 0, "typedef %s __attribute__((aligned(1))) unaligned_%s;", vector, name);
+        text_line(out, 0, "#define vload_%s(at) (*(const %s unaligned_%s *)(at))", name, space_of(array),
+                  name);
+        text_line(out, 0, "#define vstore_%s(value, at) (*(%s unaligned_%s *)(at) = (value))", name,
+                  space_of(array), name);
+        text_line(out, 0, "#else");
+        text_line(out, 0, "#define vload_%s(at) vload%d(0, at)", name, lanes);
+        text_line(out, 0, "#define vstore_%s(value, at) vstore%d(value, 0, at)", name, lanes);
+        text_line(out, 0, "#endif\n");
+    }
+    return format(em->cx, "%s_%s", verb, name);
+}
+
+static const char *load_elements(struct emitter *em, const struct var *array, enum scalar type, int lanes,
+                                 const char *address)
+{
+    return format(em->cx, "%s(%s%s)", lanes > 1 ? vector_access(em, "vload", array, type, lanes) : "(*",
+                  address, lanes > 1 ? "" : ")");
+}
+
 /* Words need not be aligned. More than 16 bytes of them come only from packed arrays, which are. */
 static const char *load_words(struct emitter *em, const struct expr *e, const char *address)
 {
     int elements = e->lanes * scalar_bytes(e->type) / scalar_bytes(e->var->type);
     if (elements <= MAX_LANES)
-        return format(em->cx, "as_%s(vload%d(0, %s))", type_of(em, e), elements, address);
-    return format(em->cx, "vload%d(0, (const %s int *)(%s))", e->lanes, space_of(e->var), address);
+        return format(em->cx, "as_%s(%s)", type_of(em, e),
+                      load_elements(em, e->var, e->var->type, elements, address));
+    return load_elements(em, e->var, e->type, e->lanes,
+                         format(em->cx, "(const %s int *)(%s)", space_of(e->var), address));
 }
 
 static const char *half_bits(struct emitter *em, struct expr *value)
@@ -120,11 +152,9 @@ static const char *emit_load(struct emitter *em, struct expr *e)
     struct context *cx = em->cx;
     const char *address = address_of(em, e->var, e->args.at[LOAD_OFFSET]);
     const char *lanes = lane_suffix(em, e->lanes);
-    const char *value =
-        e->lanes > 1 ? format(cx, "vload%s(0, %s)", lanes, address) : format(cx, "(*(%s))", address);
-    if (e->type != e->var->type)
-        value = load_words(em, e, address);
-    else if (e->type == TYPE_F16)
+    const char *value = e->type == e->var->type ? load_elements(em, e->var, e->type, e->lanes, address)
+                                                : load_words(em, e, address);
+    if (e->type == TYPE_F16)
         value = half_value(em, value, e->lanes);
     else if (e->type == TYPE_BOOL)
         value = format(cx, "convert_int%s(%s != (uchar)0)", lanes, value);
@@ -145,8 +175,10 @@ const char *emit_store(struct emitter *em, const struct var *array, struct expr 
         array->type == TYPE_F16
             ? half_bits(em, value)
             : emit_expr(em, array->type == TYPE_BOOL ? make_convert(cx, TYPE_U8, value) : value);
-    return value->lanes > 1 ? format(cx, "vstore%d(%s, 0, %s)", value->lanes, stored, address)
-                            : format(cx, "*(%s) = %s", address, stored);
+    if (value->lanes == 1)
+        return format(cx, "*(%s) = %s", address, stored);
+    return format(cx, "%s(%s, %s)", vector_access(em, "vstore", array, array->type, value->lanes), stored,
+                  address);
 }
 
 static const char *cast(struct emitter *em, const char *type, int lanes, const char *value)

@@ -61,26 +61,47 @@ static int count_reads(const struct expr *e, int most)
     return reads;
 }
 
-/* Notes the operand that each read is in. An integer is best kept narrow until it is used. */
-static void find_operands(struct site *site, struct table *seen, struct expr *e)
+/* A choice by index is a border, which is decided outside the loop. */
+static bool is_operation(const struct expr *e)
 {
-    enum { DEEPEST_OPERAND = 24 };
-    bool widens = is_op(e, OP_CONVERT) && is_integer(e->type) &&
-                  scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type);
-    if (is_index_math(e) || !table_visit(seen, e))
-        return;
-    if (widens || e->depth > DEEPEST_OPERAND || count_reads(e, 1) != 1) {
-        EACH (expr, arg, e->args)
-            find_operands(site, seen, arg);
-        return;
-    }
-    struct exprs nodes = expr_nodes(seen->cx, (struct exprs){&e, 1});
+    return e->kind == EXPR_APPLY && !is_index_math(e) &&
+           !(e->op == OP_SELECT && is_index_math(e->args.at[0]));
+}
+
+static void note_operand(struct context *cx, struct site *site, struct expr *operand)
+{
+    struct exprs nodes = expr_nodes(cx, (struct exprs){&operand, 1});
+    int operations = 0;
+    EACH (expr, node, nodes)
+        operations += is_operation(node);
     EACH (expr, node, nodes)
         EACH (access, access, site->accesses)
             if (access->read == node) {
-                access->operand = e;
-                access->bytes = scalar_bytes(e->type) * dot_width_of(site->stmt);
+                access->operand = operand;
+                access->operations = operations;
+                access->bytes = scalar_bytes(operand->type) * dot_width_of(site->stmt);
+                operations = 0;
             }
+    site->operations += operations;
+}
+
+/* Sorts the arithmetic into operands and the rest. An integer is best kept narrow, and widened as it is
+ * loaded. */
+static void find_operands(struct site *site, struct table *seen, struct expr *e)
+{
+    enum { DEEPEST_OPERAND = 24 };
+    if (is_index_math(e) || !table_visit(seen, e))
+        return;
+    bool is_operand = e->depth <= DEEPEST_OPERAND && count_reads(e, 1) == 1;
+    bool widens = is_op(e, OP_CONVERT) && is_integer(e->type) &&
+                  scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type);
+    if (is_operand && !widens) {
+        note_operand(seen->cx, site, e);
+        return;
+    }
+    site->operations += is_operation(e) && !is_operand;
+    EACH (expr, arg, e->args)
+        find_operands(site, seen, arg);
 }
 
 static void survey_values(struct surveyor *s, struct site *site, struct table *seen, struct expr *e)
@@ -94,9 +115,6 @@ static void survey_values(struct surveyor *s, struct site *site, struct table *s
     }
     if (e->kind == EXPR_READ && !table_get(&s->varies_with, e->var))
         new_access(s, site, e->var, read_indices(e))->read = e;
-    /* A choice by index is a border, which is decided outside the loop. */
-    if (e->kind == EXPR_APPLY && !(e->op == OP_SELECT && is_index_math(e->args.at[0])))
-        PUSH(s->cx, site->operations, e);
     for (int i = 0; i < e->args.count; i++)
         if (e->kind != EXPR_READ || i >= e->var->shape.count || !is_index_math(e->args.at[i]))
             survey_values(s, site, seen, e->args.at[i]);
@@ -146,11 +164,10 @@ static void survey_site(struct surveyor *s, struct stmt *stmt, struct vars outer
     struct table visited = {cx};
     EACH (expr, value, stmt->values)
         find_operands(site, &visited, value);
-    if (dot_width_of(stmt) > 1)
-        site->operations = one_expr(cx, stmt->values.at[0]);
+
     for (int i = 0; stmt->combiner && i < stmt->values.count; i++)
         if (!combiner_part_is(stmt->combiner, i, OP_ADD) || !is_product(stmt->values.at[i]))
-            PUSH(cx, site->operations, stmt->combiner->values.at[i]);
+            site->operations++;
     if (stmt == s->survey->stmt)
         EACH (var, result, stmt->results)
             new_access(s, site, result, stmt_destination(cx, stmt));

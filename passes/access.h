@@ -13,6 +13,7 @@ struct access {
     struct expr *offset;
     struct expr *guard;
     struct expr *operand; /* the largest expression around the read that needs no other array */
+    int operations;       /* in the operand, beyond the read */
     int bytes;            /* that one step of a loop takes from the operand */
     struct vars axes;     /* of the survey's space, that it depends on */
     int64_t *strides;     /* in elements, for each of `axes` */
@@ -27,7 +28,7 @@ struct site {
     struct stmt *stmt;
     struct vars loops; /* the folded axes around it, outermost first */
     struct accesses accesses;
-    struct exprs operations; /* on data; a product and its sum count as one */
+    int operations; /* for each point, outside the operands; a product and its sum count as one */
 };
 
 struct sites {

@@ -7,6 +7,7 @@
 enum {
     LEAST_REUSE_TO_NEST = 48,
     ALWAYS_CACHED_BYTES = 64 * 1024,
+    FIRST_CACHE_SHARE = 20 * 1024,
     MOST_BLOCKED_AXES = 3,
 };
 
@@ -155,7 +156,7 @@ static double memory_cycles(const struct search *s, double groups)
             int64_t bytes = bytes_of(access, footprint(access, &block));
             cycles += fetch_cycles(s, access, bytes, groups);
             if (is_nested(&s->trial, access)) {
-                cycles += (double)bytes * PER_COPIED_BYTE;
+                cycles += (double)bytes * PER_COPIED_BYTE * (bytes > FIRST_CACHE_SHARE ? 2 : 1);
                 local_bytes += bytes;
             }
         }

@@ -21,7 +21,7 @@ static const double ITERATION = 0.5;
 static const double LOOP_ENTRY = 6;
 static const double LAUNCH = 30000;
 static const double PER_ROW = 0.0002;
-static const double PER_OPERATION_OF_CODE = 1.0 / 4000; /* as a share of the time */
+static const double PER_OPERATION_OF_CODE = 1.0 / 6000; /* as a share of the time */
 
 struct search {
     const struct target *target;
@@ -119,7 +119,7 @@ static int64_t registers_for(const struct search *s, const struct site *site, st
         }
     }
     int64_t held = streamed ? (all - most) * window_of(s, streamed, folds) : 0;
-    return points_of(&s->tile) * site->stmt->results.count + held + min64(site->operations.count, 4);
+    return points_of(&s->tile) * site->stmt->results.count + held + min64(site->operations, 4);
 }
 
 static struct vars unrolled_folds_of(const struct search *s, const struct site *site)
@@ -129,6 +129,17 @@ static struct vars unrolled_folds_of(const struct search *s, const struct site *
                       folded.count);
 }
 
+/* Each direction in which an unrolled window meets a border makes copies of the code. */
+static double border_copies(const struct search *s, const struct site *site, const struct sweeps *body)
+{
+    double copies = 1;
+    for (int i = s->tile.count; i < body->count; i++)
+        EACH (access, access, site->accesses)
+            if (!is_nested(&s->trial, access) && expr_uses(access->guard, body->at[i].axis))
+                copies *= 2;
+    return copies;
+}
+
 /* Cycles for one tile, or infinity if it does not fit. */
 static double site_cycles(const struct search *s, const struct site *site, double *code)
 {
@@ -136,7 +147,7 @@ static double site_cycles(const struct search *s, const struct site *site, doubl
     bool folding = site->stmt->combiner != NULL;
     struct sweeps body = s->tile;
     add_whole_sweeps(&body, folds);
-    double operations = (double)points_of(&body) * site->operations.count;
+    double operations = (double)points_of(&body) * site->operations;
     if (points_of(&body) > 1 && (operations > MAX_UNROLLED_OPERATIONS * (folding ? 1 : 4) ||
                                  (folding && registers_for(s, site, folds) > s->target->registers)))
         return INFINITY;
@@ -146,11 +157,13 @@ static double site_cycles(const struct search *s, const struct site *site, doubl
     EACH (access, access, site->accesses) {
         double count = (double)footprint(access, &body) * instructions_for(s, site, access);
         bool vector = s->lane && stride_of(access, s->lane);
+        if (!is_nested(&s->trial, access) && !gets_packed(s, site, access))
+            operations += (double)footprint(access, &body) * access->operations;
         moves += access->read ? count : 2 * count;
         traffic += count * (vector ? VECTOR_TRAFFIC : SCALAR_TRAFFIC) *
                    (thrashes(s, access) && !gets_packed(s, site, access) ? 4 : 1);
     }
-    *code += operations + moves;
+    *code += (operations + moves) * (folding ? border_copies(s, site, &body) : 0.3);
     double cycles = fmax(operations, moves) * ISSUE;
     if (folding)
         cycles = fmax(cycles, LATENCY * (double)point_count(folds));

@@ -169,27 +169,49 @@ static void emit_dot(struct lowering *l, const struct stmt *stmt, const struct u
                      struct steps *out)
 {
     struct var *sum = update->point->sums.at[0];
-    struct expr *dot = make_dot(l->cx, dot_kind_for(l->target, stmt->notes.dot_width), make_var(l->cx, sum),
+    struct expr *dot = make_dot(l->cx, dot_kind_for(l->target, dot_width_of(stmt)), make_var(l->cx, sum),
                                 update->values.at[0], update->values.at[1]);
     PUSH(l->cx, *out, assign_step(l->cx, sum, dot));
+}
+
+/* x86 multiplies i16 faster than i32. A value that fits is a word whose upper half a zero can cancel. */
+static bool multiplies_as_words(const struct lowering *l, const struct stmt *stmt)
+{
+    const struct expr *value = stmt->values.at[0];
+    return (l->target->dot_product == DOT_X86_VNNI || l->target->dot_product == DOT_X86_PAIRS) &&
+           stmt->values.count == 1 && value->type == TYPE_I32 && is_op(value, OP_MUL) &&
+           combiner_part_is(stmt->combiner, 0, OP_ADD) &&
+           interval_within(value->args.at[0]->range, scalar_range(TYPE_I16)) &&
+           interval_within(value->args.at[1]->range, scalar_range(TYPE_I16));
+}
+
+static struct exprs update_values(struct lowering *l, const struct stmt *stmt, struct point *const *points,
+                                  bool as_words)
+{
+    if (dot_width_of(stmt) > 1)
+        return dot_operands(l, stmt, points);
+    if (!as_words)
+        return rewrite_exprs(points[0]->rewriter, stmt->values);
+    struct exprs words = rewrite_exprs(points[0]->rewriter, stmt->values.at[0]->args);
+    words.at[1] = make_binary_int(l->cx, OP_AND, words.at[1], UINT16_MAX);
+    return words;
 }
 
 void update_sums(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out)
 {
     int width = dot_width_of(stmt);
     int count = points.count / width;
+    bool as_words = width > 1 || (points.at[0]->sums.at[0]->lane && multiplies_as_words(l, stmt));
     struct update *updates = NEW_ARRAY(l->cx, struct update, count);
     for (int i = 0; i < count; i++) {
         struct point **first = points.at + (ptrdiff_t)i * width;
-        struct exprs values =
-            width > 1 ? dot_operands(l, stmt, first) : rewrite_exprs((*first)->rewriter, stmt->values);
-        updates[i] = (struct update){*first, values, (*first)->step, i};
+        updates[i] = (struct update){*first, update_values(l, stmt, first, as_words), (*first)->step, i};
     }
     sort_updates(updates, count);
     if (stmt->combiner->commutative)
         group_by_load(l->cx, updates, count);
     for (int i = 0; i < count; i++)
-        if (width > 1)
+        if (as_words)
             emit_dot(l, stmt, &updates[i], out);
         else
             emit_update(l, stmt->combiner, &updates[i], out);

@@ -4,11 +4,13 @@
 #include "passes/passes.h"
 
 #include "ir/linear.h"
+#include "passes/wide_lanes.h"
 
 struct vectoriser {
     struct context *cx;
     struct table vectors;   /* of expressions */
     struct table registers; /* the vector register that replaces a varying one */
+    bool on_cpu;
 };
 
 /* An access whose lanes lie at constant distances from one offset. */
@@ -155,6 +157,9 @@ static struct expr *vectorise_node(struct vectoriser *v, struct expr *e, int lan
         bool may_stay_scalar = e->op == OP_SELECT && !parts.count;
         PUSH(cx, parts, widen(v, arg, may_stay_scalar ? 1 : lanes));
     }
+    if (v->on_cpu && is_op(e, OP_CONVERT) && e->type == TYPE_I32 && parts.at[0]->type == TYPE_I64 &&
+        lanes >= 4)
+        return narrow_by_parity(cx, parts.at[0]);
     return remake_expr(cx, e, parts.at);
 }
 
@@ -245,6 +250,6 @@ static struct steps vectorise_steps(struct vectoriser *v, struct steps steps)
 
 void pass_vectorise(struct compilation *c, struct kernel *kernel)
 {
-    struct vectoriser vectoriser = {c->cx, {c->cx}, {c->cx}};
+    struct vectoriser vectoriser = {c->cx, {c->cx}, {c->cx}, is_cpu(&c->options.target)};
     kernel->body = vectorise_steps(&vectoriser, kernel->body);
 }

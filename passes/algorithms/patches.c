@@ -15,14 +15,20 @@ static struct vars used_by(struct context *cx, const struct expr *e, struct vars
     return used;
 }
 
-/* A row for each pixel, holding what the sum reads for it. Integers are stored as narrow as they came. */
+/* Integers are copied as narrow as they came. */
+static struct expr *stored_operand(const struct product *product)
+{
+    return is_integer(product->data->type) ? product->read : product->data;
+}
+
+/* A row for each pixel, holding what the sum reads for it. */
 static bool plan_patches(struct context *cx, const struct product *product, struct vars rows,
                          struct nesting *nesting)
 {
     struct vars axes = {0};
     vars_append(cx, &axes, rows);
     vars_append(cx, &axes, product->sum->folded);
-    struct expr *stored = is_integer(product->data->type) ? product->read : product->data;
+    struct expr *stored = stored_operand(product);
     return plan_nesting(cx, stored, make_vars(cx, used_by(cx, stored, axes)), axes, nesting);
 }
 
@@ -83,9 +89,10 @@ static bool nest_in_blocks(struct context *cx, const struct target *target, cons
     struct vars moving = {0};
     vars_append(cx, &moving, inner);
     vars_append(cx, &moving, product.sum->folded);
-    if (as_patches ? !plan_patches(cx, &product, inner, &nesting)
-                   : !plan_nesting(cx, product.data, read_indices(product.read), moving, &nesting) &&
-                         !plan_nesting(cx, product.read, read_indices(product.read), moving, &nesting))
+    /* Where strides leave a block's data no single region, its tile holds each window apart. */
+    bool planned = !as_patches &&
+                   plan_nesting(cx, stored_operand(&product), read_indices(product.read), moving, &nesting);
+    if (!planned && !plan_patches(cx, &product, inner, &nesting))
         return false;
     nesting.tile->results.at[0]->name = as_patches ? "patches" : "tile";
     apply_nesting(cx, product.map, &nesting);

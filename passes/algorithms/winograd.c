@@ -192,8 +192,12 @@ static struct stmt *transform_inputs(const struct winograd *w)
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     bind_pixel(w, &rewriter, tile, row, column);
     bind_digits(&rewriter, w->inputs, plus(w, inputs.first, lane));
-    for (int d = 0; d < 2; d++)
-        bind_var(&rewriter, w->plan->windows.taps[d], make_index(cx, w->plan->windows.reversed[d] ? 2 : 0));
+    for (int d = 0; d < 2; d++) {
+        const struct window_pair *windows = &w->plan->windows;
+        bool only_tap_moves = extent_of(windows->positions[d]) == 1;
+        bind_var(&rewriter, windows->taps[d],
+                 only_tap_moves ? at(w, d ? column : row) : make_index(cx, windows->reversed[d] ? 2 : 0));
+    }
     struct stmts down = {0};
     struct expr *value =
         add_transform(w, &down, transform, a, row, rewrite_expr(&rewriter, w->product->data));

@@ -19,26 +19,37 @@ static bool slides(struct context *cx, const struct product *product, struct var
 {
     struct expr *undone =
         make_binary(cx, reversed ? OP_ADD : OP_SUB, make_var(cx, position), make_var(cx, tap));
-    return expr_uses(product->data, tap) && !expr_uses(substitute(cx, product->data, position, undone), tap);
+    return !expr_uses(substitute(cx, product->data, position, undone), tap);
+}
+
+/* A position with one value has left no trace in the data, and goes with any tap that is left. */
+static bool pair_with_tap(struct context *cx, const struct product *product, struct var *position,
+                          struct window_pair *windows, int slot)
+{
+    EACH (var, tap, product->sum->folded) {
+        if (extent_of(tap) != 3 || tap == windows->taps[1] || !expr_uses(product->data, tap))
+            continue;
+        bool forwards = extent_of(position) == 1 || slides(cx, product, position, tap, false);
+        if (forwards || slides(cx, product, position, tap, true)) {
+            windows->positions[slot] = position;
+            windows->taps[slot] = tap;
+            windows->reversed[slot] = !forwards;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool find_window_pair(struct context *cx, const struct product *product, struct window_pair *windows)
 {
-    int found = 0;
-    for (int i = product->pixels.count - 1; i >= 0 && found < 2; i--)
-        EACH (var, tap, product->sum->folded) {
-            struct var *position = product->pixels.at[i];
-            bool forwards = extent_of(tap) == 3 && slides(cx, product, position, tap, false);
-            if (extent_of(tap) != 3 || (found && tap == windows->taps[1]) ||
-                (!forwards && !slides(cx, product, position, tap, true)))
-                continue;
-            found++;
-            windows->positions[2 - found] = position;
-            windows->taps[2 - found] = tap;
-            windows->reversed[2 - found] = !forwards;
-            break;
-        }
-    return found == 2 && is_float(product->data->type) && !product->conditional;
+    int missing = 2;
+    *windows = (struct window_pair){0};
+    for (int single = 0; single <= 1; single++)
+        /* The first pixel axis is the batch, if it has one value. */
+        for (int i = product->pixels.count - 1; i >= (single && product->pixels.count > 2) && missing; i--)
+            if ((extent_of(product->pixels.at[i]) == 1) == single)
+                missing -= pair_with_tap(cx, product, product->pixels.at[i], windows, missing - 1);
+    return !missing && is_float(product->data->type) && !product->conditional;
 }
 
 /* Weights that do not stay in the core's cache are fetched again for each block. */
