@@ -50,9 +50,9 @@ static struct expr *pick(struct checker *c, struct parts elements, int first, in
 
 struct part check_array(struct checker *c, const struct node *node)
 {
-    struct parts elements = {0};
-    EACH (node, arg, node->args)
-        PUSH(c->cx, elements, check_single(c, arg));
+    struct parts elements = {NEW_ARRAY(c->cx, struct part, node->args.count), node->args.count};
+    for (int i = 0; i < elements.count; i++)
+        elements.at[i] = check_single(c, node->args.at[i]);
     unify(c, elements.at, elements.count, (struct token){TOKEN_SYMBOL, node->token.loc, "[...]"});
 
     struct shape inner = part_shape(elements.at[0]);

@@ -46,7 +46,7 @@ static void require_operand(struct checker *c, enum opcode op, struct token wher
 static void check_operands(struct checker *c, const struct node *node, enum opcode op, int count,
                            struct expr **operands)
 {
-    struct part parts[3];
+    struct part parts[3] = {0};
     if (node->args.count != count)
         refuse(c, node->token.loc, "expected %d argument%s for '%s', found %d", count, count == 1 ? "" : "s",
                node->token.text, node->args.count);

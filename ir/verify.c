@@ -155,7 +155,8 @@ static void verify_form(struct verifier *v, const struct stmt *stmt)
     ensure(v, folds == (stmt->combiner != NULL) && (folds || !stmt->folded.count), "a misplaced operator");
     ensure(v, (stmt->kind == STMT_SCATTER) == (stmt->base != NULL), "a misplaced base");
     ensure(v, stmt->kind != STMT_REDUCE || !stmt->axes.count, "a reduce with segment axes");
-    ensure(v, !folds || same_types(stmt->values, stmt->combiner->left), "values do not match the operator");
+    ensure(v, !stmt->combiner || same_types(stmt->values, stmt->combiner->left),
+           "values do not match the operator");
     ensure(v, !stmt->start.count || same_types(stmt->start, stmt->results),
            "the start does not match the results");
 }

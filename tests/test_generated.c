@@ -1,6 +1,12 @@
 /* Generated programs on PoCL, against the reference. scripts/fuzz runs further batches of this suite. */
 #include "tests/support/generate.h"
 
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
 enum { BATCHES = 12, BATCH_SIZE = 20 };
 
 static const char *const settings[] = {
@@ -31,7 +37,91 @@ START_TEST(agrees_with_the_reference)
 }
 END_TEST
 
+/* A reason is a list of clauses. Those that hold a figure are about one tile, and name no strategy. */
+static void count_kernel(struct context *cx, const json_t *kernel, struct tally *tally)
+{
+    char *reason = format(cx, "%s", json_string_value(json_object_get(kernel, "reason")));
+    for (char *clause = strtok(reason, ";"); clause; clause = strtok(NULL, ";"))
+        if (!strpbrk(clause, "0123456789"))
+            tally_add(tally, format(cx, "strategy: %s", clause + strspn(clause, " ")));
+    tally_add(tally, format(cx, "atomics: %s", json_string_value(json_object_get(kernel, "atomics"))));
+    tally_add(tally, "kernels");
+    if (json_integer_value(json_object_get(kernel, "local_bytes")))
+        tally_add(tally, "kernels with local memory");
+}
+
+static void count_batch(struct context *cx, int batch, struct tally *tally)
+{
+    const char *source = batch_source(cx, generate_programs(cx, batch * BATCH_SIZE, BATCH_SIZE, tally));
+    clconv_compiler *compiler = load_text(source, options_of(cx, batch));
+    json_t *report = json_loads(emitted(compiler, CLCONV_EXPLAIN_JSON), 0, NULL);
+    const json_t *kernels = json_object_get(report, "kernels");
+    for (size_t i = 0; i < json_array_size(kernels); i++)
+        count_kernel(cx, json_array_get(kernels, i), tally);
+    json_decref(report);
+    clconv_destroy(compiler);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void print_tally(struct tally *tally)
+{
+    enum { LINE_WIDTH = 80 };
+    if (tally->count)
+        qsort(tally->at, (size_t)tally->count, sizeof *tally->at, compare_texts);
+    for (int i = 0, width = 0; i < tally->count; i++) {
+        width += printf("%s %" PRId64 ";", tally->at[i], table_number(&tally->counts, tally->at[i]));
+        width = width > LINE_WIDTH || i == tally->count - 1 ? 0 : width;
+        putchar(width ? ' ' : '\n');
+    }
+    fflush(stdout);
+}
+
+static void assert_reached(const struct tally *tally, const char *feature)
+{
+    ck_assert_msg(table_number(&tally->counts, feature), "no program reached '%s'", feature);
+}
+
+static void assert_all_reached(struct context *cx, const struct tally *tally)
+{
+    static const char *const forms[] = {"map", "reduce", "scan", "hist", "scatter", "group map"};
+    static const char *const features[] = {
+        "op that does not commute", "op of parts that change together",
+        "map that gives an array",  "hist of many bins",
+        "scatter with repeats", /*STRATEGIES*/
+    };
+    for (int form = 0; form < COUNT_OF(forms); form++) {
+        for (int type = 0; type < SCALAR_COUNT; type++)
+            assert_reached(tally, format(cx, "%s of %s", forms[form], scalar_name((enum scalar)type)));
+        for (int inner = 0; inner < COUNT_OF(forms) - 1; inner++)
+            assert_reached(tally, format(cx, "%s in %s", forms[inner], forms[form]));
+    }
+    for (int i = 0; i < COUNT_OF(features); i++)
+        assert_reached(tally, features[i]);
+    ck_assert_int_eq(2 * table_number(&tally->counts, "nested"), table_number(&tally->counts, "programs"));
+}
+
+/* Counts programs for the features of the language, and launches for strategies and atomics. */
+START_TEST(the_programs_cover_the_language_and_the_strategies)
+{
+    struct context cx = {0};
+    struct tally tally = new_tally(&cx);
+    for (int batch = first_batch(); batch < end_of_batches(BATCHES); batch++)
+        count_batch(&cx, batch, &tally);
+    print_tally(&tally);
+    /* Another choice of batches may miss something by chance. */
+    if (first_batch() == 0 && end_of_batches(BATCHES) >= BATCHES)
+        assert_all_reached(&cx, &tally);
+    context_release(&cx);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, agrees_with_the_reference, first_batch(), end_of_batches(BATCHES));
+    if (!getenv("FUZZ_COUNT_ONLY"))
+        tcase_add_loop_test(tests, agrees_with_the_reference, first_batch(), end_of_batches(BATCHES));
+    tcase_add_test(tests, the_programs_cover_the_language_and_the_strategies);
 }

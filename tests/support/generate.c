@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 enum { USUAL_POINTS = 6000, MANY_POINTS = 300000, MANY_BINS = 70000, MOST_AXES_IN_SCOPE = 9 };
-enum form { FORM_MAP, FORM_GROUP_MAP, FORM_REDUCE, FORM_SCAN, FORM_HIST, FORM_SCATTER };
-static const char *const form_names[] = {"map", "group map", "reduce", "scan", "hist", "scatter"};
+enum form { FORM_MAP, FORM_REDUCE, FORM_SCAN, FORM_HIST, FORM_SCATTER, FORM_GROUP_MAP, FORM_COUNT };
+static const char *const form_names[] = {"map", "reduce", "scan", "hist", "scatter", "group map"};
 
 /* An operation being written. */
 struct operation {
@@ -251,10 +251,16 @@ static const struct value *scatter_base(struct generator *g, struct text *out)
     return add_to_scope(g, (struct value){name, type, shape, exact_limit(type)});
 }
 
-static enum form pick_form(struct generator *g, int nesting)
+/* Successive nested programs go through every pair of an outer and an inner form. */
+static enum form pick_form(struct generator *g, const struct operation *outer, int nesting)
 {
     static const enum form forms[] = {FORM_MAP,  FORM_MAP,  FORM_REDUCE, FORM_REDUCE, FORM_REDUCE,
                                       FORM_SCAN, FORM_SCAN, FORM_HIST,   FORM_HIST,   FORM_SCATTER};
+    int turn = g->number / 2;
+    if (!outer && nesting)
+        return (enum form)(turn % FORM_COUNT);
+    if (outer && !g->inner_operations++)
+        return (enum form)(turn / FORM_COUNT % FORM_GROUP_MAP);
     return !g->in_group && one_in(g, nesting ? 4 : 30) ? FORM_GROUP_MAP : PICK_FROM(g, forms);
 }
 
@@ -262,7 +268,7 @@ static enum form pick_form(struct generator *g, int nesting)
 static struct values generate_operation(struct generator *g, struct text *out, const struct operation *outer,
                                         int nesting)
 {
-    struct operation o = {pick_form(g, nesting), nesting, {g->cx}};
+    struct operation o = {pick_form(g, outer, nesting), nesting, {g->cx}};
     const struct value *base = o.form == FORM_SCATTER ? scatter_base(g, out) : NULL;
     int outside = g->scope.count;
     if (!outer && outside)

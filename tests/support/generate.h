@@ -44,6 +44,7 @@ struct generator {
     struct piece *piece;
     int number;
     int names;
+    int inner_operations;
     uint64_t seed;
     struct values scope;
     bool in_def; /* where the function's parameters cannot be seen */
