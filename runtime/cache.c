@@ -72,6 +72,16 @@ static int position_in(cl_program program, const clconvrt_device *device)
     return -1;
 }
 
+/* To hand out a binary, PoCL compiles every kernel a second time. That is too dear for a large program,
+ * which PoCL's own cache starts quickly anyway. */
+static bool is_left_to_driver(const clconvrt_device *device, const char *source)
+{
+    enum { CHEAP_SOURCE_BYTES = 16 * 1024 };
+    const char *pocl_caches = getenv("POCL_KERNEL_CACHE");
+    return !strcmp(device->info.platform, "Portable Computing Language") &&
+           strlen(source) > CHEAP_SOURCE_BYTES && !(pocl_caches && *pocl_caches == '0');
+}
+
 void cache_store(const char *folder, const clconvrt_device *device, const char *source, cl_program program)
 {
     const struct opencl *cl = &device->cl;
@@ -79,7 +89,7 @@ void cache_store(const char *folder, const clconvrt_device *device, const char *
     size_t sizes[MOST_DEVICES] = {0};
     unsigned char *binaries[MOST_DEVICES] = {0};
     int at = position_in(program, device);
-    if (at < 0 || !find_entry(path, folder, device, source) ||
+    if (at < 0 || is_left_to_driver(device, source) || !find_entry(path, folder, device, source) ||
         cl->GetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL) || !sizes[at])
         return;
     unsigned char *entry = malloc(CHECKSUM_BYTES + sizes[at]);

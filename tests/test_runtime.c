@@ -112,6 +112,8 @@ static void set_up(void)
     void *library = dlopen(MOCK_LIBRARY, RTLD_NOW);
     ck_assert_msg(library, "%s", dlerror());
     mock = dlsym(library, "mock");
+    /* Under its own name, PoCL is trusted to cache the larger programs itself. */
+    mock->platform_name = "Portable Mock";
     fill(inputs[X], 1);
     fill(inputs[W], 2);
     compile("target=cpu-sse");
@@ -121,7 +123,7 @@ static clconvrt_status open_all(void)
 {
     clconvrt_status status = clconvrt_plan_load(plan_bytes, plan_size, &plan, &error);
     if (!status && !device)
-        status = clconvrt_device_open("Portable", &device, &error);
+        status = clconvrt_device_open(NULL, &device, &error);
     return status ? status : clconvrt_instance_create(plan, device, &options, &instance, &error);
 }
 

@@ -69,7 +69,6 @@ static cl_int answer(const void *value, size_t bytes, size_t room, void *out, si
 #define RETAIN(name, type) cl_int clRetain##name(type object) { return UNLESS_FAILING(counted(real.Retain##name(object), 1)); }
 #define RELEASE(name, type) cl_int clRelease##name(type object) { return counted(real.Release##name(object), -1); }
 
-QUERY(GetPlatformInfo, cl_platform_id)
 QUERY(GetCommandQueueInfo, cl_command_queue)
 QUERY(GetMemObjectInfo, cl_mem)
 QUERY(GetProgramInfo, cl_program)
@@ -100,6 +99,13 @@ PASS(EnqueueReadBuffer,
 PASS(Flush, (cl_command_queue queue), queue)
 PASS(Finish, (cl_command_queue queue), queue)
 /* clang-format on */
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, ANSWER)
+{
+    if (what == CL_PLATFORM_NAME && mock.platform_name)
+        return ANSWER_TEXT(mock.platform_name);
+    return UNLESS_FAILING(real.GetPlatformInfo(platform, what, room, out, size));
+}
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, ANSWER)
 {

@@ -10,6 +10,7 @@
 struct mock {
     const char *gpu_name; /* the device becomes a GPU of this name */
     const char *driver_version;
+    const char *platform_name;
     size_t kernel_group_limit; /* what kernels report, and enforce */
     size_t hidden_group_limit; /* enforced, and never reported */
     const char *build_log;     /* every build fails with it */
