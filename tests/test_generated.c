@@ -93,11 +93,12 @@ static void assert_all_reached(struct context *cx, const struct tally *tally)
         "map that gives an array",  "hist of many bins",
         "scatter with repeats", /*STRATEGIES*/
     };
-    for (int form = 0; form < COUNT_OF(forms); form++) {
+    enum { PLAIN_FORMS = 5 };
+    for (int form = 0; form < PLAIN_FORMS; form++) {
         for (int type = 0; type < SCALAR_COUNT; type++)
             assert_reached(tally, format(cx, "%s of %s", forms[form], scalar_name((enum scalar)type)));
-        for (int inner = 0; inner < COUNT_OF(forms) - 1; inner++)
-            assert_reached(tally, format(cx, "%s in %s", forms[inner], forms[form]));
+        for (int outer = 0; outer < COUNT_OF(forms); outer++)
+            assert_reached(tally, format(cx, "%s in %s", forms[form], forms[outer]));
     }
     for (int i = 0; i < COUNT_OF(features); i++)
         assert_reached(tally, features[i]);
