@@ -311,6 +311,7 @@ libtests_la_SOURCES = \
 check_PROGRAMS = \
 	test-builders \
 	test-conv-reports \
+	test-conv-sweep \
 	test-emitted-code \
 	test-examples \
 	test-generated \
@@ -324,6 +325,7 @@ check_PROGRAMS = \
 	test-simplify
 test_builders_SOURCES = tests/test_builders.c
 test_conv_reports_SOURCES = tests/test_conv_reports.c
+test_conv_sweep_SOURCES = tests/test_conv_sweep.c
 test_emitted_code_SOURCES = tests/test_emitted_code.c
 test_examples_SOURCES = tests/test_examples.c
 test_generated_SOURCES = tests/test_generated.c

@@ -186,6 +186,53 @@ START_TEST(requantisations_round_as_their_originals_do)
 }
 END_TEST
 
+static int skipped_launches(const clconvrt_plan *plan, const clconvrt_instance *instance)
+{
+    clconvrt_error error;
+    clconvrt_launch_info info;
+    int count = 0;
+    for (int i = 0; i < clconvrt_plan_describe(plan)->launch_count; i++) {
+        ck_ok(clconvrt_describe_launch(instance, i, &info, &error));
+        count += info.is_skipped;
+    }
+    return count;
+}
+
+START_TEST(run_time_weights_are_packed_once_for_many_runs)
+{
+    enum { X, W };
+    static const char *const packers[] = {"direct", "winograd-4"};
+    static float y[14][14][32];
+    const clconv_convolution conv = {CONVOLUTION, IMAGE(14, 14, 3, 1, 1), .batch = 1, CHANNELS(32, 32), NHWC};
+    clconv_compiler *compiler = load_convolutions(&conv, 1, "algorithm=%s", packers[_i]);
+    const clconv_input *inputs = clconv_describe(compiler)->inputs;
+    clconvrt_error error;
+    const void *bytes;
+    size_t size;
+    clconvrt_plan *plan;
+    clconvrt_device *device;
+    clconvrt_instance *instance;
+    ck_ok(clconv_emit(compiler, CLCONV_PLAN, &bytes, &size, &error));
+    ck_ok(clconvrt_plan_load(bytes, size, &plan, &error));
+    ck_ok(clconvrt_device_open("Portable", &device, &error));
+    ck_ok(clconvrt_instance_create(plan, device, NULL, &instance, &error));
+    ck_ok(
+        clconvrt_write_input(instance, W, inputs[W].data, clconvrt_tensor_bytes(&inputs[W].tensor), &error));
+    ck_ok(clconvrt_prepare_input(instance, W, &error));
+
+    /* The first run, on zeros, packs the weights. The second uses what it left. */
+    ck_assert_int_eq(skipped_launches(plan, instance), 0);
+    ck_ok(clconvrt_run(instance, (const void *[]){y, NULL}, (void *[]){NULL}, &error));
+    ck_assert_int_gt(skipped_launches(plan, instance), 0);
+    ck_ok(clconvrt_run(instance, (const void *[]){inputs[X].data, NULL}, (void *[]){y}, &error));
+    assert_convolution_results(compiler, &conv, (void *[]){y}, packers[_i]);
+    clconvrt_instance_free(instance);
+    clconvrt_device_close(device);
+    clconvrt_plan_free(plan);
+    clconv_destroy(compiler);
+}
+END_TEST
+
 /* The IR that a builder makes is a `.seg` program like any other. */
 START_TEST(printed_ir_gives_the_same_results)
 {
@@ -211,5 +258,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_bad_call_is_refused);
     tcase_add_test(tests, a_later_release_of_the_struct_works_until_it_uses_what_is_new);
     tcase_add_loop_test(tests, requantisations_round_as_their_originals_do, 0, 2);
+    tcase_add_loop_test(tests, run_time_weights_are_packed_once_for_many_runs, 0, 2);
     tcase_add_test(tests, printed_ir_gives_the_same_results);
 }
