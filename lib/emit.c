@@ -7,6 +7,18 @@
 
 #include <string.h>
 
+void clconv_set_progress(clconv_compiler *compiler, clconv_progress *progress, void *data)
+{
+    compiler->options.progress = progress;
+    compiler->options.progress_data = data;
+}
+
+static void report_progress(const clconv_compiler *compiler, const char *step, int done)
+{
+    if (compiler->options.progress)
+        compiler->options.progress(compiler->options.progress_data, step, done, 1);
+}
+
 struct compilation *compile_once(clconv_compiler *compiler)
 {
     if (!compiler->compilation) {
@@ -43,6 +55,7 @@ static void make_plan(clconv_compiler *compiler)
             fail(cx, FAULT_INPUT, "const input '%s', %s, has no value, and a plan is compiled from it",
                  input->name, type_text(cx, input->type, input->shape));
     const struct compilation *compilation = compile_once(compiler);
+    report_progress(compiler, "constants", 0);
     struct plan_contents contents = {&compilation->module, compilation->options.target.name,
                                      count_macs(cx, compiler->program->body)};
     struct plan_draft draft = draft_plan(cx, &contents);
@@ -98,6 +111,7 @@ clconvrt_status clconv_emit(clconv_compiler *compiler, clconv_product product, c
 {
     struct request request = {product};
     clconvrt_status status = compiler_run(compiler, emit, &request, error);
+    report_progress(compiler, NULL, 1);
     *bytes = request.bytes;
     *size = request.size;
     return status;

@@ -52,6 +52,14 @@ static bool is_view(const struct stmt *stmt)
     return stmt->kind == STMT_MAP && !stmt->body.count && only_moves_data(stmt->values.at[0]);
 }
 
+static bool is_wider_than_operands(const struct expr *value)
+{
+    EACH (var, var, value->uses)
+        if (var->kind == VAR_ARRAY && !var->constant && scalar_bytes(var->type) >= scalar_bytes(value->type))
+            return false;
+    return true;
+}
+
 static bool is_sole_read(const struct fuser *f, const struct stmt *map)
 {
     int64_t reads = 0;
@@ -78,7 +86,8 @@ static bool should_inline(const struct consumer *consumer, const struct producer
     int dim;
     if (!map->body.count && consumer->stmt->kind == STMT_MAP)
         return !consumer->stmt->body.count || !pieces_of(consumer->fuser->cx, map, &dim).count;
-    if (consumer->fuser->only_elementwise)
+    /* What only widens its operands goes forwards, so that the narrow form is the one in memory. */
+    if (consumer->fuser->only_elementwise && (map->body.count || !is_wider_than_operands(value)))
         return false;
     /* A concatenation costs no copy where it is, and would put a choice into the consumer's loop. */
     if (!map->body.count)

@@ -166,7 +166,7 @@ struct layers *record_layers(struct context *cx, const struct program *program)
             continue;
         struct var *result = stmt->results.at[0];
         struct layer_record *layer = NEW(cx, struct layer_record);
-        *layer = (struct layer_record){result, count_macs(cx, one_stmt(cx, stmt))};
+        *layer = (struct layer_record){result, result->name, .macs = count_macs(cx, one_stmt(cx, stmt))};
         result->name = format(cx, "%s", result->name);
         table_put(&layers->owners, result->name, layer);
         PUSH(cx, *layers, layer);

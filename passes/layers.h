@@ -42,6 +42,8 @@ static inline int64_t arena_bytes_for(int64_t bytes)
 /* A layer as `explain` reports it: after fusion, before it is cut or nested. */
 struct layer_record {
     const struct var *result; /* statements that compute it, or a part of it, share its `name` pointer */
+    const char *source_name;  /* the pointer that its statement in the source has */
+    bool is_transient;        /* never stored whole */
     int64_t macs;
     int64_t recomputed_macs;
     const char *execution; /* NULL if it is computed whole */

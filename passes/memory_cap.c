@@ -7,7 +7,8 @@
 #include <inttypes.h>
 
 enum {
-    MOST_RETRIES = 4,
+    MOST_RETRIES = 5,
+    LEAST_STEPS = 64, /* a retry lowers the budget by at least this share of the cap, then twice that */
     /* Local memory is outside the arena, so it is kept too small to stand in for it. */
     LOCAL_SHARE = 8,
     LEAST_LOCAL_BYTES = 4096,
@@ -17,6 +18,9 @@ static struct compilation *compile_for(struct context *cx, const struct program 
                                        struct options options, int64_t budget)
 {
     options.max_memory = budget;
+    /* Scratch is kept for each group, and a CPU runs no more than one on a core. */
+    if (is_cpu(&options.target))
+        options.target.max_groups = options.target.cores;
     options.target.local_bytes =
         min64(options.target.local_bytes, max64(LEAST_LOCAL_BYTES, budget / LOCAL_SHARE));
     return compile_program(cx, program, options);
@@ -34,7 +38,7 @@ struct compilation *compile_within_cap(struct context *cx, const struct program 
             return c;
         if (c->layers->planned_bytes > budget)
             break;
-        budget = min64(c->layers->planned_bytes - 1, budget - (excess << retry));
+        budget = min64(c->layers->planned_bytes - 1, budget - max64(excess, (cap / LEAST_STEPS) << retry));
     }
     /* The leanest plan does not depend on the cap, so the figure that a refusal gives will work. */
     struct compilation *leanest = compile_for(cx, program, options, 1);

@@ -6,6 +6,8 @@
 
 #include "ir/linear.h"
 #include "ir/work.h"
+#include "passes/nest.h"
+#include "passes/split.h"
 #include "passes/stage.h"
 
 #include <inttypes.h>
@@ -19,6 +21,8 @@ static const double PER_SHARED_BYTE = 1.0 / 16; /* of an array that passes from 
 static const double PER_WEIGHT_BYTE = 1.0 / 32;
 static const double PER_VECTOR_MAC = 0.6;
 static const double PER_VECTOR_RESULT = 3;
+
+static const double WITH_HALO = 1.5;
 
 /* `count` layers in one launch, in strips of `step`. */
 struct nest_plan {
@@ -81,6 +85,35 @@ static int64_t weight_bytes(struct exprs reads)
     return bytes;
 }
 
+static struct expr *padded_read(struct context *cx, struct stmt *sum)
+{
+    struct exprs reads = reads_in(cx, sum);
+    EACH (expr, read, reads)
+        if (read_fallback(read) && is_index_math(read_fallback(read)) && !read->var->constant)
+            return read;
+    return NULL;
+}
+
+static int64_t channels_of(const struct stmt *layer)
+{
+    return extent_of(layer->axes.at[layer->axes.count - 1]);
+}
+
+/* How many channels `unfold_padding` copies at a time: two vectors. */
+static int64_t padded_channels(const struct nester *n, const struct stmt *layer)
+{
+    return min64(channels_of(layer), n->target->vector_bytes / 2);
+}
+
+/* About the size of that copy, for a share of the layer. */
+static int64_t padded_bytes(const struct nester *n, const struct member *member, double share)
+{
+    const struct expr *read = padded_read(n->cx, member->map->body.at[0]);
+    double channels = (double)padded_channels(n, member->map) / (double)channels_of(member->map);
+    share = member->dim == member->map->axes.count - 1 ? fmin(share, channels) : share * channels;
+    return read ? (int64_t)(WITH_HALO * share * (double)array_bytes(read->var)) : 0;
+}
+
 static double work_cycles(const struct nester *n, const struct stmt *layer, int64_t macs)
 {
     double lanes = (double)n->target->vector_bytes / (double)sizeof(float);
@@ -112,7 +145,7 @@ static double cycles_nested(const struct nester *n, const struct nest_plan *plan
         cycles += share * work_cycles(n, member->map, member->macs);
         cycles += member->dim == member->map->axes.count - 1 ? share * weights : weights;
         cycles += i ? 0 : bytes * PER_SHARED_BYTE;
-        held += i ? arena_bytes_for((int64_t)bytes) : 0;
+        held += (i ? arena_bytes_for((int64_t)bytes) : 0) + padded_bytes(n, member, share);
     }
     return held > n->target->local_bytes ? INFINITY
                                          : LAUNCH + (double)ceil_div(strips, n->target->cores) * cycles;
@@ -153,6 +186,29 @@ static void try_stage(struct nester *n, int last, const struct stage *stage)
         }
 }
 
+/* Runs a window over a few channels at a time, from a small copy that holds the padding. Its loop then has
+ * no borders, each of which would be another copy of the code for the driver to build. */
+static void unfold_padding(const struct nester *n, struct stmt *slice)
+{
+    struct context *cx = n->cx;
+    struct stmt *sum = slice->body.at[0];
+    struct var *channels = slice->axes.at[slice->axes.count - 1];
+    if (!padded_read(cx, sum))
+        return;
+    struct split split = split_axis(cx, slice, channels, padded_channels(n, slice));
+    struct vars axes = {0};
+    PUSH(cx, axes, split.outer);
+    vars_append(cx, &axes, vars_slice(slice->axes, 0, slice->axes.count - 2));
+    PUSH(cx, axes, split.inner);
+    reorder_axes(cx, slice, axes);
+    struct vars inner = vars_slice(axes, 1, axes.count);
+    vars_append(cx, &inner, sum->folded);
+    struct expr *read = padded_read(cx, sum);
+    struct nesting nesting;
+    if (read && plan_nesting(cx, read, read_indices(read), inner, &nesting))
+        apply_nesting(cx, slice, &nesting);
+}
+
 static void nest_stage(const struct nester *n, const struct nest_plan *plan)
 {
     struct context *cx = n->cx;
@@ -165,16 +221,21 @@ static void nest_stage(const struct nester *n, const struct nest_plan *plan)
         int64_t extent = cut_extent(&members[i]);
         layer->recomputed_macs =
             members[i].macs / extent * max64(0, extent_of(strip) * parts[i].size - extent);
+        layer->is_transient = i > 0;
         layer->execution = format(cx, "%d layers in one launch, in %" PRId64 " strips along dimension %d",
                                   plan->count, extent_of(strip), members[i].dim);
     }
     struct stmts slices = slice_stage(cx, plan->stage, plan->count, parts);
-    const struct stmt *last = slices.at[--slices.count];
+    struct stmt *last = slices.at[slices.count - 1];
     struct stmt *map = members[0].map;
+    last->place = shift_index(cx, make_vars(cx, last->axes), members[0].dim, parts[0].origin);
+    EACH (stmt, slice, slices)
+        unfold_padding(n, slice);
+    slices.count--;
     map->axes = (struct vars){0};
     PUSH(cx, map->axes, strip);
     vars_append(cx, &map->axes, last->axes);
-    map->place = shift_index(cx, make_vars(cx, last->axes), members[0].dim, parts[0].origin);
+    map->place = last->place;
     stmts_append(cx, &slices, last->body);
     map->body = slices;
     map->values = last->values;

@@ -32,6 +32,8 @@ struct options {
     int64_t group_size;
     int64_t max_memory;
     const char *dump_after; /* a pass's name, or NULL */
+    void (*progress)(void *data, const char *step, int done, int total);
+    void *progress_data;
 };
 
 struct compilation {

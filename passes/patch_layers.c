@@ -220,6 +220,7 @@ static void run_in_patches(const struct planner *p, const struct way *way, struc
     for (int i = 0; i < way->count; i++) {
         struct layer_record *layer = layer_of(p->record, members[i].map);
         layer->recomputed_macs = max64(0, macs[i] - members[i].macs);
+        layer->is_transient = i > 0;
         layer->execution = format(cx, "%d patches along dimension %d", pieces.count, members[i].dim);
     }
     join_pieces(cx, members[0].map, members[0].dim, pieces);

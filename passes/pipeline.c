@@ -68,7 +68,10 @@ struct compilation *compile_program(struct context *cx, const struct program *pr
 {
     struct compilation *c = NEW(cx, struct compilation);
     *c = (struct compilation){cx, options, {clone_program(cx, program), .offsets = {cx}}, {cx}};
-    for (int i = 0; i < COUNT_OF(pipeline); i++)
+    for (int i = 0; i < COUNT_OF(pipeline); i++) {
+        if (options.progress)
+            options.progress(options.progress_data, pipeline[i].name, i, COUNT_OF(pipeline));
         run_pass(c, &pipeline[i]);
+    }
     return c;
 }

@@ -6,10 +6,14 @@
 
 #include <stdlib.h>
 
+enum { MOST_ROUNDS = 200, PROMOTION_STEPS = 16 };
+
 struct tenant {
     struct var *array;
     int64_t bytes;
     int64_t offset;
+    int64_t best_offset;
+    int64_t priority;
     int first; /* launch */
     int last;
 };
@@ -38,18 +42,19 @@ static struct tenants find_tenants(struct context *cx, struct module *module)
     return tenants;
 }
 
-static int larger_first(const void *a, const void *b)
+static int higher_priority_first(const void *a, const void *b)
 {
     const struct tenant *first = *(struct tenant *const *)a;
     const struct tenant *second = *(struct tenant *const *)b;
-    if (first->bytes != second->bytes)
-        return first->bytes > second->bytes ? -1 : 1;
+    if (first->priority != second->priority)
+        return first->priority > second->priority ? -1 : 1;
     return first->array->id < second->array->id ? -1 : 1;
 }
 
 /* Takes the lowest gap that is free for the tenant's whole life. `placed` is kept in order of offset. */
 static void place(struct context *cx, struct tenants *placed, struct tenant *tenant)
 {
+    tenant->offset = 0;
     EACH (tenant, other, *placed) {
         if (other->last < tenant->first || other->first > tenant->last)
             continue;
@@ -62,6 +67,41 @@ static void place(struct context *cx, struct tenants *placed, struct tenant *ten
         placed->at[at] = placed->at[at - 1];
         placed->at[at - 1] = tenant;
     }
+}
+
+/* Returns the size of the arena. */
+static int64_t place_all(struct context *cx, struct tenants tenants)
+{
+    if (tenants.count)
+        qsort(tenants.at, (size_t)tenants.count, sizeof *tenants.at, higher_priority_first);
+    struct tenants placed = {0};
+    int64_t bytes = 0;
+    EACH (tenant, tenant, tenants) {
+        place(cx, &placed, tenant);
+        bytes = max64(bytes, tenant->offset + tenant->bytes);
+    }
+    return bytes;
+}
+
+/* Larger arrays go first, which can leave gaps. While the arena is over a cap, those that stick out move up
+ * in the order. */
+static int64_t pack_arena(struct context *cx, struct tenants tenants, int64_t cap)
+{
+    EACH (tenant, tenant, tenants)
+        tenant->priority = tenant->bytes;
+    int64_t least = INT64_MAX;
+    for (int round = 0; round < (cap ? MOST_ROUNDS : 1) && least > cap; round++) {
+        int64_t bytes = place_all(cx, tenants);
+        bool is_best = bytes < least;
+        least = min64(least, bytes);
+        EACH (tenant, tenant, tenants) {
+            if (is_best)
+                tenant->best_offset = tenant->offset;
+            if (tenant->offset + tenant->bytes >= least)
+                tenant->priority += least / PROMOTION_STEPS;
+        }
+    }
+    return least;
 }
 
 void pass_plan_buffers(struct compilation *c)
@@ -80,12 +120,7 @@ void pass_plan_buffers(struct compilation *c)
             PUSH(cx, transient, tenant);
         }
     }
-    if (transient.count)
-        qsort(transient.at, (size_t)transient.count, sizeof *transient.at, larger_first);
-    struct tenants placed = {0};
-    EACH (tenant, tenant, transient) {
-        place(cx, &placed, tenant);
-        table_add(&module->offsets, tenant->array, tenant->offset);
-        module->arena_bytes = max64(module->arena_bytes, tenant->offset + tenant->bytes);
-    }
+    module->arena_bytes = pack_arena(cx, transient, c->options.max_memory);
+    EACH (tenant, tenant, transient)
+        table_add(&module->offsets, tenant->array, tenant->best_offset);
 }
