@@ -114,6 +114,10 @@ libcompiler_la_SOURCES = \
 	passes/choose_layouts.c \
 	passes/choose_strategy.c \
 	passes/choose_tile.c \
+	passes/factor.c \
+	passes/factor.h \
+	passes/flatten.c \
+	passes/flatten.h \
 	passes/fold_scales.c \
 	passes/fuse.c \
 	passes/layers.c \
@@ -146,7 +150,11 @@ libcompiler_la_SOURCES = \
 	passes/split_borders.c \
 	passes/stage.c \
 	passes/stage.h \
+	passes/stage_tiles.c \
 	passes/strategy.h \
+	passes/strategy_hist.c \
+	passes/strategy_reduce.c \
+	passes/strategy_scan.c \
 	passes/target.c \
 	passes/target.h \
 	passes/vectorise.c \

@@ -65,10 +65,37 @@ static void emit_atomic(struct emitter *em, struct text *out, int depth, const s
     text_line(out, depth, "%s);", call.bytes);
 }
 
+/* Such a store does not first fetch the line that it replaces. It needs Clang, and an aligned address. */
+static const char *streaming_store(struct emitter *em, const struct step *step)
+{
+    struct context *cx = em->cx;
+    struct expr *value = step->args.at[STORE_VALUE];
+    const char *type = register_type(em, value->type, value->lanes);
+    const char *name = format(cx, "stream_%s", type);
+    if (table_visit(&em->defined_helpers, name))
+        text_printf(&em->helpers,
+                    "static inline void %s(%s value, global %s *to) {\n"
+                    "#ifdef __clang__\n"
+                    "  if ((size_t)to %% sizeof value == 0)\n"
+                    "    __builtin_nontemporal_store(value, (global %s *)to);\n"
+                    "  else\n"
+                    "#endif\n"
+                    "    vstore%d(value, 0, to);\n"
+                    "}\n\n",
+                    name, type, element_type(em, value->type), type, value->lanes);
+    const char *stored = emit_expr(em, value);
+    return format(cx, "%s(%s, %s + %s)", name, stored, var_name(em, step->var),
+                  emit_expr(em, step->args.at[STORE_OFFSET]));
+}
+
 static void emit_guarded_store(struct emitter *em, struct text *out, int depth, const struct step *step)
 {
     struct expr *const *args = step->args.at;
-    const char *store = emit_store(em, step->var, args[STORE_OFFSET], args[STORE_VALUE]);
+    bool streams = em->kernel->streams && step->var->memory == MEMORY_GLOBAL &&
+                   args[STORE_VALUE]->lanes > 1 && scalar_bytes(step->var->type) >= 4 &&
+                   !vars_has(em->kernel->arrays, step->var);
+    const char *store = streams ? streaming_store(em, step)
+                                : emit_store(em, step->var, args[STORE_OFFSET], args[STORE_VALUE]);
     if (is_value(args[STORE_GUARD], 1))
         text_line(out, depth, "%s;", store);
     else

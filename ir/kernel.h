@@ -54,7 +54,6 @@ struct step {
     const struct combiner *combiner;
     enum atomic atomic;
     struct var *old;
-    bool streams; /* a store of an aligned vector that need not pass through the cache */
 };
 
 struct kernel {
@@ -63,6 +62,7 @@ struct kernel {
     struct vars arrays;        /* those that live inside it; `memory` says where */
     struct vars group_scratch; /* those of them that a group shares, but that had to go to global memory */
     const char *atomics;       /* the costliest tier in use, or "none" */
+    bool streams;              /* its results are written in order, and are too large to stay in a cache */
     int64_t groups;
     int group_size;
     struct var *group_id; /* the physical group */

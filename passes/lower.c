@@ -258,11 +258,19 @@ static struct step *lower_items(struct lowering *l, const struct nest *nest, str
     return loop_step(cx, group, one_step(cx, loop_step(cx, item, one_step(cx, within))));
 }
 
+static bool writes_stream(struct context *cx, const struct target *target, const struct stmt *stmt)
+{
+    enum { CACHES = 16 };
+    return stmt->kind == STMT_SCAN && vars_with_role(cx, stmt->folded, ROLE_VECTOR).count &&
+           array_bytes(stmt->results.at[0]) >= CACHES * target->cache_bytes * target->cores;
+}
+
 struct kernel *lower_kernel(struct compilation *c, const struct stmt *stmt, const struct rewriter *renamer)
 {
     struct context *cx = c->cx;
     struct kernel *kernel = NEW(cx, struct kernel);
-    *kernel = (struct kernel){stmt, .atomics = "none"};
+    *kernel =
+        (struct kernel){stmt, .atomics = "none", .streams = writes_stream(cx, &c->options.target, stmt)};
     struct lowering l = {cx, &c->options.target, kernel, c};
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     rewriter.visit = lower_read;

@@ -23,8 +23,9 @@ enum level *body_levels(const struct compilation *c, const struct stmt *stmt, en
     struct vars space = stmt_space(c->cx, stmt);
     struct vars groups = group_axes(stmt);
     for (int i = 0; i < stmt->body.count; i++) {
-        bool shared = level == LEVEL_GRID ? groups.count && depth_of(space, dependences[i]) <= groups.count
-                                          : level == LEVEL_GROUP && stmt->kind == STMT_REDUCE;
+        bool shared = level == LEVEL_GRID
+                          ? (groups.count || !space.count) && depth_of(space, dependences[i]) <= groups.count
+                          : level == LEVEL_GROUP && stmt->kind == STMT_REDUCE;
         levels[i] = shared && !is_cpu(&c->options.target) ? LEVEL_GROUP : LEVEL_ITEM;
     }
     return levels;
@@ -36,11 +37,10 @@ static void share_loops(struct context *cx, struct stmt *map)
     if (vars_with_role(cx, map->axes, ROLE_ITEM).count)
         return;
     int pinned = map->axes.count <= MAX_AXES / 2 ? survey_stmt(cx, map).pinned : 0;
-    int64_t items = 1;
-    for (int i = 0; i < (pinned ? pinned : map->axes.count) && map->axes.at[i]->role == ROLE_SERIAL; i++) {
-        items = saturating_mul(items, extent_of(map->axes.at[i]));
-        map->axes.at[i]->role = items <= MAX_ELEMENTS ? ROLE_ITEM : ROLE_SERIAL;
-    }
+    int serial = 0;
+    while (serial < (pinned ? pinned : map->axes.count) && map->axes.at[serial]->role == ROLE_SERIAL)
+        serial++;
+    give_role(vars_slice(map->axes, 0, serial), ROLE_ITEM);
 }
 
 static void schedule_points(struct compilation *c, struct stmt *map, enum level level)
@@ -75,7 +75,8 @@ static void schedule_in_groups(struct compilation *c, struct stmt *map)
 void schedule_stmt(struct compilation *c, struct stmt *stmt, enum level level)
 {
     const char *strategy = stmt->notes.reason;
-    if (!stmt->combiner && level == LEVEL_GRID && group_axes(stmt).count)
+    if (!stmt->combiner && level == LEVEL_GRID &&
+        (group_axes(stmt).count || (!stmt->axes.count && stmt->body.count)))
         schedule_in_groups(c, stmt);
     else if (!stmt->combiner)
         schedule_points(c, stmt, level);
