@@ -38,6 +38,8 @@ static void split_tile(struct application *a, int position, int size, enum role 
 {
     if (size == 1)
         return;
+    if (size > extent_of(a->rest[position]))
+        a->rest[position] = pad_axis(a->cx, a->stmt, a->rest[position], size);
     struct split split = split_and_note(a, position, size, role_name(role));
     split.inner->role = role;
     PUSH(a->cx, *(role == ROLE_VECTOR ? &a->lanes : &a->unrolled), split.inner);

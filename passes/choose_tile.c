@@ -4,6 +4,8 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <stdio.h> //XP
+#include <string.h> //XP
 
 enum {
     MAX_UNROLL = 28,
@@ -61,12 +63,13 @@ static bool gets_packed(const struct search *s, const struct site *site, const s
 /* How many instructions move one vector or scalar of the access. */
 static double instructions_for(const struct search *s, const struct site *site, const struct access *access)
 {
-    if (!is_strided(s, access) || gets_packed(s, site, access))
-        return 1;
+    bool padded = s->lane && s->lanes > extent_of(s->lane) && stride_of(access, s->lane);
+    if (gets_packed(s, site, access) || !is_strided(s, access))
+        return padded && !gets_packed(s, site, access) ? 3 : 1;
     int64_t stride = stride_of(access, s->lane);
     if (stride == IRREGULAR)
         return is_nested(&s->trial, access) ? 1 : 6.0 * s->lanes;
-    return access->read ? (double)min64(2 * llabs(stride), 2 * (int64_t)s->lanes) : 3.0 * s->lanes;
+    return access->read ? (double)min64(2 * llabs(stride) - 1 + padded, 2 * (int64_t)s->lanes) : 3.0 * s->lanes;
 }
 
 /* Rows a multiple of the way size apart compete for one set of the first cache. */
@@ -219,6 +222,8 @@ static void try_tile(struct search *s)
             return;
         s->trial.cycles =
             (tiles * cycles + packing_cycles(s)) * (1 + code * PER_OPERATION_OF_CODE + rows * PER_ROW);
+        //XP
+        { const char *f = getenv("TILE"); if (f && s->survey->hottest->loops.count>0 && s->survey->hottest->loops.at[0]->role!=ROLE_UNROLL) { char buf[200]; int n = 0; for (int i = 0; i < axes.count; i++) n += sprintf(buf + n, "%dx%d,", s->trial.cuts[i].unroll, s->trial.cuts[i].lanes); sprintf(buf + n, "%d", s->trial.unrolled_folds); if (strcmp(buf, f)) s->trial.cycles *= 50; } } //XP
         if (s->trial.cycles < s->best->cycles)
             *s->best = s->trial;
     }
@@ -261,9 +266,12 @@ void choose_tile(const struct target *target, const struct survey *survey, struc
     for (int i = axes.count - 1; i >= first; i--) {
         s.lane = axes.at[i];
         s.lanes = fitting_lanes(target, widest_type(survey->hottest), extent_of(s.lane));
-        s.trial.cuts[i].lanes = s.lanes;
-        if (s.lanes > 1)
+        /* An axis shorter than the vector may also be padded to the next width. */
+        bool may_pad = s.lanes < extent_of(s.lane) && s.lanes < vector_lanes(target, widest_type(survey->hottest));
+        for (int tries = 1 + may_pad; tries && s.lanes > 1; tries--, s.lanes *= 2) {
+            s.trial.cuts[i].lanes = s.lanes;
             try_unrolling(&s, first, spare, 1);
+        }
         s.trial.cuts[i].lanes = 1;
     }
 }

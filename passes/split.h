@@ -10,8 +10,8 @@ struct split {
 };
 
 /* Cuts `axis` into pieces of `size` points, which is at most its extent. If that leaves a remainder, the
- * last piece is moved back to end with the axis, and computes some points again. So no tile has a spare
- * lane or a test of its own. On a folded axis the pieces must be exact. */
+ * last piece is moved back to end with the axis, and computes some points again. So no tile needs a test
+ * of its own. On a folded axis the pieces must be exact. */
 struct split split_axis(struct context *cx, struct stmt *stmt, struct var *axis, int64_t size);
 
 /* Where piece `piece` of that cut starts. */

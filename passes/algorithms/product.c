@@ -8,9 +8,9 @@ static struct expr *moving_read(struct context *cx, struct expr *e, const struct
     struct exprs nodes = expr_nodes(cx, (struct exprs){&e, 1});
     struct expr *found = NULL;
     EACH (expr, node, nodes) {
-        if (node->kind != EXPR_READ || (sum->folded.count && !expr_uses_any(node, sum->folded)))
+        if (node->kind != EXPR_READ || (point_count(sum->folded) > 1 && !expr_uses_any(node, sum->folded)))
             continue;
-        if (found && sum->folded.count)
+        if (found && point_count(sum->folded) > 1)
             return NULL;
         found = found ? found : node;
     }
