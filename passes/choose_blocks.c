@@ -38,7 +38,6 @@ void choose_nested(struct context *cx, const struct survey *survey, struct sched
 {
     const struct site *site = survey->hottest;
     int64_t executions = saturating_mul(point_count(survey->stmt->axes), point_count(site->loops));
-    if (getenv("NONEST")) return; //XP
     if (survey->pinned || survey->stmt->notes.keeps_accesses)
         return;
     bool dots = dot_width_of(site->stmt) > 1;
@@ -177,7 +176,6 @@ static void try_blocks(struct search *s)
     }
     double rounds = ceil(groups / s->target->cores) + STRAGGLE;
     double cycles = rounds * (s->trial.cycles * share + memory_cycles(s, groups) + PER_GROUP);
-    if (getenv("GROUPS")) cycles *= 1 + 10 * fabs(log(groups / atof(getenv("GROUPS")))); //XP
     if (cycles < s->best_cycles) {
         s->best_cycles = cycles;
         *s->best = s->trial;

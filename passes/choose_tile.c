@@ -4,8 +4,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <stdio.h> //XP
-#include <string.h> //XP
 
 enum {
     MAX_UNROLL = 28,
@@ -17,7 +15,9 @@ enum {
 /* In cycles. A core starts two operations and two loads in each, and a result takes four. */
 static const double ISSUE = 0.5;
 static const double LATENCY = 4;
-static const double VECTOR_TRAFFIC = 0.25; /* what a load costs even when arithmetic hides it */
+/* What a load costs even when arithmetic hides it. Unpacked vectors tend to come from the second cache. */
+static const double VECTOR_TRAFFIC = 0.65;
+static const double PACKED_TRAFFIC = 0.25;
 static const double SCALAR_TRAFFIC = 0.1;
 static const double ITERATION = 0.5;
 static const double LOOP_ENTRY = 6;
@@ -69,7 +69,8 @@ static double instructions_for(const struct search *s, const struct site *site, 
     int64_t stride = stride_of(access, s->lane);
     if (stride == IRREGULAR)
         return is_nested(&s->trial, access) ? 1 : 6.0 * s->lanes;
-    return access->read ? (double)min64(2 * llabs(stride) - 1 + padded, 2 * (int64_t)s->lanes) : 3.0 * s->lanes;
+    return access->read ? (double)min64(2 * llabs(stride) - 1 + padded, 2 * (int64_t)s->lanes)
+                        : 3.0 * s->lanes;
 }
 
 /* Rows a multiple of the way size apart compete for one set of the first cache. */
@@ -163,7 +164,10 @@ static double site_cycles(const struct search *s, const struct site *site, doubl
         if (!is_nested(&s->trial, access) && !gets_packed(s, site, access))
             operations += (double)footprint(access, &body) * access->operations;
         moves += access->read ? count : 2 * count;
-        traffic += count * (vector ? VECTOR_TRAFFIC : SCALAR_TRAFFIC) *
+        traffic += count *
+                   (!vector                        ? SCALAR_TRAFFIC
+                    : gets_packed(s, site, access) ? PACKED_TRAFFIC
+                                                   : VECTOR_TRAFFIC) *
                    (thrashes(s, access) && !gets_packed(s, site, access) ? 4 : 1);
     }
     *code += (operations + moves) * (folding ? border_copies(s, site, &body) : 0.3);
@@ -222,8 +226,6 @@ static void try_tile(struct search *s)
             return;
         s->trial.cycles =
             (tiles * cycles + packing_cycles(s)) * (1 + code * PER_OPERATION_OF_CODE + rows * PER_ROW);
-        //XP
-        { const char *f = getenv("TILE"); if (f && s->survey->hottest->loops.count>0 && s->survey->hottest->loops.at[0]->role!=ROLE_UNROLL) { char buf[200]; int n = 0; for (int i = 0; i < axes.count; i++) n += sprintf(buf + n, "%dx%d,", s->trial.cuts[i].unroll, s->trial.cuts[i].lanes); sprintf(buf + n, "%d", s->trial.unrolled_folds); if (strcmp(buf, f)) s->trial.cycles *= 50; } } //XP
         if (s->trial.cycles < s->best->cycles)
             *s->best = s->trial;
     }
@@ -267,7 +269,8 @@ void choose_tile(const struct target *target, const struct survey *survey, struc
         s.lane = axes.at[i];
         s.lanes = fitting_lanes(target, widest_type(survey->hottest), extent_of(s.lane));
         /* An axis shorter than the vector may also be padded to the next width. */
-        bool may_pad = s.lanes < extent_of(s.lane) && s.lanes < vector_lanes(target, widest_type(survey->hottest));
+        bool may_pad =
+            s.lanes < extent_of(s.lane) && s.lanes < vector_lanes(target, widest_type(survey->hottest));
         for (int tries = 1 + may_pad; tries && s.lanes > 1; tries--, s.lanes *= 2) {
             s.trial.cuts[i].lanes = s.lanes;
             try_unrolling(&s, first, spare, 1);

@@ -53,17 +53,21 @@ static struct vars split_into_blocks(struct context *cx, const struct target *ta
                                      const struct product *product)
 {
     enum { FEWEST_PIXELS = 8 };
-    /* With few channels of its own, as in a depthwise layer, a block needs the shared axes for its vectors. */
+    /* With few channels of its own, as in a depthwise layer, a block needs the shared axes for its vectors.
+     */
     bool holds_shared = point_count(product->channels) < vector_lanes(target, product->data->type);
     struct vars held = holds_shared ? product->shared : (struct vars){0};
-    int64_t row_bytes = saturating_mul(point_count(product->sum->folded), point_count(held) * scalar_bytes(product->data->type));
-    int64_t share = saturating_mul(point_count(product->pixels), point_count(product->shared) / point_count(held)) / target->max_groups;
+    int64_t row_bytes = saturating_mul(point_count(product->sum->folded),
+                                       point_count(held) * scalar_bytes(product->data->type));
+    int64_t share =
+        saturating_mul(point_count(product->pixels), point_count(product->shared) / point_count(held)) /
+        target->max_groups;
     int64_t room = max64(FEWEST_PIXELS, min64(share, target->local_bytes / 2 / row_bytes));
     struct vars order = {0};
     struct vars inner = {0};
     if (!holds_shared)
- vars_append(cx, &order, product->shared);
- int first_whole = product->pixels.count;
+        vars_append(cx, &order, product->shared);
+    int first_whole = product->pixels.count;
     while (first_whole && extent_of(product->pixels.at[first_whole - 1]) <= room)
         room /= extent_of(product->pixels.at[--first_whole]);
     if (first_whole) {
@@ -76,7 +80,7 @@ static struct vars split_into_blocks(struct context *cx, const struct target *ta
     }
     vars_append(cx, &inner, vars_slice(product->pixels, first_whole, product->pixels.count));
     vars_append(cx, &inner, held);
- vars_append(cx, &order, inner);
+    vars_append(cx, &order, inner);
     vars_append(cx, &order, product->channels);
     reorder_axes(cx, product->map, order);
     return inner;
