@@ -325,6 +325,7 @@ check_PROGRAMS = \
 	test-generated \
 	test-language \
 	test-networks \
+	test-onnx-cases \
 	test-onnx-conv \
 	test-onnx-conv-forms \
 	test-printing \
@@ -339,6 +340,7 @@ test_examples_SOURCES = tests/test_examples.c
 test_generated_SOURCES = tests/test_generated.c
 test_language_SOURCES = tests/test_language.c
 test_networks_SOURCES = tests/test_networks.c
+test_onnx_cases_SOURCES = tests/test_onnx_cases.c
 test_onnx_conv_SOURCES = tests/test_onnx_conv.c
 test_onnx_conv_forms_SOURCES = tests/test_onnx_conv_forms.c
 test_printing_SOURCES = tests/test_printing.c

@@ -166,6 +166,7 @@ static struct program *read_any(clconv_compiler *compiler)
     } else if (is_onnx || has_extension(source->name, ".tflite")) {
         struct model model = (is_onnx ? import_onnx : import_tflite)(cx, &compiler->source);
         program = model.program;
+
         compiler->is_network = model.layer_count > 1;
     } else {
         fail(cx, FAULT_INPUT, "cannot tell what %s is: expected a .seg, .onnx or .tflite file, or a plan",

@@ -39,6 +39,7 @@ struct target resolve_target(clconv_compiler *compiler);
 
 /* inputs.c */
 struct shape shape_of_tensor(struct context *cx, const clconvrt_tensor *tensor);
+clconvrt_tensor tensor_of(const struct var *array);
 void attach_inputs(clconv_compiler *compiler);
 
 /* reference.c */

@@ -14,7 +14,7 @@ struct shape shape_of_tensor(struct context *cx, const clconvrt_tensor *tensor)
                           tensor->rank};
 }
 
-static clconvrt_tensor tensor_of(const struct var *array)
+clconvrt_tensor tensor_of(const struct var *array)
 {
     clconvrt_tensor tensor = {array->name, (clconvrt_type)array->type, array->shape.count};
     for (int d = 0; d < tensor.rank; d++)
@@ -104,6 +104,15 @@ const struct var **match_offers(struct context *cx, struct binding_offers offers
     return values;
 }
 
+static struct binding_offers without_empty(struct context *cx, struct binding_offers offers)
+{
+    struct binding_offers kept = {0};
+    for (int i = 0; i < offers.count; i++)
+        if (shape_elements(offers.at[i].value->shape))
+            PUSH(cx, kept, offers.at[i]);
+    return kept;
+}
+
 /* A float may be rounded to a narrower float. No other value may change. */
 static const void *converted(struct context *cx, const struct var *input, const struct var *value)
 {
@@ -126,11 +135,16 @@ static const void *converted(struct context *cx, const struct var *input, const 
     return data;
 }
 
-const void *data_for_input(struct context *cx, const struct var *input, const struct var *value)
+void require_input_shape(struct context *cx, const struct var *input, const struct var *value)
 {
     if (!shapes_equal(input->shape, value->shape))
         fail(cx, FAULT_INPUT, "wrong shape: input '%s' is %s, but %s is %s", input->name,
              type_text(cx, input->type, input->shape), value->name, type_text(cx, value->type, value->shape));
+}
+
+const void *data_for_input(struct context *cx, const struct var *input, const struct var *value)
+{
+    require_input_shape(cx, input, value);
     return input->type == value->type ? value->data : converted(cx, input, value);
 }
 
@@ -145,7 +159,11 @@ void attach_inputs(clconv_compiler *compiler)
     const char **names = NEW_ARRAY(cx, const char *, count);
     for (int i = 0; i < count; i++)
         names[i] = compiler->inputs.at[i]->name;
-    const struct var **values = match_offers(cx, compiler->source.offers, names, count);
+    /* An ONNX model may take an empty list, such as no axes, as an input. It makes no parameter of that. */
+    struct binding_offers offers = compiler->source.offers;
+    if (has_extension(compiler->source.text.name, ".onnx"))
+        offers = without_empty(cx, offers);
+    const struct var **values = match_offers(cx, offers, names, count);
 
     compiler->described_inputs = NEW_ARRAY(cx, clconv_input, count);
     for (int i = 0; i < count; i++) {

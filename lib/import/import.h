@@ -27,6 +27,7 @@ struct model_source {
 /* The value offered for each of `names`, or NULL. Fails on an offer that fits none. */
 const struct var **match_offers(struct context *cx, struct binding_offers offers, const char *const *names,
                                 int count);
+void require_input_shape(struct context *cx, const struct var *input, const struct var *value);
 /* The elements of `value` in the type of `input`. Fails if the shape differs, or a value would change. */
 const void *data_for_input(struct context *cx, const struct var *input, const struct var *value);
 

@@ -86,7 +86,10 @@ void import_inputs(struct importer *im, const Onnx__GraphProto *graph)
         if (table_get(&im->tensors, names[i]))
             fail(cx, FAULT_INPUT, "%s has two inputs named '%s'", im->source->text.name, names[i]);
         struct var *input = declare_input(im, &dimensions, inputs[i], given[i]);
-        PUSH(cx, im->program->params, input);
+        if (shape_elements(input->shape))
+            PUSH(cx, im->program->params, input);
+        if (given[i])
+            require_input_shape(cx, input, given[i]);
         table_put(&im->tensors, input->name, input);
         table_put(&im->known.offers, input, given[i]);
     }

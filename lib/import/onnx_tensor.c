@@ -93,9 +93,6 @@ struct var *read_onnx_tensor(struct context *cx, const char *file_name, const vo
     if (!tensor)
         fail(cx, FAULT_INPUT, "%s is truncated, or not an ONNX tensor", file_name);
     struct var *array = declare_tensor(cx, tensor, file_name);
-    if (!shape_elements(array->shape))
-        fail(cx, FAULT_UNSUPPORTED, "%s is %s, and empty tensors are not supported", file_name,
-             array_text(cx, array));
     array->data = elements_of(cx, tensor, array);
     return array;
 }

@@ -147,6 +147,7 @@ void declare_inputs(struct tflite_importer *im, struct shape indices)
         struct flat_table declared = flat_item(im->declared, indices.at[i]);
         tensor->array = new_array(cx, names[i], tensor->type, input_shape(cx, declared, names[i], given[i]));
         PUSH(cx, im->program->params, tensor->array);
+
         table_put(&im->known.offers, tensor->array, given[i]);
     }
 }
