@@ -85,6 +85,19 @@ gives "$scaled" scale.plan --input x.npy --device Portable
 gives "$scaled" scale.seg --input w=w.npy --input x.npy "${reference[@]}"
 gives '1 2 3 4 5 6' scale.seg --entry first --input x.npy "${reference[@]}"
 
+# In f32 the 1 is lost however the terms are grouped, and the reference sums in f64.
+cat >cancel.seg <<'SEG'
+op plus(a: f32; b: f32) neutral 0 { a + b }
+fn f(x: i32[2, 3]) -> (y) {
+  let y = reduce(; j < 3) with plus { if j == 1 then 1 else f32(x[0, j] - 2) * 1e8 };
+}
+SEG
+finds_difference() {
+    "$clconvc" check cancel.seg --input x.npy --device Portable >stderr 2>&1
+    [ $? = 1 ] && grep -q '^y: ' stderr
+}
+check 'check exits 1 on a difference, and names the output' finds_difference
+
 # ---- Usage ----
 refuses 2 'no command'
 refuses 2 "unknown command 'build'" build scale.seg

@@ -159,6 +159,38 @@ START_TEST(is_refused_with_the_stated_message)
 }
 END_TEST
 
+/* ---- Slips of the hand ---- */
+
+/* Replaces a few characters with a few from elsewhere in the text. */
+static const char *with_slip(const char *text, uint64_t *seed)
+{
+    int length = (int)(strstr(text, "\n#= ") - text);
+    int at = (int)random_between(seed, 0, length - 1);
+    int from = (int)random_between(seed, 0, length - 1);
+    int dropped = (int)min64(random_between(seed, 0, 2), length - at);
+    int added = (int)random_between(seed, 0, 2);
+    return format(&cx, "%.*s%.*s%.*s", at, text, added, text + from, length - at - dropped,
+                  text + at + dropped);
+}
+
+START_TEST(a_slip_is_compiled_or_refused_with_a_place)
+{
+    enum { SLIPS = 200 };
+    uint64_t seed = (uint64_t)_i << 20;
+    for (int i = 0; i < SLIPS; i++) {
+        const char *text = with_slip(valid.at[_i].text, &seed);
+        clconvrt_error error;
+        clconv_compiler *compiler = compiler_with(i % 2 ? "target=cpu-avx2" : "target=generic-gpu");
+        const void *report;
+        size_t size;
+        bool failed = clconv_load(compiler, "slip.seg", text, strlen(text), &error) ||
+                      clconv_emit(compiler, CLCONV_EXPLAIN, &report, &size, &error);
+        ck_assert_msg(!failed || !strncmp(error.message, "slip.seg", 8), "%s\n%s", error.message, text);
+        clconv_destroy(compiler);
+    }
+}
+END_TEST
+
 /* ---- Sources too large to keep in a file ---- */
 
 static const char *repeated(const char *pattern, int count)
@@ -207,5 +239,6 @@ void add_tests(TCase *tests)
     collect("docs/language.md", "\n```seg", "\n```");
     tcase_add_loop_test(tests, gives_the_stated_results, 0, valid.count);
     tcase_add_loop_test(tests, is_refused_with_the_stated_message, 0, invalid.count);
+    tcase_add_loop_test(tests, a_slip_is_compiled_or_refused_with_a_place, 0, valid.count);
     tcase_add_loop_test(tests, a_huge_source_meets_a_limit, 0, 8);
 }
