@@ -189,6 +189,7 @@ libcompiler_la_SOURCES = \
 	lib/emit.c \
 	lib/emit_c.c \
 	lib/explain.c \
+	lib/expose.c \
 	lib/inputs.c \
 	lib/ledger.c \
 	lib/ledger.h \

@@ -239,6 +239,7 @@ static void nest_stage(const struct nester *n, const struct nest_plan *plan)
     stmts_append(cx, &slices, last->body);
     map->body = slices;
     map->values = last->values;
+    map->notes.reason = "its layers are nested, which saves launches and keeps their results in the cache";
 }
 
 void pass_nest_layers(struct compilation *c)

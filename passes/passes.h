@@ -83,8 +83,8 @@ void pass_lower(struct compilation *c);
 /* On each kernel */
 void pass_select_atomics(struct compilation *c, struct kernel *kernel);
 void pass_virtualise(struct compilation *c, struct kernel *kernel);
-void pass_split_borders(struct compilation *c, struct kernel *kernel);
 void pass_allocate_local(struct compilation *c, struct kernel *kernel);
+void pass_split_borders(struct compilation *c, struct kernel *kernel);
 void pass_place_barriers(struct compilation *c, struct kernel *kernel);
 void pass_vectorise(struct compilation *c, struct kernel *kernel);
 void pass_share_values(struct compilation *c, struct kernel *kernel);

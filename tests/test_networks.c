@@ -191,10 +191,63 @@ START_TEST(a_refusal_gives_the_least_cap_that_works)
 }
 END_TEST
 
+/* The device sums in f32, where 1 is lost beside 1e9; the reference sums in f64. */
+START_TEST(exposed_layers_show_the_first_that_differs)
+{
+    static const char text[] = "fn f(x: f32[4, 4]) -> (y) {\n"
+                               "  let sound = reduce(i < 4; j < 4) with max { x[i, j] };\n"
+                               "  let lossy = reduce(i < 4; j < 4) with add {\n"
+                               "    if j == 0 then 1e9 else if j == 3 then -1e9 else sound[(i + j) % 4] };\n"
+                               "  let y = reduce(i < 4; j < 4) with max { lossy[j] * x[i, j] };\n"
+                               "}\n";
+    clconv_compiler *compiler = load_text(text, "target=mali-g52");
+    clconvrt_error error;
+    ck_ok(clconv_expose_layers(compiler, &error));
+    const clconv_signature *signature = clconv_describe(compiler);
+    ck_assert_int_eq(signature->output_count, 3);
+    ck_assert_str_eq(signature->outputs[0].name, "sound");
+    ck_assert_str_eq(signature->outputs[1].name, "lossy");
+    void **got = run_on_device(compiler, NULL);
+    void **wanted = run_on_reference(compiler);
+    ck_assert_int_eq(clconv_compare(compiler, 0, got[0], wanted[0]).count, 0);
+    ck_assert_int_gt(clconv_compare(compiler, 1, got[1], wanted[1]).count, 0);
+    free_results(compiler, got);
+    free_results(compiler, wanted);
+    clconv_destroy(compiler);
+}
+END_TEST
+
+struct progress {
+    int steps;
+    bool is_over;
+};
+
+static void hear(void *data, const char *step, int done, int total)
+{
+    struct progress *progress = data;
+    ck_assert(!progress->is_over && done <= total);
+    progress->steps += step != NULL;
+    progress->is_over = !step;
+}
+
+START_TEST(progress_is_reported_to_the_end)
+{
+    struct progress progress = {0};
+    clconv_compiler *compiler = load_text(funnel, "target=mali-g52");
+    clconv_set_progress(compiler, hear, &progress);
+    emitted(compiler, CLCONV_PLAN);
+    ck_assert_int_gt(progress.steps, 10);
+    ck_assert(progress.is_over);
+    clconv_destroy(compiler);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, each_convolution_is_one_launch_with_channels_last);
     tcase_add_test(tests, a_batch_norm_leaves_one_bias_and_no_scale);
+    tcase_add_test(tests, exposed_layers_show_the_first_that_differs);
+    tcase_add_test(tests, progress_is_reported_to_the_end);
     tcase_add_test(tests, small_layers_share_a_launch_on_a_cpu);
     tcase_add_loop_test(tests, producers_write_straight_into_a_concatenation, 0, 2);
     tcase_add_loop_test(tests, patches_fit_a_cap_and_change_no_result, 0, 2);
