@@ -10,6 +10,7 @@ lib_LTLIBRARIES = libclconvrt.la
 include_HEADERS = runtime/clconvrt.h
 bin_PROGRAMS = clconv-run
 TEST_EXTENSIONS = .sh
+EXTRA_DIST = LICENSE README.md bench docs examples scripts tests
 
 # ---- The runtime ----
 
@@ -289,11 +290,13 @@ clconvc_SOURCES = \
 
 # ---- Built on request: the demo, and the benchmarks' peers ----
 
-EXTRA_PROGRAMS = demo onednn-conv
+EXTRA_PROGRAMS = demo onednn-conv plain-loops
 demo_SOURCES = examples/demo.c
 demo_LDADD = libclconv.la libclconvrt.la -lm
 onednn_conv_SOURCES = bench/onednn_conv.c
 onednn_conv_LDADD = -ldnnl
+plain_loops_SOURCES = bench/plain_loops.c
+plain_loops_LDADD = -lpthread
 
 # ---- Tests. They are built at the top, where they find the reference module beside them. ----
 

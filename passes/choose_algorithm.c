@@ -108,7 +108,7 @@ static const char *force(struct choice *choice, enum algorithm algorithm)
     return NULL;
 }
 
-static void choose_for(struct compilation *c, struct stmt *map, struct stmts *before)
+static void choose_for(struct compilation *c, struct stmt *map, int64_t weight_bytes, struct stmts *before)
 {
     struct choice choice = {c->cx, &c->options.target, .before = before};
     enum algorithm wanted = c->options.algorithm;
@@ -118,6 +118,9 @@ static void choose_for(struct compilation *c, struct stmt *map, struct stmts *be
     split_at_divisions(c->cx, map);
     if (!find_product(c->cx, map, &choice.product))
         return;
+    choice.product.other_weight_bytes = weight_bytes;
+    EACH (var, var, choice.product.weights->uses)
+        choice.product.other_weight_bytes -= var->constant ? array_bytes(var) : 0;
     const char *refusal = wanted == ALGORITHM_AUTO ? NULL : force(&choice, wanted);
     if (wanted == ALGORITHM_AUTO)
         choose_by_cost(&choice, &c->options);
@@ -137,9 +140,12 @@ void pass_choose_algorithm(struct compilation *c)
 {
     struct program *program = c->module.program;
     struct stmts body = {0};
+    int64_t weight_bytes = 0;
+    EACH (var, param, program->params)
+        weight_bytes += param->constant ? array_bytes(param) : 0;
     EACH (stmt, stmt, program->body) {
         if (!is_constant_stmt(stmt)) {
-            choose_for(c, stmt, &body);
+            choose_for(c, stmt, weight_bytes, &body);
             use_dot_products(c, stmt, &body);
         }
         PUSH(c->cx, body, stmt);

@@ -180,6 +180,18 @@ static double site_cycles(const struct search *s, const struct site *site, doubl
     return iterations * (cycles + traffic + ITERATION) + entries * LOOP_ENTRY;
 }
 
+/* Without a sum there is nothing to reuse: a few copies hide the loop, and one if lanes test a border. */
+static int most_copies(const struct search *s)
+{
+    enum { PLAIN_COPIES = 4 };
+    if (s->survey->hottest->stmt->combiner)
+        return MAX_UNROLL;
+    EACH (access, access, s->survey->hottest->accesses)
+        if (s->lane && expr_uses(access->guard, s->lane))
+            return 1;
+    return PLAIN_COPIES;
+}
+
 static double packing_cycles(const struct search *s)
 {
     double cycles = 0;
@@ -239,7 +251,7 @@ static void try_unrolling(struct search *s, int first, int spare, int copies)
     for (int i = first; i < axes.count && spare; i++) {
         struct cut *cut = &s->trial.cuts[i];
         int64_t pieces = ceil_div(extent_of(axes.at[i]), cut->lanes);
-        for (cut->unroll = 2; cut->unroll <= pieces && cut->unroll * copies <= MAX_UNROLL; cut->unroll++)
+        for (cut->unroll = 2; cut->unroll <= pieces && cut->unroll * copies <= most_copies(s); cut->unroll++)
             if (ceil_div(pieces, cut->unroll) < ceil_div(pieces, cut->unroll - 1))
                 try_unrolling(s, i + 1, spare - 1, cut->unroll * copies);
         cut->unroll = 1;

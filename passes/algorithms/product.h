@@ -16,6 +16,8 @@ struct product {
     struct vars pixels;   /* not the weights */
     struct vars channels; /* only the weights */
     struct vars shared;   /* both, as with groups */
+
+    int64_t other_weight_bytes; /* in the rest of the program, for cost models; `find_product` leaves it 0 */
 };
 
 bool find_product(struct context *cx, struct stmt *map, struct product *product);

@@ -52,11 +52,21 @@ bool find_window_pair(struct context *cx, const struct product *product, struct 
     return !missing && is_float(product->data->type) && !product->conditional;
 }
 
-/* Weights that do not stay in the core's cache are fetched again for each block. */
-static double fetch_cycles(const struct target *target, double fetched_bytes, double all_bytes)
+/* Weights that do not stay in the core's cache are fetched again for each block. In a large network the
+ * first fetch is from main memory, since the other layers have pushed them out of every cache. */
+static double fetch_cycles(const struct target *target, const struct product *product, double bytes,
+                           double all_bytes, double blocks)
 {
-    double cache = (double)target->cache_bytes;
-    return all_bytes <= 0.6 * cache ? 0 : fetched_bytes / (all_bytes <= 12 * cache ? 16 : 8);
+    enum { SHARED_CACHE_IN_CORE_CACHES = 20 };
+    const double per_cached_byte = 1.0 / 16;
+    const double per_distant_byte = 1.0 / 4.5;
+    double shared_cache = (double)target->cache_bytes * SHARED_CACHE_IN_CORE_CACHES;
+    double cycles = all_bytes <= 0.6 * (double)target->cache_bytes ? 0 : bytes * per_cached_byte;
+    if (all_bytes > shared_cache)
+        return bytes * per_distant_byte;
+    return cycles + (all_bytes + (double)product->other_weight_bytes > shared_cache
+                         ? bytes * per_distant_byte / blocks
+                         : 0);
 }
 
 static double overlapped(double a, double b)
@@ -76,7 +86,7 @@ double direct_cycles(const struct target *target, const struct product *product)
                      (double)point_count(product->shared);
     double products = weights * (double)point_count(product->pixels) / vector_lanes(target, type);
     double bytes = weights * scalar_bytes(type);
-    return overlapped(products * PER_PRODUCT, fetch_cycles(target, bytes, bytes)) / target->cores;
+    return overlapped(products * PER_PRODUCT, fetch_cycles(target, product, bytes, bytes, 1)) / target->cores;
 }
 
 static bool is_contiguous(struct context *cx, struct shape shape, struct exprs indices, struct vars axes)
@@ -126,8 +136,9 @@ static double blocked_cycles(const struct target *target, const struct product *
     double products = weight_vectors * (tiles * PER_PRODUCT * (vectors > 1 ? 1 : 1.2) +
                                         ceil(tiles / ROWS_PER_TILE) * PER_WEIGHT_LOAD);
     double row_bytes = points * (double)plan->inputs * scalar_bytes(type);
-    double fetch = fetch_cycles(target, row_bytes * (double)plan->channels_per_block,
-                                row_bytes * (double)plan->channels);
+    double fetch = fetch_cycles(target, product, row_bytes * (double)plan->channels_per_block,
+                                row_bytes * (double)plan->channels,
+                                (double)ceil_div(plan->tiles, plan->tiles_per_block));
     double block =
         overlapped(products, fetch) +
         tiles * (vectors_in(target, type, plan->inputs) * transform.input + vectors * transform.output);
@@ -148,7 +159,7 @@ static int64_t scratch_elements(const struct winograd_plan *plan)
 static void choose_block(const struct target *target, const struct product *product,
                          struct winograd_plan *best, struct transform_cycles transform)
 {
-    enum { MOST_TILES = 32, MOST_CHANNEL_BLOCKS = 16 };
+    enum { MOST_TILES = 56, MOST_CHANNEL_BLOCKS = 16 };
     enum scalar type = product->data->type;
     struct winograd_plan trial = *best;
     best->cycles = INFINITY;
