@@ -171,7 +171,7 @@ bad_input 2 fraction.npy 'would change element 1'
 bad_input 2 huge.npy 'element 0 is too large'
 bad_input 2 complex.npy "type '<c8'"
 bad_input 2 objects.npy "type '|O'"
-bad_input 2 nothing.npy 'empty array'
+bad_input 2 nothing.npy 'but nothing.npy is i32[0, 3]'
 bad_input 2 shapeless.npy 'its shape cannot be read'
 bad_input 3 future.npy 'version 9'
 bad_input 2 short.npy 'short.npy is truncated: i32[2, 3] needs 24 bytes, and it has 12'

@@ -82,16 +82,37 @@ static void print_tally(struct tally *tally)
 
 static void assert_reached(const struct tally *tally, const char *feature)
 {
-    ck_assert_msg(table_number(&tally->counts, feature), "no program reached '%s'", feature);
+    if (table_number(&tally->counts, feature))
+        return;
+    for (int i = 0; i < tally->count; i++)
+        if (!strncmp(tally->at[i], "strategy", 8) && strstr(tally->at[i], feature))
+            return;
+    ck_abort_msg("no program reached '%s'", feature);
 }
 
 static void assert_all_reached(struct context *cx, const struct tally *tally)
 {
     static const char *const forms[] = {"map", "reduce", "scan", "hist", "scatter", "group map"};
     static const char *const features[] = {
-        "op that does not commute", "op of parts that change together",
-        "map that gives an array",  "hist of many bins",
-        "scatter with repeats", /*STRATEGIES*/
+        "op that does not commute",
+        "op of parts that change together",
+        "map that gives an array",
+        "hist of many bins",
+        "scatter with repeats",
+        "atomics: prim",
+        "atomics: cas",
+        "atomics: lock",
+        "an item for each segment",
+        "a lane for each segment",
+        "a group for each segment",
+        "scanned within vectors",
+        "a group shares the arrays",
+        "parts of a long reduce",
+        "totals of the parts of a long scan",
+        "bins in local memory",
+        "each group has bins in global memory",
+        "all groups update bins",
+        "merges the bins",
     };
     enum { PLAIN_FORMS = 5 };
     for (int form = 0; form < PLAIN_FORMS; form++) {

@@ -54,8 +54,6 @@ static struct shape read_shape(const struct npy *npy)
         int64_t extent = strtoll(at, &end, 10);
         if (end == at || extent < 0)
             fail(npy->cx, FAULT_INPUT, "%s is damaged: its shape cannot be read", npy->file_name);
-        if (!extent)
-            fail(npy->cx, FAULT_INPUT, "%s holds an empty array", npy->file_name);
         if (shape.count == MAX_RANK)
             fail(npy->cx, FAULT_UNSUPPORTED, "%s is over the limit of %d dimensions", npy->file_name,
                  MAX_RANK);
