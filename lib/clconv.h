@@ -114,15 +114,15 @@ typedef struct {
     int has_bias;
     int const_weights; /* `w` and `bias` are compiled into the plan, so bind them before loading */
 
+    clconvrt_type input_type;  /* 0 for f32 */
+    clconvrt_type weight_type; /* 0 for the input's; with i8 or u8 it may be the other */
+    clconvrt_type result_type; /* 0 for the input's, or i32 for integers that are not requantised */
+
     int channels_last; /* [batch, S..., channels], and not [batch, channels, S...] */
     clconv_weight_layout weight_layout;
     clconv_storage input_storage;
     clconv_storage weight_storage;
     clconv_storage gradient_storage; /* of `dy` */
-
-    clconvrt_type input_type;  /* 0 for f32 */
-    clconvrt_type weight_type; /* 0 for the input's; with i8 or u8 it may be the other */
-    clconvrt_type result_type; /* 0 for the input's, or i32 for integers that are not requantised */
 
     /* Those given at run time follow the other inputs: x_zero_point, w_zero_point, y_zero_point, scale. */
     clconv_zero_points input_zero_point;
