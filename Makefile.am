@@ -322,6 +322,7 @@ libtests_la_SOURCES = \
 # The suites
 check_PROGRAMS = \
 	test-builders \
+	test-conv-algorithms \
 	test-conv-reports \
 	test-conv-sweep \
 	test-emitted-code \
@@ -335,8 +336,10 @@ check_PROGRAMS = \
 	test-printing \
 	test-random-convolutions \
 	test-runtime \
-	test-simplify
+	test-simplify \
+	test-strategies
 test_builders_SOURCES = tests/test_builders.c
+test_conv_algorithms_SOURCES = tests/test_conv_algorithms.c
 test_conv_reports_SOURCES = tests/test_conv_reports.c
 test_conv_sweep_SOURCES = tests/test_conv_sweep.c
 test_emitted_code_SOURCES = tests/test_emitted_code.c
@@ -351,9 +354,11 @@ test_printing_SOURCES = tests/test_printing.c
 test_random_convolutions_SOURCES = tests/test_random_convolutions.c
 test_runtime_SOURCES = tests/test_runtime.c
 test_simplify_SOURCES = tests/test_simplify.c
+test_strategies_SOURCES = tests/test_strategies.c
 dist_check_SCRIPTS = \
 	tests/test_command.sh \
-	tests/test_commands.sh
+	tests/test_commands.sh \
+	tests/test_models.sh
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites
 

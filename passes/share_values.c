@@ -79,11 +79,31 @@ static bool is_index_sum(const struct expr *e)
 static struct expr *hold(struct sharer *s, struct block *block, const struct expr *e, struct expr *value)
 {
     struct var *var = declare_register(s->cx, &block->steps, "t", value);
-    var->range = value->range;
+    var->range = e->range;
     table_put(&s->homes, var, block);
     struct holder holder = {make_var(s->cx, var), block, s->now};
     table_put(&s->holders, e, arena_copy(s->cx, &holder, 1, sizeof holder));
     return holder.value;
+}
+
+static bool is_plain_remainder(const struct expr *e)
+{
+    if (!is_op(e, OP_MOD) || e->type != TYPE_I32 || e->lanes > 1 || e->args.at[1]->kind != EXPR_CONST)
+        return false;
+    int64_t divisor = e->args.at[1]->value.i;
+    return e->args.at[0]->range.lo >= 0 && divisor > 0 && (divisor & (divisor - 1));
+}
+
+static struct expr *share(struct sharer *s, struct expr *e);
+
+/* The quotient is usually wanted too. Left to find the pair itself, LLVM adds a `freeze`, at which Oclgrind's
+ * check for uninitialised values gives up. */
+static struct expr *from_quotient(struct sharer *s, const struct expr *remainder, struct expr *number)
+{
+    struct context *cx = s->cx;
+    struct expr *divisor = remainder->args.at[1];
+    struct expr *quotient = share(s, make_binary(cx, OP_DIV, remainder->args.at[0], divisor));
+    return make_binary(cx, OP_SUB, number, make_binary(cx, OP_MUL, quotient, divisor));
 }
 
 static struct expr *share(struct sharer *s, struct expr *e)
@@ -99,6 +119,8 @@ static struct expr *share(struct sharer *s, struct expr *e)
     value = intern_expr(s->cx, pattern);
     if (is_index_sum(e) || (!e->uses.count && value->depth < DEEPEST_TREE))
         return value;
+    if (is_index_math(e) && is_plain_remainder(e))
+        value = from_quotient(s, e, value->args.at[0]);
     if (is_index_math(e) && e->type == TYPE_I32)
         return hold(s, outermost_home(s, value), e, value);
     bool reused = table_number(&s->references, e) > 1;

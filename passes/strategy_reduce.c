@@ -8,6 +8,7 @@
 
 enum {
     FEWEST_POINTS_TO_TILE = 4,
+    SHORTEST_VECTOR_FOLD = 8,
     VECTORS_IN_FLIGHT = 4,    /* hide the latency of the operator */
     POINTS_IN_CPU_TILE = 256, /* about as many as one register tile holds */
     POINTS_IN_GPU_TILE = 8,
@@ -86,8 +87,8 @@ static int lanes_along_fold(struct setting setting, const struct stmt *reduce)
     if (!is_cpu(target) || setting.settled || !reduce->combiner->commutative || holds_arrays(cx, reduce) ||
         !runs_along_fold(cx, reduce, setting.tiled))
         return 1;
-    int lanes = lanes_for(target, reduce, MAX_LANES);
-    return extent_of(reduce->folded.at[reduce->folded.count - 1]) >= (int64_t)2 * lanes ? lanes : 1;
+    int64_t length = extent_of(reduce->folded.at[reduce->folded.count - 1]);
+    return length >= SHORTEST_VECTOR_FOLD ? lanes_for(target, reduce, length) : 1;
 }
 
 void choose_for_reduce(struct setting setting, struct stmt *reduce)

@@ -1,0 +1,51 @@
+"""Records what the formats' own runtimes give for the cases. It needs onnxruntime or ai-edge-litert.
+
+usage: record.py onnx|tflite
+
+The files here came from ONNX Runtime 1.32.0 without graph optimisations, and from the reference kernels of
+ai-edge-litert 1.2.0.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx_cases
+import tflite_cases
+from graph import build
+from onnx_writer import Onnx
+from tflite_writer import Tflite
+
+
+def run_onnx(graph):
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(graph.encode(), options)
+    return session.run(None, {x.name: feed for x, feed in zip(session.get_inputs(), graph.feeds, strict=True)})
+
+
+def run_tflite(graph):
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    model = Interpreter(model_content=graph.encode(), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    model.allocate_tensors()
+    for index, feed in zip(graph.inputs, graph.feeds, strict=True):
+        model.set_tensor(index, feed)
+    model.invoke()
+    return [model.get_tensor(tensor.index) for tensor in graph.outputs]
+
+
+def main(kind):
+    writer, cases, run = (Onnx, onnx_cases, run_onnx) if kind == "onnx" else (Tflite, tflite_cases, run_tflite)
+    results = {}
+    for case in cases.CASES:
+        print(case.__name__)
+        graph = build(writer(), [case])
+        results.update(zip(graph.labels, run(graph), strict=True))
+    np.savez_compressed(Path(__file__).with_name(f"{kind}_results.npz"), **results)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
