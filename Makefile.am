@@ -115,6 +115,7 @@ libcompiler_la_SOURCES = \
 	passes/choose_layouts.c \
 	passes/choose_strategy.c \
 	passes/choose_tile.c \
+	passes/decisions.h \
 	passes/factor.c \
 	passes/factor.h \
 	passes/flatten.c \

@@ -17,6 +17,9 @@ static const char help[] =
     "  check SOURCE             compare the device with the LLVM reference\n"
     "  bench SOURCE [--json]    time it\n"
     "  explain SOURCE [--json]  show each kernel's algorithm, schedule and memory\n"
+    "  tune SOURCE --tuning FILE\n"
+    "                           search for faster schedules, and add them to the file\n"
+    "  report                   check and time a set of layers, for a bug report\n"
     "  devices                  list the devices, and the target that each gets\n"
     "\n"
     "Options:\n"
@@ -34,6 +37,11 @@ static const char help[] =
     "  --max-groups N           cap the physical groups of each launch\n"
     "  --group-size N           set the work-items in a group\n"
     "  --max-memory BYTES       cap the arena; K, M and G are powers of 1024\n"
+    "  --precision f32|f16      f16 runs an f32 model in half precision\n"
+    "  --tuning FILE            use the schedules in this file\n"
+    "  --budget SECONDS         tune: stop after this long\n"
+    "  --shard I/N              tune: search only the I-th of N parts\n"
+    "  --html FILE              bench: write the profile as a page\n"
     "  --emit KIND              plan, c (OUT.c and OUT.h), opencl, ir or llvm\n"
     "  --dump-after PASS        print the IR after a pass\n"
     "  --prepare NAME,...       bench: leave out the launches that depend on one such input alone\n"
@@ -51,12 +59,17 @@ void show_help(void)
 }
 
 /* COMPILER_OPTION is any that the library takes under the same name. */
-enum { EMIT = FIRST_OWN_OPTION, DUMP_AFTER, COMPILER_OPTION };
+enum { EMIT = FIRST_OWN_OPTION, DUMP_AFTER, TUNING, BUDGET, SHARD, HTML, COMPILER_OPTION };
 
 static const struct option options[] = {
     COMMON_OPTIONS,
     {"emit", required_argument, NULL, EMIT},
     {"dump-after", required_argument, NULL, DUMP_AFTER},
+    {"tuning", required_argument, NULL, TUNING},
+    {"budget", required_argument, NULL, BUDGET},
+    {"shard", required_argument, NULL, SHARD},
+    {"html", required_argument, NULL, HTML},
+    {"precision", required_argument, NULL, COMPILER_OPTION},
     {"target", required_argument, NULL, COMPILER_OPTION},
     {"entry", required_argument, NULL, COMPILER_OPTION},
     {"algorithm", required_argument, NULL, COMPILER_OPTION},
@@ -102,6 +115,10 @@ static void take_option(struct arguments *arguments, int option, const char *nam
     case 'D': define(arguments->compiler, optarg); return;
     case INPUT: bind_input(arguments->compiler, optarg); return;
     case EMIT: arguments->emit = optarg; return;
+    case TUNING: arguments->tuning = optarg; return;
+    case BUDGET: arguments->budget = optarg; return;
+    case SHARD: arguments->shard = optarg; return;
+    case HTML: arguments->html = optarg; return;
     case DUMP_AFTER: arguments->dump = true; break;
     case DEVICE:
     case COMPILER_OPTION: break;

@@ -11,6 +11,10 @@ struct arguments {
     const char *source;
     const char *output;
     const char *emit;
+    const char *tuning;
+    const char *budget;
+    const char *shard;
+    const char *html;
     struct settings settings;
     bool dump;
 };

@@ -52,6 +52,12 @@ static void set_atomics(clconv_compiler *compiler, const char *value)
         (enum atomics)choice_of(&compiler->cx, "atomics", value, names, COUNT_OF(names));
 }
 
+static void set_precision(clconv_compiler *compiler, const char *value)
+{
+    static const char *const names[] = {"f32", "f16"};
+    compiler->options.half_precision = choice_of(&compiler->cx, "precision", value, names, COUNT_OF(names));
+}
+
 /* `units` are the suffixes that may follow, for successive powers of 1024. */
 static int64_t count_of(struct context *cx, const char *option, const char *value, const char *units,
                         int64_t most)
@@ -95,7 +101,7 @@ static const struct {
     {"target", set_target},         {"device", set_device},         {"entry", set_entry},
     {"dump-after", set_dump_after}, {"algorithm", set_algorithm},   {"atomics", set_atomics},
     {"max-groups", set_max_groups}, {"group-size", set_group_size}, {"max-memory", set_max_memory},
-    {"output", add_output},
+    {"output", add_output},         {"precision", set_precision},
 };
 
 struct option_text {

@@ -31,7 +31,9 @@ struct options {
     int64_t max_groups;
     int64_t group_size;
     int64_t max_memory;
-    const char *dump_after; /* a pass's name, or NULL */
+    bool half_precision;
+    struct decisions *decisions; /* NULL to take the cheapest of each; see decisions.h */
+    const char *dump_after;      /* a pass's name, or NULL */
     void (*progress)(void *data, const char *step, int done, int total);
     void *progress_data;
 };
