@@ -132,6 +132,8 @@ libcompiler_la_SOURCES = \
 	passes/memory.h \
 	passes/memory_cap.c \
 	passes/memory_cap.h \
+	passes/menu.c \
+	passes/menu.h \
 	passes/nest.c \
 	passes/nest.h \
 	passes/nest_layers.c \

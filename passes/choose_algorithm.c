@@ -7,14 +7,16 @@
 #include "passes/algorithms/winograd.h"
 #include "passes/align_axes.h"
 
+#include <math.h>
+
 /* Winograd stores more weights and rounds more, so it has to win clearly. */
 static const double LEAST_GAIN = 1.15;
 
 struct choice {
-    struct context *cx;
-    const struct target *target;
+    struct compilation *c;
     struct product product;
     struct stmts *before;
+    struct menu *winograd[2]; /* the plans for F(2x2) and F(4x4) */
 };
 
 static const char *algorithm_name(enum algorithm algorithm)
@@ -29,89 +31,112 @@ static void note(struct choice *choice, enum algorithm algorithm, const char *re
     choice->product.map->notes.reason = reason;
 }
 
-/* The cheaper of the tile sizes that `wanted` allows. False if Winograd does not apply. */
-static bool best_winograd(const struct choice *choice, enum algorithm wanted, struct winograd_plan *best)
+static void plan_winograd(struct choice *choice)
 {
-    struct winograd_plan plan;
-    bool found = false;
-    if (!find_window_pair(choice->cx, &choice->product, &plan.windows))
-        return false;
-    for (int outputs = 2; outputs <= 4; outputs += 2) {
-        if (wanted == (outputs == 2 ? ALGORITHM_WINOGRAD_4 : ALGORITHM_WINOGRAD_2) ||
-            !plan_winograd(choice->cx, choice->target, &choice->product, outputs, &plan) ||
-            (found && best->cycles <= plan.cycles))
-            continue;
-        *best = plan;
-        found = true;
+    struct window_pair windows;
+    bool applies = find_window_pair(choice->c->cx, &choice->product, &windows);
+    for (int i = 0; i < 2; i++) {
+        choice->winograd[i] = new_menu(choice->c, sizeof(struct winograd_plan), true);
+        if (applies)
+            offer_winograd_plans(choice->winograd[i], &choice->product, windows, 2 + 2 * i);
     }
-    return found;
 }
 
-static void use_winograd(struct choice *choice, const struct winograd_plan *plan, const char *reason)
+/* Infinite where it does not apply. */
+static double winograd_cycles(const struct choice *choice, enum algorithm algorithm)
 {
-    note(choice, plan->outputs == 2 ? ALGORITHM_WINOGRAD_2 : ALGORITHM_WINOGRAD_4, reason);
-    apply_winograd(choice->cx, choice->target, &choice->product, plan, choice->before);
+    const struct menu *plans = choice->winograd[algorithm - ALGORITHM_WINOGRAD_2];
+    return plans->count ? plans->offers[0].cost : INFINITY;
 }
 
-/* The algorithms that copy the data do the direct sum's arithmetic as well, so they never win on cost. */
-static void choose_by_cost(struct choice *choice, const struct options *options)
+static enum algorithm cheaper_winograd(const struct choice *choice)
 {
-    const struct product *product = &choice->product;
-    struct winograd_plan plan;
-    const char *refusal = NULL;
-    if (!best_winograd(choice, ALGORITHM_WINOGRAD, &plan))
-        refusal = "Winograd needs a float 3x3 window with stride 1";
-    else if (product->read->var->type == TYPE_F16)
-        refusal = "Winograd is too inexact for f16 unless asked for";
-    else if (!all_constant(product->weights))
-        refusal = "Winograd would transform the weights in each run";
-    else if (options->max_memory)
-        refusal = "Winograd needs scratch, and memory is capped";
-    if (refusal) {
-        note(choice, ALGORITHM_DIRECT, format(choice->cx, "the direct sum copies least; %s", refusal));
-        return;
-    }
-    double direct = direct_cycles(choice->target, product);
-    const char *reason =
-        format(choice->cx, "the model gives Winograd F(%dx%d) %.2g cycles and the direct sum %.2g",
-               plan.outputs, plan.outputs, plan.cycles, direct);
-    if (plan.cycles * LEAST_GAIN < direct)
-        use_winograd(choice, &plan, reason);
-    else
-        note(choice, ALGORITHM_DIRECT, reason);
+    return winograd_cycles(choice, ALGORITHM_WINOGRAD_4) < winograd_cycles(choice, ALGORITHM_WINOGRAD_2)
+               ? ALGORITHM_WINOGRAD_4
+               : ALGORITHM_WINOGRAD_2;
+}
+
+static const char *describe_plan(struct context *cx, const struct stmt *map, const void *choice)
+{
+    const struct winograd_plan *plan = choice;
+    (void)map;
+    return format(cx, "%d tiles by %d channels", (int)plan->tiles_per_block, (int)plan->channels_per_block);
 }
 
 /* Returns why it cannot be used, or NULL once it has been. */
-static const char *force(struct choice *choice, enum algorithm algorithm)
+static const char *use_algorithm(struct choice *choice, enum algorithm algorithm, const char *reason)
 {
-    struct context *cx = choice->cx;
+    struct context *cx = choice->c->cx;
+    const struct target *target = &choice->c->options.target;
     const struct product *product = &choice->product;
-    struct winograd_plan plan;
-    note(choice, algorithm, "asked for");
+    algorithm = algorithm == ALGORITHM_WINOGRAD ? cheaper_winograd(choice) : algorithm;
+    note(choice, algorithm, reason);
     switch (algorithm) {
     case ALGORITHM_AUTO:
     case ALGORITHM_DIRECT: return NULL;
-    case ALGORITHM_IMPLICIT_GEMM: apply_implicit_gemm(cx, choice->target, product); return NULL;
+    case ALGORITHM_IMPLICIT_GEMM: apply_implicit_gemm(cx, target, product); return NULL;
     case ALGORITHM_IM2COL:
         return apply_im2col(cx, product, choice->before) ? NULL : "the patch matrix would be too large";
     case ALGORITHM_IM2COL_TILED:
-        return apply_tiled_im2col(cx, choice->target, product) ? NULL : "a block has no patches to copy";
+        return apply_tiled_im2col(cx, target, product) ? NULL : "a block has no patches to copy";
     case ALGORITHM_SPATIAL_PACK:
-        return apply_spatial_pack(cx, choice->target, product) ? NULL : "a block's data is not one region";
+        return apply_spatial_pack(cx, target, product) ? NULL : "a block's data is not one region";
     case ALGORITHM_WINOGRAD:
     case ALGORITHM_WINOGRAD_2:
-    case ALGORITHM_WINOGRAD_4:
-        if (!best_winograd(choice, algorithm, &plan))
-            return "it needs a float 3x3 window with stride 1";
-        use_winograd(choice, &plan, "asked for");
+    case ALGORITHM_WINOGRAD_4: break;
     }
-    return NULL;
+    const struct winograd_plan *plan = take_choice(choice->winograd[algorithm - ALGORITHM_WINOGRAD_2],
+                                                   "winograd", product->map, describe_plan);
+    if (plan)
+        apply_winograd(cx, target, product, plan, choice->before);
+    return plan ? NULL : "it needs a float 3x3 window with stride 1";
+}
+
+/* NULL if Winograd may be chosen unasked. */
+static const char *objection_to_winograd(const struct choice *choice)
+{
+    if (isinf(winograd_cycles(choice, cheaper_winograd(choice))))
+        return "Winograd needs a float 3x3 window with stride 1";
+    if (choice->product.read->var->type == TYPE_F16)
+        return "Winograd is too inexact for f16 unless asked for";
+    if (!all_constant(choice->product.weights))
+        return "Winograd would transform the weights in each run";
+    return choice->c->options.max_memory ? "Winograd needs scratch, and memory is capped" : NULL;
+}
+
+static const char *describe_algorithm(struct context *cx, const struct stmt *map, const void *choice)
+{
+    (void)cx;
+    (void)map;
+    return algorithm_name(*(const enum algorithm *)choice);
+}
+
+/* The algorithms that copy the data do the direct sum's arithmetic as well, so only a tuner picks them. */
+static enum algorithm choose_by_cost(struct choice *choice, const char **reason)
+{
+    static const enum algorithm plain[] = {ALGORITHM_DIRECT, ALGORITHM_IMPLICIT_GEMM, ALGORITHM_IM2COL_TILED,
+                                           ALGORITHM_SPATIAL_PACK};
+    const double per_place = 0.2;
+    struct compilation *c = choice->c;
+    struct menu *menu = new_menu(c, sizeof(enum algorithm), !c->options.max_memory);
+    double direct = direct_cycles(&c->options.target, &choice->product);
+    for (int i = 0; i < COUNT_OF(plain); i++)
+        offer(menu, 0, direct * (1 + i * per_place), &plain[i]);
+    const char *objection = objection_to_winograd(choice);
+    for (enum algorithm size = ALGORITHM_WINOGRAD_2; !objection && size <= ALGORITHM_WINOGRAD_4; size++)
+        offer(menu, 0, winograd_cycles(choice, size) * LEAST_GAIN, &size);
+    *reason = objection ? format(c->cx, "the direct sum copies least; %s", objection)
+                        : format(c->cx, "the model gives %s %.2g cycles and the direct sum %.2g",
+                                 algorithm_name(cheaper_winograd(choice)),
+                                 winograd_cycles(choice, cheaper_winograd(choice)), direct);
+    const enum algorithm *chosen = take_choice(menu, "algorithm", choice->product.map, describe_algorithm);
+    *reason = chosen == menu->offers[0].choice ? *reason : "chosen by the tuner";
+    return *chosen;
 }
 
 static void choose_for(struct compilation *c, struct stmt *map, int64_t weight_bytes, struct stmts *before)
 {
-    struct choice choice = {c->cx, &c->options.target, .before = before};
-    enum algorithm wanted = c->options.algorithm;
+    struct choice choice = {c, .before = before};
     if (!find_product(c->cx, map, &choice.product))
         return;
     split_phases(c->cx, map);
@@ -121,10 +146,13 @@ static void choose_for(struct compilation *c, struct stmt *map, int64_t weight_b
     choice.product.other_weight_bytes = weight_bytes;
     EACH (var, var, choice.product.weights->uses)
         choice.product.other_weight_bytes -= var->constant ? array_bytes(var) : 0;
-    const char *refusal = wanted == ALGORITHM_AUTO ? NULL : force(&choice, wanted);
-    if (wanted == ALGORITHM_AUTO)
-        choose_by_cost(&choice, &c->options);
-    else if (refusal)
+    c->layer = layer_of(c->layers, map);
+    plan_winograd(&choice);
+    const char *reason = "asked for";
+    enum algorithm wanted =
+        c->options.algorithm == ALGORITHM_AUTO ? choose_by_cost(&choice, &reason) : c->options.algorithm;
+    const char *refusal = use_algorithm(&choice, wanted, reason);
+    if (refusal)
         note(&choice, ALGORITHM_DIRECT,
              format(c->cx, "%s was asked for, but %s", algorithm_name(wanted), refusal));
 }

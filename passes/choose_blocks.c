@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LEAST_REUSE_TO_NEST = 48,
@@ -34,22 +35,33 @@ static bool has_borders(const struct access *access, struct vars loops)
     return false;
 }
 
-void choose_nested(struct context *cx, const struct survey *survey, struct schedule *schedule)
+void offer_nests(struct menu *menu, const struct survey *survey, const struct schedule *schedule)
 {
     const struct site *site = survey->hottest;
     int64_t executions = saturating_mul(point_count(survey->stmt->axes), point_count(site->loops));
-    if (survey->pinned || survey->stmt->notes.keeps_accesses)
+    if (survey->pinned || survey->stmt->notes.keeps_accesses || !site->loops.count)
         return;
     bool dots = dot_width_of(site->stmt) > 1;
+    struct schedule paying = *schedule;
+    struct schedule all = *schedule;
     EACH (access, access, site->accesses) {
         if (!access->operand || access->array->constant || !is_index_math(access->offset))
             continue;
+        PUSH(menu->c->cx, all.nested, access);
         /* A dot product takes its words as they lie in memory, so there even a little reuse pays. */
         bool computed = access->operand != access->read || (dots && read_fallback(access->read));
         if ((computed || has_borders(access, site->loops)) &&
             executions / (dots ? 2 : LEAST_REUSE_TO_NEST) >= whole_footprint(access))
-            PUSH(cx, schedule->nested, access);
+            PUSH(menu->c->cx, paying.nested, access);
     }
+    offer(menu, 1 + (uint64_t)paying.nested.count, 1, &paying);
+    offer(menu, 1, 2, schedule);
+    offer(menu, 1 + (uint64_t)all.nested.count, 3, &all);
+}
+
+static int64_t tiles_in(struct cut cut, int64_t points)
+{
+    return ceil_div(ceil_div(points, cut.lanes), cut.unroll);
 }
 
 static int64_t bytes_of(const struct access *access, int64_t elements)
@@ -77,15 +89,28 @@ static bool goes_outside(const struct survey *survey, const struct var *a, const
     return llabs(stride_of(write, a)) > llabs(stride_of(write, b));
 }
 
-void choose_order(const struct survey *survey, struct schedule *schedule)
+/* The order by reuse; and that with one axis moved to the inside. */
+void offer_orders(struct menu *menu, const struct survey *survey, const struct schedule *schedule)
 {
     struct vars axes = survey->stmt->axes;
+    struct schedule sorted = *schedule;
     for (int i = 0; i < axes.count; i++) {
         int at = i;
-        for (; at > survey->pinned && goes_outside(survey, axes.at[i], axes.at[schedule->order[at - 1]]);
-             at--)
-            schedule->order[at] = schedule->order[at - 1];
-        schedule->order[at] = i;
+        for (; at > survey->pinned && goes_outside(survey, axes.at[i], axes.at[sorted.order[at - 1]]); at--)
+            sorted.order[at] = sorted.order[at - 1];
+        sorted.order[at] = i;
+    }
+    offer(menu, 0, 0, &sorted);
+    bool passes_a_loop = false;
+    for (int i = axes.count - 1; i >= survey->pinned; i--) {
+        int position = sorted.order[i];
+        bool is_loop = tiles_in(sorted.cuts[position], extent_of(axes.at[position])) > 1;
+        struct schedule moved = sorted;
+        memmove(moved.order + i, moved.order + i + 1, (size_t)(axes.count - 1 - i) * sizeof *moved.order);
+        moved.order[axes.count - 1] = position;
+        if (is_loop && passes_a_loop)
+            offer(menu, 0, 1 + i, &moved);
+        passes_a_loop = passes_a_loop || is_loop;
     }
 }
 
@@ -93,16 +118,10 @@ struct search {
     const struct target *target;
     const struct survey *survey;
     struct schedule trial;
-    struct schedule *best;
-    double best_cycles;
+    struct menu *menu;
     int blocked[MOST_BLOCKED_AXES];
     int blocked_count;
 };
-
-static int64_t tiles_in(struct cut cut, int64_t points)
-{
-    return ceil_div(ceil_div(points, cut.lanes), cut.unroll);
-}
 
 /* How often a group fetches an operand that is too large to stay in the cache between its uses. */
 static double fetches_of(const struct search *s, const struct access *access, int64_t bytes)
@@ -169,17 +188,16 @@ static void try_blocks(struct search *s)
     struct vars axes = s->survey->stmt->axes;
     double groups = 1;
     double share = 1;
+    uint64_t split_axes = 0;
     for (int i = 0; i < axes.count; i++) {
         struct cut cut = s->trial.cuts[i];
         groups *= (double)ceil_div(extent_of(axes.at[i]), cut.block);
+        split_axes = 2 * split_axes + (cut.block < extent_of(axes.at[i]));
         share *= (double)tiles_in(cut, cut.block) / (double)tiles_in(cut, extent_of(axes.at[i]));
     }
     double rounds = ceil(groups / s->target->cores) + STRAGGLE;
     double cycles = rounds * (s->trial.cycles * share + memory_cycles(s, groups) + PER_GROUP);
-    if (cycles < s->best_cycles) {
-        s->best_cycles = cycles;
-        *s->best = s->trial;
-    }
+    offer(s->menu, split_axes << 8 | (uint64_t)(1 + log2(groups)), cycles, &s->trial);
 }
 
 static void try_axis(struct search *s, int next)
@@ -201,10 +219,10 @@ static void try_axis(struct search *s, int next)
     }
 }
 
-void choose_blocks(const struct target *target, const struct survey *survey, struct schedule *schedule)
+void offer_blocks(struct menu *menu, const struct survey *survey, const struct schedule *schedule)
 {
     struct vars axes = survey->stmt->axes;
-    struct search s = {target, survey, *schedule, schedule, INFINITY};
+    struct search s = {&menu->c->options.target, survey, *schedule, menu};
     /* Splitting any other axis among groups would compute the inner arrays again in each. */
     int shareable = survey->pinned ? survey->pinned : axes.count;
     for (int i = 0; i < shareable; i++) {

@@ -28,7 +28,7 @@ static const double PER_OPERATION_OF_CODE = 1.0 / 6000; /* as a share of the tim
 struct search {
     const struct target *target;
     const struct survey *survey;
-    struct schedule *best;
+    struct menu *menu;
     struct schedule trial;
     const struct var *lane; /* NULL for scalar code */
     int lanes;
@@ -238,8 +238,7 @@ static void try_tile(struct search *s)
             return;
         s->trial.cycles =
             (tiles * cycles + packing_cycles(s)) * (1 + code * PER_OPERATION_OF_CODE + rows * PER_ROW);
-        if (s->trial.cycles < s->best->cycles)
-            *s->best = s->trial;
+        offer(s->menu, 0, s->trial.cycles, &s->trial);
     }
 }
 
@@ -266,14 +265,12 @@ static enum scalar widest_type(const struct site *site)
     return widest;
 }
 
-void choose_tile(const struct target *target, const struct survey *survey, struct schedule *schedule)
+void offer_tiles(struct menu *menu, const struct survey *survey, const struct schedule *schedule)
 {
     enum { MOST_TILED_AXES = 6 };
+    const struct target *target = &menu->c->options.target;
     struct vars axes = survey->stmt->axes;
-    for (int i = 0; i < axes.count; i++)
-        schedule->cuts[i] = (struct cut){extent_of(axes.at[i]), 1, 1};
-    schedule->cycles = INFINITY;
-    struct search s = {target, survey, schedule, *schedule, NULL, 1};
+    struct search s = {target, survey, menu, *schedule, NULL, 1};
     int first = (int)max64(survey->pinned, axes.count - MOST_TILED_AXES);
     int spare = survey->hottest->loops.count ? 2 : 1;
     try_unrolling(&s, first, spare, 1);

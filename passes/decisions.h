@@ -6,15 +6,15 @@
 #include "passes/layers.h"
 
 struct candidate {
-    const char *label; /* says the whole choice, as "h 1, v 7, k 2x16"; like layers use like labels */
+    const char *label; /* says the whole choice, as "1 7 2x16"; like layers use like labels */
     double cost;       /* in the model; only the order means anything */
 };
 
 enum origin { ORIGIN_DEFAULT, ORIGIN_BORROWED, ORIGIN_TUNED };
 
 struct decision {
-    /* "fusion", "algorithm", "nest", "tile" or "blocks". A layer's are asked in this order, and an answer
-     * changes the candidates of those that follow. */
+    /* "fusion", "algorithm", "winograd", "nest", "tile", "order" or "blocks". A layer's are asked in this
+     * order, and an answer changes those that follow. "fusion" also takes in the layers before. */
     const char *kind;
     const struct stmt *subject;       /* as it stands when asked; the pass rewrites it afterwards */
     const struct layer_record *layer; /* whose launches the answer changes; see `layer_of` */

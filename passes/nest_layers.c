@@ -6,6 +6,7 @@
 
 #include "ir/linear.h"
 #include "ir/work.h"
+#include "passes/menu.h"
 #include "passes/nest.h"
 #include "passes/split.h"
 #include "passes/stage.h"
@@ -29,7 +30,6 @@ struct nest_plan {
     const struct stage *stage; /* NULL for a layer alone */
     int count;
     int64_t step;
-    double cycles; /* with those of all the layers before */
 };
 
 struct nester {
@@ -38,7 +38,7 @@ struct nester {
     struct layers *record;
     struct stmts layers;
     struct table readers;
-    struct nest_plan *best; /* for each number of leading layers, what ends them */
+    struct menu **endings; /* for each layer, the plans that end with it */
 };
 
 /* All the reaches of a member as one. False unless the next layer alone reads it, at one scale. */
@@ -170,6 +170,12 @@ static bool prefers_own_launch(const struct member *member)
     return has_window;
 }
 
+/* Of the cheapest plans for the layers before `end`. */
+static double cycles_before(const struct nester *n, int end)
+{
+    return end ? n->endings[end - 1]->offers[0].cost : 0;
+}
+
 static void try_stage(struct nester *n, int last, const struct stage *stage)
 {
     const struct member *layer = &stage->members[0];
@@ -179,11 +185,20 @@ static void try_stage(struct nester *n, int last, const struct stage *stage)
         for (int per_core = 1; count > 1 && per_core <= MOST_STRIPS_PER_CORE; per_core++) {
             int64_t step = round_up(ceil_div(extent, (int64_t)per_core * n->target->cores), grain);
             struct nest_plan plan = {stage, count, step};
-            plan.cycles =
-                step < extent ? n->best[last + 1 - count].cycles + cycles_nested(n, &plan) : INFINITY;
-            if (plan.cycles < n->best[last + 1].cycles)
-                n->best[last + 1] = plan;
+            if (step < extent)
+                offer(n->endings[last],
+                      (uint64_t)(step * MAX_AXES + layer->dim) * MOST_NESTED + (uint64_t)count,
+                      cycles_before(n, last + 1 - count) + cycles_nested(n, &plan), &plan);
         }
+}
+
+static const char *describe_nest(struct context *cx, const struct stmt *last, const void *choice)
+{
+    const struct nest_plan *plan = choice;
+    (void)last;
+    return plan->stage ? format(cx, "%d layers in strips of %" PRId64 " along %d", plan->count, plan->step,
+                                plan->stage->members[0].dim)
+                       : "alone";
 }
 
 /* Runs a window over a few channels at a time, from a small copy that holds the padding. Its loop then has
@@ -250,18 +265,26 @@ void pass_nest_layers(struct compilation *c)
     if (!is_cpu(&c->options.target) || c->options.algorithm != ALGORITHM_AUTO || c->layers->cut_to_fit)
         return;
     struct nester n = {cx, &c->options.target, c->layers, layers_of(cx, program), count_readers(cx, program)};
-    n.best = NEW_ARRAY(cx, struct nest_plan, n.layers.count + 1);
+    n.endings = NEW_ARRAY(cx, struct menu *, n.layers.count);
     for (int last = 0; last < n.layers.count; last++) {
         struct stmt *layer = n.layers.at[last];
-        n.best[last + 1] = (struct nest_plan){NULL, 1, 0, n.best[last].cycles + cycles_alone(&n, layer)};
+        c->layer = layer_of(c->layers, layer);
+        n.endings[last] = new_menu(c, sizeof(struct nest_plan), true);
+        offer(n.endings[last], 0, cycles_before(&n, last) + cycles_alone(&n, layer),
+              &(struct nest_plan){NULL, 1});
         for (int dim = 0; dim < layer->axes.count; dim++) {
             const struct stage *stage = find_stage(cx, n.layers, &n.readers, last, dim, MOST_NESTED);
             if (stage)
                 try_stage(&n, last, stage);
         }
     }
-    for (int end = n.layers.count; end; end -= n.best[end].count)
-        if (n.best[end].stage)
-            nest_stage(&n, &n.best[end]);
+    for (int last = n.layers.count - 1; last >= 0;) {
+        c->layer = layer_of(c->layers, n.layers.at[last]);
+        const struct nest_plan *plan =
+            take_choice(n.endings[last], "fusion", n.layers.at[last], describe_nest);
+        if (plan->stage)
+            nest_stage(&n, plan);
+        last -= plan->count;
+    }
     program->body = live_stmts(cx, program->body, program->outputs);
 }

@@ -43,7 +43,8 @@ struct compilation {
     struct options options;
     struct module module;
     struct text dump;
-    struct layers *layers; /* from `patch-layers` on; see layers.h */
+    struct layers *layers;            /* from `patch-layers` on; see layers.h */
+    const struct layer_record *layer; /* the one that a pass is deciding about, or NULL */
 };
 
 /* The lanes of the target's vectors of `type`. */

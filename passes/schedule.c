@@ -94,7 +94,10 @@ void schedule_launch(struct compilation *c, struct stmt *stmt)
 
 void pass_schedule(struct compilation *c)
 {
-    EACH (stmt, stmt, c->module.program->body)
+    EACH (stmt, stmt, c->module.program->body) {
+        c->layer = layer_of(c->layers, stmt);
         if (!is_constant_stmt(stmt))
             schedule_launch(c, stmt);
+    }
+    c->layer = NULL;
 }

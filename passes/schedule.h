@@ -3,7 +3,7 @@
 #define PASSES_SCHEDULE_H
 
 #include "passes/access.h"
-#include "passes/passes.h"
+#include "passes/menu.h"
 
 /* Where a statement stands, which decides what its outer loops can be shared among. */
 enum level { LEVEL_GRID, LEVEL_GROUP, LEVEL_ITEM };
@@ -34,15 +34,17 @@ void schedule_launch(struct compilation *c, struct stmt *stmt);
 /* Schedules a map and the reduces in it, but not the arrays that it holds. */
 void schedule_map(struct compilation *c, struct stmt *map, enum level level);
 
-/* choose_tile.c: sets `unroll`, `lanes`, `unrolled_folds` and `cycles`. */
-void choose_tile(const struct target *target, const struct survey *survey, struct schedule *schedule);
+/* Each of these offers `schedule` with a further part filled in, in every way that is worth a try. */
+
+/* choose_tile.c: `unroll`, `lanes`, `unrolled_folds` and `cycles`. */
+void offer_tiles(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
 /* Whether a read that is not constant is used often enough to pay for a launch that packs it. */
 bool is_worth_packing(int64_t elements, int64_t executions);
 
-/* choose_blocks.c: each needs the one before it. `choose_nested` comes before the tile. */
-void choose_nested(struct context *cx, const struct survey *survey, struct schedule *schedule);
-void choose_order(const struct survey *survey, struct schedule *schedule);
-void choose_blocks(const struct target *target, const struct survey *survey, struct schedule *schedule);
+/* choose_blocks.c: nests come before the tile, and the order and then the blocks after it. */
+void offer_nests(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
+void offer_orders(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
+void offer_blocks(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
 bool is_nested(const struct schedule *schedule, const struct access *access);
 
 /* absorb_addends.c */

@@ -1,18 +1,75 @@
-/* Chooses and applies the schedule of one map. */
+/* Chooses the schedule of one map, a part at a time, and applies it. */
 #include "passes/schedule.h"
+
+#include <inttypes.h>
+
+static const char *describe_nests(struct context *cx, const struct stmt *map, const void *choice)
+{
+    const struct schedule *schedule = choice;
+    (void)map;
+    return format(cx, "%d copied", schedule->nested.count);
+}
+
+/* For each axis its copies, and after an `x` its lanes. */
+static const char *describe_tile(struct context *cx, const struct stmt *map, const void *choice)
+{
+    const struct schedule *schedule = choice;
+    struct text label = {cx};
+    for (int i = 0; i < map->axes.count; i++) {
+        struct cut cut = schedule->cuts[i];
+        text_printf(&label, "%d%s ", cut.unroll, cut.lanes > 1 ? format(cx, "x%d", cut.lanes) : "");
+    }
+    text_printf(&label, "unroll %d", schedule->unrolled_folds);
+    return label.bytes;
+}
+
+static const char *describe_order(struct context *cx, const struct stmt *map, const void *choice)
+{
+    const struct schedule *schedule = choice;
+    struct text label = {cx};
+    for (int i = 0; i < map->axes.count; i++)
+        text_printf(&label, "%s%d", i ? " " : "", schedule->order[i]);
+    return label.bytes;
+}
+
+/* How many groups lie along each axis. */
+static const char *describe_blocks(struct context *cx, const struct stmt *map, const void *choice)
+{
+    const struct schedule *schedule = choice;
+    struct text label = {cx};
+    for (int i = 0; i < map->axes.count; i++)
+        text_printf(&label, "%s%" PRId64, i ? "x" : "",
+                    ceil_div(extent_of(map->axes.at[i]), schedule->cuts[i].block));
+    return label.bytes;
+}
+
+static const struct part {
+    const char *kind;
+    void (*offer)(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
+    describe_choice *describe;
+    bool needs_blocks;
+} parts[] = {
+    {"nest", offer_nests, describe_nests, true},
+    {"tile", offer_tiles, describe_tile, false},
+    {"order", offer_orders, describe_order, false},
+    {"blocks", offer_blocks, describe_blocks, true},
+};
 
 void schedule_map(struct compilation *c, struct stmt *map, enum level level)
 {
     const struct target *target = &c->options.target;
     struct survey survey = survey_stmt(c->cx, map);
     struct schedule schedule = {0};
-    bool has_blocks = level == LEVEL_GRID && is_cpu(target);
-    if (has_blocks)
-        choose_nested(c->cx, &survey, &schedule);
-    choose_tile(target, &survey, &schedule);
-    choose_order(&survey, &schedule);
-    if (has_blocks)
-        choose_blocks(target, &survey, &schedule);
+    for (int i = 0; i < map->axes.count; i++)
+        schedule.cuts[i] = (struct cut){extent_of(map->axes.at[i]), 1, 1};
+    for (int i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i].needs_blocks && (level != LEVEL_GRID || !is_cpu(target)))
+            continue;
+        struct menu *menu = new_menu(c, sizeof schedule, level == LEVEL_GRID || survey.hottest->loops.count);
+        parts[i].offer(menu, &survey, &schedule);
+        const struct schedule *chosen = take_choice(menu, parts[i].kind, map, parts[i].describe);
+        schedule = chosen ? *chosen : schedule;
+    }
     apply_schedule(c->cx, target, level, &survey, &schedule);
     absorb_addends(c->cx, map);
     if (!map->notes.reason)

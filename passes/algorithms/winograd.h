@@ -3,6 +3,7 @@
 #define PASSES_ALGORITHMS_WINOGRAD_H
 
 #include "passes/algorithms/product.h"
+#include "passes/menu.h"
 
 struct window_pair {
     struct var *positions[2];
@@ -24,9 +25,9 @@ struct winograd_plan {
 
 /* winograd_plan.c */
 bool find_window_pair(struct context *cx, const struct product *product, struct window_pair *windows);
-/* False if its arrays would be too large. */
-bool plan_winograd(struct context *cx, const struct target *target, const struct product *product,
-                   int outputs, struct winograd_plan *plan);
+/* Offers plans with each block that is not too large. */
+void offer_winograd_plans(struct menu *menu, const struct product *product, struct window_pair windows,
+                          int outputs);
 /* The direct sum, in the same model. */
 double direct_cycles(const struct target *target, const struct product *product);
 

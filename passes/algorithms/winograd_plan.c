@@ -156,47 +156,49 @@ static int64_t scratch_elements(const struct winograd_plan *plan)
 }
 
 /* A block's transformed inputs and products should stay in the cache. */
-static void choose_block(const struct target *target, const struct product *product,
-                         struct winograd_plan *best, struct transform_cycles transform)
+static void offer_blocks_of(struct menu *menu, const struct product *product, struct winograd_plan plan,
+                            struct transform_cycles transform)
 {
     enum { MOST_TILES = 56, MOST_CHANNEL_BLOCKS = 16 };
+    const struct target *target = &menu->c->options.target;
     enum scalar type = product->data->type;
-    struct winograd_plan trial = *best;
-    best->cycles = INFINITY;
     for (int64_t blocks = 1; blocks <= MOST_CHANNEL_BLOCKS; blocks++) {
-        trial.channels_per_block =
-            min64(trial.channels, round_up(ceil_div(trial.channels, blocks), vector_lanes(target, type)));
-        for (trial.tiles_per_block = 1; trial.tiles_per_block <= min64(trial.tiles, MOST_TILES);
-             trial.tiles_per_block++) {
+        plan.channels_per_block =
+            min64(plan.channels, round_up(ceil_div(plan.channels, blocks), vector_lanes(target, type)));
+        for (plan.tiles_per_block = 1;
+             plan.tiles_per_block <= min64(plan.tiles, MOST_TILES) && scratch_elements(&plan) <= MAX_ELEMENTS;
+             plan.tiles_per_block++) {
             double fullness =
-                (double)scratch_elements(&trial) * scalar_bytes(type) / ((double)target->cache_bytes * 0.47);
-            trial.cycles = blocked_cycles(target, product, &trial, transform) *
-                           (fullness > 1 ? 1.2 * fullness : 1 + 0.05 * fullness);
-            if (trial.cycles < best->cycles)
-                *best = trial;
+                (double)scratch_elements(&plan) * scalar_bytes(type) / ((double)target->cache_bytes * 0.47);
+            plan.cycles = blocked_cycles(target, product, &plan, transform) *
+                          (fullness > 1 ? 1.2 * fullness : 1 + 0.05 * fullness);
+            int64_t grid = ceil_div(plan.tiles, plan.tiles_per_block) << 8 |
+                           ceil_div(plan.channels, plan.channels_per_block);
+            offer(menu, (uint64_t)grid, plan.cycles, &plan);
         }
     }
 }
 
-bool plan_winograd(struct context *cx, const struct target *target, const struct product *product,
-                   int outputs, struct winograd_plan *plan)
+void offer_winograd_plans(struct menu *menu, const struct product *product, struct window_pair windows,
+                          int outputs)
 {
-    plan->outputs = outputs;
-    plan->inputs = point_count(product->sum->folded) / 9;
-    plan->channels = plan->channels_per_block = point_count(product->channels);
-    plan->tiles = 1;
+    const struct target *target = &menu->c->options.target;
+    struct winograd_plan plan = {windows, outputs, 1, point_count(product->sum->folded) / 9,
+                                 point_count(product->channels)};
     EACH (var, axis, product->pixels) {
-        bool windowed = axis == plan->windows.positions[0] || axis == plan->windows.positions[1];
-        plan->tiles = saturating_mul(plan->tiles, ceil_div(extent_of(axis), windowed ? outputs : 1));
+        bool windowed = axis == windows.positions[0] || axis == windows.positions[1];
+        plan.tiles = saturating_mul(plan.tiles, ceil_div(extent_of(axis), windowed ? outputs : 1));
     }
-    plan->tiles_per_block = plan->tiles;
+    plan.tiles_per_block = plan.tiles;
+    plan.channels_per_block = plan.channels;
     int64_t weights =
-        saturating_mul(saturating_mul(plan->inputs, plan->channels), point_count(product->shared));
-    if (weights > MAX_ELEMENTS / 64 || plan->tiles > MAX_ELEMENTS)
-        return false;
-    struct transform_cycles transform = transform_cycles(cx, target, product, plan);
-    plan->cycles = blocked_cycles(target, product, plan, transform);
+        saturating_mul(saturating_mul(plan.inputs, plan.channels), point_count(product->shared));
+    if (weights > MAX_ELEMENTS / 64 || plan.tiles > MAX_ELEMENTS)
+        return;
+    struct transform_cycles transform = transform_cycles(menu->c->cx, target, product, &plan);
+    plan.cycles = blocked_cycles(target, product, &plan, transform);
     if (is_cpu(target))
-        choose_block(target, product, plan, transform);
-    return scratch_elements(plan) <= MAX_ELEMENTS;
+        offer_blocks_of(menu, product, plan, transform);
+    else if (scratch_elements(&plan) <= MAX_ELEMENTS)
+        offer(menu, 0, plan.cycles, &plan);
 }
