@@ -2,18 +2,39 @@ ACLOCAL_AMFLAGS = -I m4
 
 # Headers are named from the top, as "ir/expr.h". The two public ones are also found as an installed user finds them.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/runtime -I$(srcdir)/lib -isystem generated \
-	$(JANSSON_CFLAGS) $(PROTOBUF_C_CFLAGS) $(LLVM_CFLAGS) $(CHECK_CFLAGS)
+	$(JANSSON_CFLAGS) $(PROTOBUF_C_CFLAGS) $(LLVM_CFLAGS) $(PNG_CFLAGS) $(TURBOJPEG_CFLAGS) $(EXIF_CFLAGS) \
+	$(CHECK_CFLAGS)
 AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(WERROR)
 
 lib_LTLIBRARIES = libclconvrt.la
 include_HEADERS = runtime/clconvrt.h
 bin_PROGRAMS = clconv-run
+dist_man1_MANS = man/clconv-run.1
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = clconvrt.pc
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = packaging/completions/clconv-run
+dist_doc_DATA = LICENSE README.md
 TEST_EXTENSIONS = .sh
-EXTRA_DIST = LICENSE README.md bench docs examples scripts tests
+EXTRA_DIST = bench docs examples packaging scripts tests
+
+# The manual and the examples keep their folders, so that the links between them hold.
+install-data-local:
+	cd $(srcdir) && find docs examples -type f | while read -r file; do \
+	    $(MKDIR_P) "$(DESTDIR)$(docdir)/$${file%/*}" && $(INSTALL_DATA) "$$file" "$(DESTDIR)$(docdir)/$$file" || exit; \
+	done
+
+uninstall-local:
+	rm -rf "$(DESTDIR)$(docdir)/docs" "$(DESTDIR)$(docdir)/examples"
+
+dist-hook:
+	chmod -R u+w $(distdir)
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 
 # ---- The runtime ----
 
+# docs/releasing.md says when a -version-info changes.
 libclconvrt_la_LDFLAGS = -version-info 0:0:0 -no-undefined
 libclconvrt_la_SOURCES = \
 	runtime/cache.c \
@@ -39,6 +60,22 @@ libclconvrt_la_SOURCES = \
 	runtime/tensor.c \
 	runtime/transfer.c
 
+# ---- The command that needs only the runtime ----
+
+clconv_run_LDADD = libclconvrt.la
+clconv_run_SOURCES = \
+	cli/common.h \
+	cli/files.c \
+	cli/json.c \
+	cli/npy.c \
+	cli/run/inputs.c \
+	cli/run/inputs.h \
+	cli/run/main.c \
+	cli/session.c \
+	cli/settings.c \
+	cli/support.c \
+	cli/timing.c
+
 # Everything from here to the matching endif is left out by --disable-compiler.
 if COMPILER
 
@@ -46,6 +83,9 @@ lib_LTLIBRARIES += libclconv.la
 include_HEADERS += lib/clconv.h
 noinst_LTLIBRARIES = libir.la libcompiler.la
 bin_PROGRAMS += clconvc
+dist_man1_MANS += man/clconvc.1
+pkgconfig_DATA += clconv.pc
+dist_completion_DATA += packaging/completions/clconvc
 
 # ---- The compiler. The tests link libcompiler.la, to reach past the public names. ----
 
@@ -275,7 +315,7 @@ clconv_reference_la_SOURCES = \
 
 # ---- The command ----
 
-clconvc_LDADD = libclconv.la libclconvrt.la
+clconvc_LDADD = libclconv.la libclconvrt.la $(PNG_LIBS) $(TURBOJPEG_LIBS) $(EXIF_LIBS) -lm
 clconvc_SOURCES = \
 	cli/arguments.c \
 	cli/cli.h \
@@ -304,9 +344,12 @@ plain_loops_LDADD = -lpthread
 # ---- Tests. They are built at the top, where they find the reference module beside them. ----
 
 AM_CPPFLAGS += -DSOURCE_DIR='"$(abs_srcdir)"' -DBUILD_DIR='"$(abs_builddir)"'
-AM_TESTS_ENVIRONMENT = SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)'; export SOURCE_DIR BUILD_DIR;
+AM_TESTS_ENVIRONMENT = SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)' CC='$(CC) $(CFLAGS)'; \
+	export SOURCE_DIR BUILD_DIR CC;
+LOG_COMPILER = $(srcdir)/tests/timed
+SH_LOG_COMPILER = $(LOG_COMPILER)
 LDADD = libtests.la libcompiler.la libclconvrt.la $(CHECK_LIBS)
-check_LTLIBRARIES = libtests.la
+check_LTLIBRARIES = libtests.la libruntime.la libmock-opencl.la
 libtests_la_SOURCES = \
 	tests/support/batch.c \
 	tests/support/batch.h \
@@ -321,6 +364,15 @@ libtests_la_SOURCES = \
 	tests/support/harness.c \
 	tests/support/harness.h \
 	tests/support/main.c
+
+libmock_opencl_la_SOURCES = tests/mock/driver.c tests/mock/driver.h
+libmock_opencl_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
+
+# test-runtime holds its own copy of the runtime, to watch and to fail its allocations.
+libruntime_la_SOURCES = $(libclconvrt_la_SOURCES)
+test_runtime_LDADD = libtests.la libcompiler.la libruntime.la $(CHECK_LIBS) -lpthread
+test_runtime_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=free
+EXTRA_test_runtime_DEPENDENCIES = libmock-opencl.la
 
 # The suites
 check_PROGRAMS = \
@@ -366,8 +418,6 @@ TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites
 
 endif
-
-include runtime/programs.am
 
 # clang-tidy reads its flags from this file.
 compile_flags.txt: Makefile
