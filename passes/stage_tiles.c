@@ -90,6 +90,9 @@ static bool nest_window(struct context *cx, const struct target *target, struct 
     const struct access *access = overlapping_read(survey.hottest);
     struct vars inner = vars_with_role(cx, map->axes, ROLE_SERIAL);
     vars_append(cx, &inner, survey.hottest->loops);
+    /* The axis within a dot product is not among the loops. */
+    EACH (var, axis, survey.hottest->stmt->folded)
+        vars_add_once(cx, &inner, axis);
     struct nesting nesting;
     if (!access || !group_axes(map).count ||
         !plan_nesting(cx, access->read, access->indices, inner, &nesting) ||

@@ -142,7 +142,7 @@ static int64_t parts_across_groups(struct setting setting, const struct stmt *ma
     if (length < items * (streams ? 32 : 4))
         return 1;
     return streams ? min64(target->max_groups / points, length / (2 * items))
-                   : min64(target->max_groups / ceil_div(points, POINTS_IN_GPU_TILE * items), length / 32);
+                   : min64(target->max_groups * items * POINTS_IN_GPU_TILE / points, length / 32);
 }
 
 bool split_reduce_of(struct setting setting, struct stmt *map)
@@ -170,6 +170,9 @@ bool split_reduce_of(struct setting setting, struct stmt *map)
     if (in_group) {
         give_role(partial->axes, ROLE_ITEM);
         partial->notes.schedule = "items";
+    } else if (point_count(map->axes) < FEWEST_POINTS_TO_TILE) {
+        /* Or the schedule would fill its tile with parts, and leave most of the device idle. */
+        give_groups(cx, partial, is_cpu(&setting.c->options.target) ? 1 : partial->axes.count);
     }
     choose_for(settled(setting), partial);
     choose_for(settled(setting), map);
