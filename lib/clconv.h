@@ -36,6 +36,26 @@ CLCONV_API clconvrt_status clconv_bind_file(clconv_compiler *compiler, const cha
                                             const char *file_name, const void *bytes, size_t size,
                                             clconvrt_error *error);
 
+/* A picture, and how its pixels become an input: each value is (pixel - mean) * scale. Set `struct_size` to
+ * the size of the struct; what is left at 0 has its default. */
+typedef struct {
+    size_t struct_size;
+    const char *file_name; /* for messages; may be NULL */
+    int width;
+    int height;
+    const uint8_t *pixels; /* rows from the top, with a red, a green and a blue byte for each pixel */
+    int resized_width;     /* for an input whose size is open; both 0 for the size of the picture */
+    int resized_height;
+    int crop;            /* keep the proportions by cutting off two edges, instead of stretching */
+    int bgr;             /* the input wants blue first */
+    const double *mean;  /* three, in the order of the input; NULL for 0, or 128 for an i8 input */
+    const double *scale; /* three; NULL for 1, or 1/255 for a float input */
+} clconv_picture;
+
+/* Gives an input a copy of the picture, fitted to its size, layout and type. `name` may be NULL. */
+CLCONV_API clconvrt_status clconv_bind_picture(clconv_compiler *compiler, const char *name,
+                                               const clconv_picture *picture, clconvrt_error *error);
+
 /* Hears of each step of a compilation as it starts: `done` of `total` are over. The last call has no `step`.
  */
 typedef void clconv_progress(void *data, const char *step, int done, int total);
@@ -182,6 +202,21 @@ CLCONV_API clconvrt_status clconv_emit(clconv_compiler *compiler, clconv_product
  * functions' names start with `name`, made into an identifier. */
 CLCONV_API clconvrt_status clconv_emit_c(clconv_compiler *compiler, const char *name, const char **header,
                                          const char **source, clconvrt_error *error);
+
+/* Later releases add members at the end. */
+typedef struct {
+    const char *layer;  /* the name of the layer that it stores, or prepares for */
+    const char *shapes; /* of all the layers that it computes, for people to read */
+    const char *algorithm;
+    clconvrt_type operand_type; /* of its products */
+    uint64_t macs;              /* as executed */
+    uint64_t bytes;             /* of all the arrays that it reads or writes, each counted once */
+    uint64_t live_bytes;        /* of the arena, while it runs */
+} clconv_launch;
+
+/* What the plan's launch of this index does. It needs a source; a plan does not hold these facts. */
+CLCONV_API clconvrt_status clconv_describe_launch(clconv_compiler *compiler, int index,
+                                                  const clconv_launch **launch, clconvrt_error *error);
 
 /* Runs the source on its bound inputs through the LLVM reference, into one buffer for each output. */
 CLCONV_API clconvrt_status clconv_evaluate(clconv_compiler *compiler, void *const *outputs,
