@@ -65,6 +65,7 @@ libclconvrt_la_SOURCES = \
 clconv_run_LDADD = libclconvrt.la
 clconv_run_SOURCES = \
 	cli/common.h \
+	cli/contents.c \
 	cli/files.c \
 	cli/json.c \
 	cli/npy.c \
@@ -244,7 +245,6 @@ libcompiler_la_SOURCES = \
 	lib/import/fold.c \
 	lib/import/fold.h \
 	lib/import/import.h \
-	lib/import/missing.c \
 	lib/import/npy.c \
 	lib/import/onnx.c \
 	lib/import/onnx.h \
@@ -261,6 +261,7 @@ libcompiler_la_SOURCES = \
 	lib/import/onnx_tensor.c \
 	lib/import/protobuf.c \
 	lib/import/protobuf.h \
+	lib/import/refusals.c \
 	lib/import/tflite.c \
 	lib/import/tflite.h \
 	lib/import/tflite_layers.c \
@@ -321,6 +322,7 @@ clconvc_SOURCES = \
 	cli/cli.h \
 	cli/commands.c \
 	cli/common.h \
+	cli/contents.c \
 	cli/deploy.c \
 	cli/files.c \
 	cli/json.c \

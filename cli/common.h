@@ -34,9 +34,16 @@ struct bytes read_file(const char *path);
 void write_files(const struct output_file *files, int count);
 void make_directories(const char *path);
 
-/* npy.c */
-const char *npy_type_code(clconvrt_type type);
-/* Writes output_0.npy, output_1.npy and so on. */
+/* contents.c: exits if the file is a Git LFS pointer, a web page or an archive, and says which. */
+void refuse_stand_in(const char *path, struct bytes file);
+
+static inline const char *npy_type_code(clconvrt_type type)
+{
+    static const char *const codes[] = {"|b1", "|i1", "|u1", "<i2", "<i4", "<u4", "<i8", "<f2", "<f4", "<f8"};
+    return codes[type];
+}
+
+/* npy.c: writes output_0.npy, output_1.npy and so on. */
 void write_outputs(const char *folder, const clconvrt_tensor *tensors, int count, void **values);
 
 /* settings.c: the options that say how a plan is run. */

@@ -8,12 +8,6 @@
 
 enum { PREAMBLE_BYTES = 10, HEADER_ALIGNMENT = 64, LONGEST_HEADER = 512 };
 
-const char *npy_type_code(clconvrt_type type)
-{
-    static const char *const codes[] = {"|b1", "|i1", "|u1", "<i2", "<i4", "<u4", "<i8", "<f2", "<f4", "<f8"};
-    return codes[type];
-}
-
 static struct bytes npy_header(const clconvrt_tensor *tensor)
 {
     char *header = allocate(LONGEST_HEADER, 1);

@@ -18,11 +18,10 @@ struct parts {
 
 enum binding_kind { BINDING_VALUE, BINDING_OPERATOR, BINDING_FUNCTION };
 
-/* Scopes are chains of these, newest first. */
 struct binding {
     enum binding_kind kind;
     const char *name;
-    const struct binding *earlier;
+    const struct scope *earlier; /* what was in scope before it */
     bool is_size;
     union {
         struct part value;
@@ -31,9 +30,15 @@ struct binding {
     };
 };
 
+/* A tree that branches on the bits of a name's hash. A declaration copies one path, so older scopes last. */
+struct scope {
+    const struct binding *binding;
+    const struct scope *branches[2];
+};
+
 struct checker {
     struct context *cx;
-    const struct binding *scope;
+    const struct scope *scope;
     struct stmts *body; /* where statements go */
     const char *inlining;
     bool in_size;

@@ -108,7 +108,7 @@ static struct shape result_shape(struct checker *c, const struct stmt *stmt, str
 
 static struct parts check_start(struct checker *c, const struct block *start)
 {
-    const struct binding *scope = c->scope;
+    const struct scope *scope = c->scope;
     check_lets(c, start);
     struct parts parts = check_expr(c, start->value);
     if (c->body->count)

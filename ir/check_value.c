@@ -1,6 +1,7 @@
 /* Names in scope, and the rules by which a literal gets its type. */
 #include "ir/check.h"
 
+#include "ir/table.h"
 #include "ir/text.h"
 
 #include <errno.h>
@@ -10,11 +11,28 @@
 
 const char unnamed[] = "result";
 
+static bool binds(const struct scope *scope, enum binding_kind kind, const char *name)
+{
+    return scope->binding->kind == kind && !strcmp(scope->binding->name, name);
+}
+
+static const struct scope *extend_scope(struct context *cx, const struct scope *scope,
+                                        const struct binding *binding, uint64_t path)
+{
+    struct scope *copy = scope ? arena_copy(cx, scope, 1, sizeof *scope) : NEW(cx, struct scope);
+    if (!scope || binds(scope, binding->kind, binding->name))
+        copy->binding = binding;
+    else
+        copy->branches[path & 1] = extend_scope(cx, scope->branches[path & 1], binding, path >> 1);
+    return copy;
+}
+
 struct binding *declare(struct checker *c, enum binding_kind kind, const char *name)
 {
     struct binding *binding = NEW(c->cx, struct binding);
     *binding = (struct binding){kind, name, c->scope};
-    c->scope = binding;
+    c->scope = extend_scope(c->cx, c->scope, binding, hash_text(name));
+    c->steps++;
     return binding;
 }
 
@@ -25,10 +43,10 @@ void declare_value(struct checker *c, const char *name, struct part value)
 
 const struct binding *look_up(const struct checker *c, enum binding_kind kind, const char *name)
 {
-    const struct binding *binding = c->scope;
-    while (binding && (binding->kind != kind || strcmp(binding->name, name) != 0))
-        binding = binding->earlier;
-    return binding;
+    const struct scope *scope = c->scope;
+    for (uint64_t path = hash_text(name); scope && !binds(scope, kind, name); path >>= 1)
+        scope = scope->branches[path & 1];
+    return scope ? scope->binding : NULL;
 }
 
 struct var *look_up_array(struct checker *c, struct token name)
@@ -155,6 +173,9 @@ struct parts emit(struct checker *c, struct stmt *stmt, struct loc loc)
 {
     if (stmt->axes.count + stmt->folded.count + stmt->place.count > MAX_AXES)
         fail_at(c->cx, FAULT_UNSUPPORTED, loc, "this operation is over the limit of %d axes", MAX_AXES);
+    if (c->body->count == MAX_OPERATIONS)
+        fail_at(c->cx, FAULT_UNSUPPORTED, loc, "this function is over the limit of %d operations",
+                MAX_OPERATIONS);
     stmt->loc = loc;
     PUSH(c->cx, *c->body, stmt);
     struct parts parts = {0};

@@ -7,6 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* AddressSanitizer sees only whole chunks, unless it is told where each block ends. */
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+enum { BLOCK_GAP = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+enum { BLOCK_GAP = 0 };
+#endif
+
 enum { CHUNK_BYTES = 256 * 1024, EXCERPT_REACH = 100 };
 
 struct chunk {
@@ -115,12 +127,14 @@ void *arena_alloc(struct context *cx, size_t count, size_t size)
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         fail(cx, FAULT_MEMORY, "out of memory: cannot allocate %zu items of %zu bytes", count, size);
-    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    size_t padded = (bytes + BLOCK_GAP + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     struct chunk *chunk = cx->chunks;
-    if (!chunk || chunk->size - chunk->used < bytes)
-        chunk = add_chunk(cx, bytes);
-    chunk->used += bytes;
-    return chunk->bytes + chunk->used - bytes;
+    if (!chunk || chunk->size - chunk->used < padded)
+        chunk = add_chunk(cx, padded);
+    unsigned char *block = chunk->bytes + chunk->used;
+    chunk->used += padded;
+    ASAN_POISON_MEMORY_REGION(block + bytes, padded - bytes);
+    return block;
 }
 
 void *arena_copy(struct context *cx, const void *items, size_t count, size_t size)

@@ -8,6 +8,9 @@
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
+/* Each inlining of a def reads its names and numbers again. */
+enum { MAX_TOKEN_BYTES = 255 };
+
 static const char *const keywords[] = {
     "size", "op",   "def",     "fn",   "neutral", "commutative", "const", "let",  "group", "map",  "reduce",
     "scan", "hist", "scatter", "with", "into",    "if",          "then",  "else", "inf",   "true", "false"};
@@ -82,6 +85,9 @@ struct token next_token(struct context *cx, size_t *offset)
             token = (struct token){TOKEN_SYMBOL, token.loc, symbols[i]};
     if (token.kind == TOKEN_END)
         refuse_character(cx, token.loc, (unsigned char)*at);
+    if (strlen(token.text) > MAX_TOKEN_BYTES)
+        fail_at(cx, FAULT_UNSUPPORTED, token.loc, "this %s is over the limit of %d characters",
+                token.kind == TOKEN_NUMBER ? "number" : "name", MAX_TOKEN_BYTES);
     *offset += strlen(token.text);
     return token;
 }

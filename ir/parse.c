@@ -5,13 +5,14 @@
 
 #include <string.h>
 
-enum { MAX_NESTING = 256 };
+enum { MAX_NESTING = 256, MAX_TOKENS = 5000000 };
 
 struct parser {
     struct context *cx;
     size_t offset;
     struct token token;
     int nesting;
+    int tokens;
 };
 
 static struct node *parse_expr(struct parser *p);
@@ -21,6 +22,9 @@ static struct token advance(struct parser *p)
 {
     struct token passed = p->token;
     p->token = next_token(p->cx, &p->offset);
+    if (p->token.kind != TOKEN_END && ++p->tokens > MAX_TOKENS)
+        fail_at(p->cx, FAULT_UNSUPPORTED, p->token.loc, "the file is over the limit of %d tokens",
+                MAX_TOKENS);
     return passed;
 }
 
@@ -176,7 +180,8 @@ static struct segop *parse_segop(struct parser *p)
     struct loc folded_at = p->token.loc;
     if (folds)
         segop->folded = parse_space(p, ")");
-    if (kind == STMT_SCAN && segop->folded.count != 1)
+    bool in_lanes = segop->folded.count == 2 && segop->folded.at[1].role == ROLE_VECTOR;
+    if (kind == STMT_SCAN && segop->folded.count != 1 && !in_lanes)
         fail_at(p->cx, FAULT_INPUT, folded_at, "expected one axis to scan along, found %d",
                 segop->folded.count);
     parse_clauses(p, segop);

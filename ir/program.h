@@ -10,6 +10,7 @@
 #include "ir/expr.h"
 
 enum { MAX_AXES = 64 };
+enum { MAX_OPERATIONS = 50000 }; /* in a function or a model, as its source has them */
 
 struct stmts {
     LIST_OF(struct stmt *);

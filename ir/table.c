@@ -8,14 +8,17 @@ uint64_t hash_mix(uint64_t hash, uint64_t word)
     return hash ^ (hash >> 32);
 }
 
+uint64_t hash_text(const char *text)
+{
+    uint64_t hash = 0;
+    for (; *text; text++)
+        hash = hash_mix(hash, (unsigned char)*text);
+    return hash;
+}
+
 static uint64_t hash_key(const struct table *table, const void *key)
 {
-    if (!table->by_text)
-        return hash_mix(0, (uintptr_t)key);
-    uint64_t hash = 0;
-    for (const unsigned char *c = key; *c; c++)
-        hash = hash_mix(hash, *c);
-    return hash;
+    return table->by_text ? hash_text(key) : hash_mix(0, (uintptr_t)key);
 }
 
 /* The key's slot, or the empty one where it belongs. */

@@ -32,5 +32,6 @@ int64_t table_add(struct table *table, const void *key, int64_t amount);
 bool table_visit(struct table *table, const void *key);
 
 uint64_t hash_mix(uint64_t hash, uint64_t word);
+uint64_t hash_text(const char *text);
 
 #endif

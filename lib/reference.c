@@ -51,14 +51,15 @@ static double as_double(enum scalar type, union number value)
     return is_float(type) ? value.f : (double)value.i;
 }
 
-static double allowed_error(const struct var *array, const void *wanted, bool is_network)
+static double allowed_error(const clconv_compiler *compiler, const struct var *array, const void *wanted)
 {
     double largest = 0;
     for (int64_t i = 0, count = shape_elements(array->shape); i < count && is_float(array->type); i++) {
         double size = fabs(load_number(array->type, wanted, i).f);
         largest = isfinite(size) ? fmax(largest, size) : largest;
     }
-    return largest * (array->type == TYPE_F16 ? 1e-2 : is_network ? 1e-3 : 1e-4);
+    bool in_halves = array->type == TYPE_F16 || compiler->options.half_precision;
+    return largest * (in_halves ? 1e-2 : compiler->is_network ? 1e-3 : 1e-4);
 }
 
 static double gap_between(enum scalar type, union number a, union number b)
@@ -74,8 +75,7 @@ clconv_difference clconv_compare(const clconv_compiler *compiler, int output, co
                                  const void *wanted)
 {
     const struct var *array = compiler->program->outputs.at[output];
-    clconv_difference difference = {.first = -1,
-                                    .allowed = allowed_error(array, wanted, compiler->is_network)};
+    clconv_difference difference = {.first = -1, .allowed = allowed_error(compiler, array, wanted)};
     for (int64_t i = 0, count = shape_elements(array->shape); i < count; i++) {
         union number a = load_number(array->type, got, i);
         union number b = load_number(array->type, wanted, i);

@@ -58,7 +58,7 @@ static void *normalise(const char *stored, const clconvrt_tensor *tensor, bool c
     return values;
 }
 
-void *read_npy(const char *path, const clconvrt_tensor *tensor)
+void *read_input_file(const char *path, const clconvrt_tensor *tensor)
 {
     struct bytes file = read_file(path);
     const char *bytes = file.data;

@@ -86,7 +86,7 @@ static void read_files(const struct request *request, const clconvrt_plan_info *
             int index = name ? find_input(info, name, strlen(name)) : next_free_input(info, values, path);
             if (values[index])
                 die(EXIT_USAGE, "input '%s' is given twice", info->inputs[index].name);
-            values[index] = read_npy(path, &info->inputs[index]);
+            values[index] = read_input_file(path, &info->inputs[index]);
         }
         free(name);
     }

@@ -1,5 +1,8 @@
 #include "lib/import/flatbuffer.h"
 
+/* Any number of tables may point to one list, so a small file can stand for a vast one. */
+enum { MAX_REREADS = 16, FREE_BYTES = 64 << 20 };
+
 void fail_damaged(const struct flat_file *file)
 {
     fail(file->cx, FAULT_INPUT, "%s is truncated or damaged", file->source->name);
@@ -10,6 +13,17 @@ const void *flat_bytes(const struct flat_file *file, int64_t position, int64_t s
     if (position < 0 || size < 0 || position > (int64_t)file->source->size - size)
         fail_damaged(file);
     return (const char *)file->source->bytes + position;
+}
+
+const void *flat_take(const struct flat_file *file, int64_t position, int64_t size)
+{
+    const void *bytes = flat_bytes(file, position, size);
+    *file->taken += size;
+    if (*file->taken > MAX_REREADS * (int64_t)file->source->size + FREE_BYTES)
+        fail(file->cx, FAULT_UNSUPPORTED,
+             "with what it shares written out, %s is over the limit of %d times its size", file->source->name,
+             MAX_REREADS);
+    return bytes;
 }
 
 static union number number_at(const struct flat_file *file, int64_t position, enum scalar type)
@@ -74,15 +88,16 @@ const char *flat_string(struct flat_table table, int field)
 {
     struct flat_vector text = flat_list(table, field, 1);
     return format(table.file->cx, "%.*s", text.count,
-                  (const char *)flat_bytes(table.file, text.position, text.count));
+                  (const char *)flat_take(table.file, text.position, text.count));
 }
 
 struct shape flat_integers(struct flat_table table, int field, enum scalar type)
 {
     struct flat_vector list = flat_list(table, field, scalar_bytes(type));
-    struct shape values = {0};
-    for (int64_t i = 0; i < list.count; i++)
-        PUSH(table.file->cx, values, number_at(table.file, list.position + i * scalar_bytes(type), type).i);
+    const void *items = flat_take(table.file, list.position, (int64_t)list.count * scalar_bytes(type));
+    struct shape values = {NEW_ARRAY(table.file->cx, int64_t, list.count), list.count};
+    for (int i = 0; i < list.count; i++)
+        values.at[i] = load_number(type, items, i).i;
     return values;
 }
 

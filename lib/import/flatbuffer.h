@@ -7,6 +7,7 @@
 struct flat_file {
     struct context *cx;
     const struct source *source;
+    int64_t *taken; /* bytes so far, by flat_take */
 };
 
 /* One at position 0 is absent, and all its fields have their defaults. */
@@ -23,6 +24,8 @@ struct flat_vector {
 
 _Noreturn void fail_damaged(const struct flat_file *file);
 const void *flat_bytes(const struct flat_file *file, int64_t position, int64_t size);
+/* The same, for bytes that will be copied. They count towards a limit. */
+const void *flat_take(const struct flat_file *file, int64_t position, int64_t size);
 struct flat_table flat_root(const struct flat_file *file);
 
 /* `field` is the position in the schema. */

@@ -43,6 +43,10 @@ struct missing_operators {
 void note_missing(struct missing_operators *missing, const char *kind, const char *node_name);
 void require_none_missing(const struct missing_operators *missing, const struct model_source *source);
 
+/* Fails if the model has too many nodes, or too many inputs or outputs. */
+void require_model_size(struct context *cx, const struct model_source *source, int64_t nodes, int64_t inputs,
+                        int64_t outputs);
+
 struct model {
     struct program *program; /* the model's own weights are constant parameters, marked `built_in` */
     int layer_count;

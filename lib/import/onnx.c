@@ -164,6 +164,7 @@ struct model import_onnx(struct context *cx, const struct model_source *source)
         (model->ir_version > 2 && !model->n_opset_import))
         fail(cx, FAULT_INPUT, "%s is truncated, or not an ONNX model", source->text.name);
     const Onnx__GraphProto *graph = model->graph;
+    require_model_size(cx, source, (int64_t)graph->n_node, (int64_t)graph->n_input, (int64_t)graph->n_output);
     struct importer im = {cx,
                           source,
                           NEW(cx, struct program),

@@ -1,6 +1,6 @@
 #include "lib/import/protobuf.h"
 
-enum { MAX_MESSAGE_DEPTH = 64 };
+enum { MAX_MESSAGE_DEPTH = 64, MAX_MESSAGES = 2000000 };
 
 struct wire {
     const uint8_t *at;
@@ -18,10 +18,14 @@ static bool read_varint(struct wire *wire, uint64_t *value)
     return false;
 }
 
-/* protobuf-c recurses without a limit, so the depth is measured first. False if the bytes are malformed. */
+/* protobuf-c recurses without a limit, and unpacks a message of two bytes into hundreds, so the depth and the
+ * messages are counted first. False if the bytes are malformed. */
 static bool check_nesting(struct context *cx, const ProtobufCMessageDescriptor *type, struct wire wire,
-                          int depth)
+                          int depth, int *messages)
 {
+    if (++*messages > MAX_MESSAGES)
+        fail(cx, FAULT_UNSUPPORTED, "the file is over the limit of %d Protocol Buffers messages",
+             MAX_MESSAGES);
     if (depth > MAX_MESSAGE_DEPTH)
         fail(cx, FAULT_UNSUPPORTED, "the file's messages nest over the limit of %d levels",
              MAX_MESSAGE_DEPTH);
@@ -43,7 +47,8 @@ static bool check_nesting(struct context *cx, const ProtobufCMessageDescriptor *
         const ProtobufCFieldDescriptor *field =
             protobuf_c_message_descriptor_get_field(type, (unsigned)(key >> 3));
         if (prefixed && field && field->type == PROTOBUF_C_TYPE_MESSAGE &&
-            !check_nesting(cx, field->descriptor, (struct wire){wire.at, wire.at + length}, depth + 1))
+            !check_nesting(cx, field->descriptor, (struct wire){wire.at, wire.at + length}, depth + 1,
+                           messages))
             return false;
         wire.at += length;
     }
@@ -64,7 +69,11 @@ static void keep(void *cx, void *block)
 void *unpack_message(struct context *cx, const ProtobufCMessageDescriptor *type, const void *bytes,
                      size_t size)
 {
-    if (!size || !check_nesting(cx, type, (struct wire){bytes, (const uint8_t *)bytes + size}, 0))
+    if (size > INT32_MAX)
+        fail(cx, FAULT_UNSUPPORTED,
+             "the file is over the limit of 2 GiB for Protocol Buffers: save the weights as external data");
+    int messages = 0;
+    if (!size || !check_nesting(cx, type, (struct wire){bytes, (const uint8_t *)bytes + size}, 0, &messages))
         return NULL;
     return protobuf_c_message_unpack(type, &(ProtobufCAllocator){allocate, keep, cx}, size, bytes);
 }

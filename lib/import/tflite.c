@@ -122,7 +122,7 @@ static void import_output(struct tflite_importer *im, int64_t index)
 
 struct model import_tflite(struct context *cx, const struct model_source *source)
 {
-    const struct flat_file file = {cx, &source->text};
+    const struct flat_file file = {cx, &source->text, &(int64_t){0}};
     if (source->text.size < 8 || memcmp(flat_bytes(&file, 4, 4), "TFL3", 4) != 0)
         fail(cx, FAULT_INPUT, "%s is not a TFLite model", source->text.name);
     struct flat_table model = flat_root(&file);
@@ -131,6 +131,8 @@ struct model import_tflite(struct context *cx, const struct model_source *source
     if (version != SCHEMA_VERSION)
         fail(cx, FAULT_UNSUPPORTED, "%s has schema version %" PRId64 ", and only %d is supported",
              source->text.name, version, SCHEMA_VERSION);
+    require_model_size(cx, source, flat_list(graph, GRAPH_NODES, 4).count,
+                       flat_list(graph, GRAPH_INPUTS, 4).count, flat_list(graph, GRAPH_OUTPUTS, 4).count);
     struct tflite_importer im = {cx,
                                  source,
                                  NEW(cx, struct program),

@@ -59,7 +59,8 @@ static void read_quantisation(struct context *cx, struct flat_table table, struc
     if (!scales.count || !is_integer(tensor->type))
         return;
     tensor->scales.at =
-        arena_copy(cx, flat_bytes(table.file, scales.position, 0), (size_t)scales.count, sizeof(float));
+        arena_copy(cx, flat_take(table.file, scales.position, scales.count * (int64_t)sizeof(float)),
+                   (size_t)scales.count, sizeof(float));
     tensor->scales.count = scales.count;
     tensor->zeros = flat_integers(table, QUANTISATION_ZEROS, TYPE_I64);
     tensor->axis = flat_integer(table, QUANTISATION_AXIS, TYPE_I32, 0);
@@ -87,7 +88,7 @@ static void read_data(struct tflite_importer *im, struct flat_table declared, st
     struct flat_vector inline_data = flat_list(buffer, BUFFER_DATA, 1);
     int64_t offset = flat_integer(buffer, BUFFER_OFFSET, TYPE_I64, 0);
     int64_t size = offset > 1 ? flat_integer(buffer, BUFFER_SIZE, TYPE_I64, 0) : inline_data.count;
-    const void *bytes = flat_bytes(buffer.file, offset > 1 ? offset : inline_data.position, size);
+    const void *bytes = flat_take(buffer.file, offset > 1 ? offset : inline_data.position, size);
     struct shape shape = shape_of(cx, declared, tensor->name);
     if (!size) {
         /* The shape of a scalar is an empty list. */
