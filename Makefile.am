@@ -236,6 +236,8 @@ libcompiler_la_SOURCES = \
 	lib/explain.c \
 	lib/expose.c \
 	lib/inputs.c \
+	lib/launches.c \
+	lib/launches.h \
 	lib/ledger.c \
 	lib/ledger.h \
 	lib/options.c \
@@ -328,10 +330,15 @@ clconvc_SOURCES = \
 	cli/json.c \
 	cli/main.c \
 	cli/npy.c \
+	cli/peaks.c \
+	cli/profile.c \
+	cli/profile.h \
+	cli/profile_page.c \
 	cli/session.c \
 	cli/settings.c \
 	cli/support.c \
-	cli/timing.c
+	cli/timing.c \
+	cli/timing.h
 
 # ---- Built on request: the demo, and the benchmarks' peers ----
 

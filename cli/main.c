@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/profile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@ static const struct command {
     enum needs needs;
 } commands[] = {
     {"compile", compile_command, NEEDS_SOURCE},    {"run", run_command, NEEDS_SOURCE},
-    {"check", check_command, NEEDS_SEEDED_INPUTS}, {"bench", bench_command, NEEDS_SEEDED_INPUTS},
+    {"check", check_command, NEEDS_SEEDED_INPUTS}, {"bench", profile_command, NEEDS_SEEDED_INPUTS},
     {"explain", explain_command, NEEDS_SOURCE},    {"devices", devices_command, NEEDS_NOTHING},
 };
 

@@ -24,6 +24,8 @@ struct clconv_compiler {
     struct compilation *compilation;
     const void *plan;
     size_t plan_size;
+    const struct compilation *described; /* the one that `launches` are of */
+    const clconv_launch *launches;
 };
 
 /* Runs `work` in the C locale, and turns its failure into a status. */

@@ -1,0 +1,16 @@
+/* Which layers each launch computes, and what it moves. */
+#ifndef LIB_LAUNCHES_H
+#define LIB_LAUNCHES_H
+
+#include "passes/layers.h"
+#include "passes/passes.h"
+
+struct layer_list {
+    LIST_OF(struct layer_record *);
+};
+
+/* For each launch, its layers in running order; the last is the one that it stores. A launch that only
+ * prepares for a layer, as by packing its input, counts as a launch of that layer. */
+struct layer_list *layers_of_launches(const struct compilation *compilation);
+
+#endif
