@@ -7,37 +7,44 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static void require_within_limit(const char *path, uint64_t size)
+{
+    if (size > UINT64_C(1) << 32 || size > SIZE_MAX / 2)
+        die(EXIT_UNSUPPORTED, "%s is over the limit of %d GiB for a file", path, sizeof(size_t) > 4 ? 4 : 2);
+}
+
 struct bytes read_file(const char *path)
 {
     FILE *file = fopen(path, "rb");
-    if (!file)
-        die(EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
-    /* A pipe has no size, so the buffer may have to grow. */
     struct stat about;
-    size_t capacity = (fstat(fileno(file), &about) ? 0 : (size_t)about.st_size) + BUFSIZ;
-    struct bytes bytes = {NULL, 0};
-    for (; !feof(file) && !ferror(file); capacity *= 2) {
-        void *larger = realloc(bytes.data, capacity);
-        if (!larger)
-            die(EXIT_UNSUPPORTED, "out of memory while reading %s", path);
-        bytes.data = larger;
-        bytes.size += fread((char *)bytes.data + bytes.size, 1, capacity - bytes.size, file);
-    }
-    if (ferror(file))
+    if (!file || fstat(fileno(file), &about))
         die(EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
+    require_within_limit(path, (uint64_t)about.st_size);
+    struct bytes bytes = {NULL, 0};
+    /* A pipe has no size, so the buffer may have to grow. */
+    for (size_t more = (size_t)about.st_size + BUFSIZ; !feof(file); more = bytes.size / 2) {
+        bytes.data = realloc(bytes.data, bytes.size + more);
+        if (!bytes.data)
+            die(EXIT_UNSUPPORTED, "out of memory while reading %s", path);
+        bytes.size += fread((char *)bytes.data + bytes.size, 1, more, file);
+        if (ferror(file))
+            die(EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
+        require_within_limit(path, bytes.size);
+    }
     fclose(file);
+    refuse_stand_in(path, bytes);
     return bytes;
 }
 
-static bool write_parts(const char *path, const char *mode, const struct output_file *output)
+/* Closes the file. With `sync`, the bytes reach the disk before a rename can, should the power fail. */
+static bool write_parts(FILE *file, const struct output_file *output, bool sync)
 {
-    FILE *file = fopen(path, mode);
     if (!file)
         return false;
     for (size_t i = 0; i < sizeof output->parts / sizeof *output->parts; i++)
         if (output->parts[i].size)
             fwrite(output->parts[i].data, 1, output->parts[i].size, file);
-    bool written = !ferror(file);
+    bool written = !fflush(file) && !ferror(file) && !(sync && fsync(fileno(file)) && errno != EINVAL);
     return !fclose(file) && written;
 }
 
@@ -62,20 +69,39 @@ static _Noreturn void abandon(const struct replacement *replacements, int count,
     die(EXIT_USAGE, "cannot write %s: %s", path, strerror(cause));
 }
 
+/* Those of the file that is replaced, or else a new file's. */
+static mode_t permissions_for(const char *path)
+{
+    struct stat about;
+    mode_t mask = umask(0);
+    umask(mask);
+    return stat(path, &about) ? 0666 & ~mask : about.st_mode & 0777;
+}
+
+static FILE *open_replacement(struct replacement *replacement, const char *path)
+{
+    char *destination = realpath(path, NULL);
+    replacement->destination = destination = destination ? destination : string_printf("%s", path);
+    const char *slash = strrchr(destination, '/');
+    replacement->temporary =
+        string_printf("%.*s.clconv-XXXXXX", slash ? (int)(slash + 1 - destination) : 0, destination);
+    int file = mkstemp(replacement->temporary);
+    if (file < 0)
+        return NULL;
+    /* A file system without permissions, such as a memory card's, refuses this. */
+    (void)fchmod(file, permissions_for(destination));
+    return fdopen(file, "wb");
+}
+
 void write_files(const struct output_file *files, int count)
 {
     struct replacement *replacements = allocate((size_t)count, sizeof *replacements);
     for (int i = 0; i < count; i++) {
-        struct replacement *replacement = &replacements[i];
-        if (!is_special(files[i].path)) {
-            replacement->destination = realpath(files[i].path, NULL);
-            if (!replacement->destination)
-                replacement->destination = string_printf("%s", files[i].path);
-            replacement->temporary = string_printf("%s.%ld.tmp", replacement->destination, (long)getpid());
-        }
-        if (!(replacement->temporary ? write_parts(replacement->temporary, "wbx", &files[i])
-                                     : write_parts(files[i].path, "wb", &files[i])))
-            abandon(replacements, count, files[i].path);
+        const char *path = files[i].path;
+        bool replaces = !is_special(path);
+        FILE *file = replaces ? open_replacement(&replacements[i], path) : fopen(path, "wb");
+        if (!write_parts(file, &files[i], replaces))
+            abandon(replacements, count, path);
     }
     for (int i = 0; i < count; i++)
         if (replacements[i].temporary && rename(replacements[i].temporary, replacements[i].destination))

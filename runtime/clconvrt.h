@@ -191,9 +191,10 @@ CLCONV_API clconvrt_status clconvrt_bind_output(clconvrt_instance *instance, int
 typedef struct {
     const char *name; /* of the array that it computes */
     size_t groups;
-    size_t group_size;    /* below the plan's if the driver allows no more */
-    int is_skipped;       /* by the next run, because its input is prepared */
-    uint64_t nanoseconds; /* when it last ran; 0 without `time_launches`, or before a wait */
+    size_t group_size;          /* below the plan's if the driver allows no more */
+    int is_skipped;             /* by the next run, because its input is prepared */
+    uint64_t nanoseconds;       /* of its last run; 0 without `time_launches`, or before a wait */
+    uint64_t start_nanoseconds; /* on the device's clock; 0 likewise */
 } clconvrt_launch_info;
 
 CLCONV_API clconvrt_status clconvrt_describe_launch(const clconvrt_instance *instance, int index,

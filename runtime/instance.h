@@ -24,7 +24,8 @@ struct launch {
     cl_kernel kernel;
     size_t group_size;
     cl_event event; /* of the last time that it was enqueued, until a wait has seen how it ended */
-    uint64_t nanoseconds;
+    cl_ulong start; /* in nanoseconds */
+    cl_ulong end;
 };
 
 struct clconvrt_instance {

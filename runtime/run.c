@@ -83,14 +83,13 @@ int clconvrt_is_finished(const clconvrt_instance *instance)
     return 1;
 }
 
-static uint64_t duration_of(const struct opencl *cl, cl_event event)
+static void note_times(const struct opencl *cl, struct launch *launch)
 {
-    cl_ulong start;
-    cl_ulong end;
-    if (cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL) ||
-        cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL))
-        return 0;
-    return end - start;
+    cl_event event = launch->event;
+    if (cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof(cl_ulong), &launch->start,
+                                  NULL) ||
+        cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof(cl_ulong), &launch->end, NULL))
+        launch->start = launch->end = 0;
 }
 
 /* A driver that kills a job may still finish the queue without complaint: only the job's event tells. */
@@ -108,7 +107,7 @@ static clconvrt_status collect_events(clconvrt_instance *instance, clconvrt_erro
                        "the device lost the kernel for %s, perhaps for running too long (OpenCL error %d)",
                        launch_name(instance, i), state);
         if (instance->times_launches)
-            launch->nanoseconds = duration_of(instance->cl, launch->event);
+            note_times(instance->cl, launch);
         instance->cl->ReleaseEvent(launch->event);
         launch->event = NULL;
     }
@@ -174,7 +173,10 @@ clconvrt_status clconvrt_describe_launch(const clconvrt_instance *instance, int 
         return report(error, CLCONVRT_BAD_INPUT, "there is no launch %d: the plan has %d", index, count);
     const struct launch *launch = &instance->launches[index];
     *info = (clconvrt_launch_info){launch_name(instance, (uint32_t)index),
-                                   instance->plan->launches[index].groups, launch->group_size,
-                                   is_skipped(instance, (uint32_t)index), launch->nanoseconds};
+                                   instance->plan->launches[index].groups,
+                                   launch->group_size,
+                                   is_skipped(instance, (uint32_t)index),
+                                   launch->end - launch->start,
+                                   launch->start};
     return CLCONVRT_OK;
 }

@@ -244,10 +244,13 @@ START_TEST(mapped_tensors_run_without_blocking_or_allocating)
     const void *y;
     ck_ok(clconvrt_map_output(instance, 0, &y, &error));
     assert_right(y);
+    uint64_t last_start = 0;
     for (int i = 0; i < clconvrt_plan_describe(plan)->launch_count; i++) {
         clconvrt_launch_info launch;
         ck_ok(clconvrt_describe_launch(instance, i, &launch, &error));
         ck_assert_uint_gt(launch.nanoseconds, 0);
+        ck_assert_uint_gt(launch.start_nanoseconds, last_start);
+        last_start = launch.start_nanoseconds;
     }
 }
 END_TEST
