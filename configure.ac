@@ -8,6 +8,7 @@ AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
+AC_SYS_LARGEFILE
 
 AC_C_BIGENDIAN([AC_MSG_ERROR([clconvc needs a little-endian host])], [:], [], [:])
 AC_CHECK_HEADER([CL/cl.h], [], [AC_MSG_ERROR([the OpenCL headers are missing: install opencl-c-headers])])

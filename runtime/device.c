@@ -132,10 +132,15 @@ static void choose_build_options(clconvrt_device *device)
     /* Register tiles are sized for all 64 of a Mali's registers. */
     bool allocates = HAS_EXTENSION(device, "cl_arm_scheduling_controls") &&
                      (number_of(cl, device->id, ARM_SCHEDULING_CONTROLS) & ARM_REGISTER_ALLOCATION);
+    /* Oclgrind cannot run all that its own optimiser makes, and announces dot products that it lacks. */
+    const char *quirks = strcmp(device->info.platform, "Oclgrind")
+                             ? ""
+                             : " -cl-opt-disable -Ucl_arm_integer_dot_product_accumulate_int8"
+                               " -Ucl_arm_integer_dot_product_int8";
     /* Without -w, warnings would go to the application's standard error. */
-    snprintf(device->build_options, sizeof device->build_options, "-w%s%s%s",
+    snprintf(device->build_options, sizeof device->build_options, "-w%s%s%s%s",
              divides ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", dots ? " -cl-std=CL3.0" : "",
-             allocates ? " -fregister-allocation=64" : "");
+             allocates ? " -fregister-allocation=64" : "", quirks);
 }
 
 static clconvrt_status survey(clconvrt_device *device, clconvrt_error *error)

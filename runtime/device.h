@@ -10,7 +10,7 @@ struct clconvrt_device {
     cl_device_id id;
     cl_context context;
     bool shares_memory; /* with the host */
-    char build_options[96];
+    char build_options[192];
     clconvrt_device_info info; /* owns its strings */
 };
 

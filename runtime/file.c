@@ -16,7 +16,9 @@ void *read_regular_file(const char *path, size_t *size)
     FILE *file = fopen(path, "rbe");
     if (!file)
         return NULL;
-    void *bytes = fstat(fileno(file), &about) ? NULL : malloc((size_t)about.st_size + 1);
+    errno = EFBIG;
+    bool fits = !fstat(fileno(file), &about) && about.st_size < SSIZE_MAX;
+    void *bytes = fits ? malloc((size_t)about.st_size + 1) : NULL;
     *size = bytes ? fread(bytes, 1, (size_t)about.st_size, file) : 0;
     int cause = errno;
     if (ferror(file)) {
