@@ -334,6 +334,8 @@ clconvc_SOURCES = \
 	cli/profile.c \
 	cli/profile.h \
 	cli/profile_page.c \
+	cli/progress.c \
+	cli/progress.h \
 	cli/session.c \
 	cli/settings.c \
 	cli/support.c \
