@@ -261,6 +261,7 @@ libcompiler_la_SOURCES = \
 	lib/import/onnx_resize.c \
 	lib/import/onnx_shapes.c \
 	lib/import/onnx_tensor.c \
+	lib/import/picture.c \
 	lib/import/protobuf.c \
 	lib/import/protobuf.h \
 	lib/import/refusals.c \
@@ -321,16 +322,22 @@ clconv_reference_la_SOURCES = \
 clconvc_LDADD = libclconv.la libclconvrt.la $(PNG_LIBS) $(TURBOJPEG_LIBS) $(EXIF_LIBS) -lm
 clconvc_SOURCES = \
 	cli/arguments.c \
+	cli/classes.c \
 	cli/cli.h \
 	cli/commands.c \
 	cli/common.h \
 	cli/contents.c \
 	cli/deploy.c \
+	cli/drawing.c \
 	cli/files.c \
+	cli/inputs.c \
 	cli/json.c \
 	cli/main.c \
 	cli/npy.c \
+	cli/numbers.c \
 	cli/peaks.c \
+	cli/picture.c \
+	cli/picture.h \
 	cli/profile.c \
 	cli/profile.h \
 	cli/profile_page.c \

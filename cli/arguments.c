@@ -19,11 +19,12 @@ static const char help[] =
     "  explain SOURCE [--json]  show each kernel's algorithm, schedule and memory\n"
     "  tune SOURCE --tuning FILE\n"
     "                           search for faster schedules, and add them to the file\n"
+    "  merge FILE... -o OUT     join tuning files\n"
     "  report                   check and time a set of layers, for a bug report\n"
     "  devices                  list the devices, and the target that each gets\n"
     "\n"
     "Options:\n"
-    "  --input [NAME=]FILE      a .npy or .pb value for an input; without names, in order.\n"
+    "  --input [NAME=]FILE      a .npy, .pb, PNG or JPEG file; without names, in order.\n"
     "                           check and bench fill the others with seeded values\n"
     "  -D NAME=VALUE            set a size, or a model's named dimension\n"
     "  --entry FN               pick a function; the default is the last\n"
@@ -49,6 +50,17 @@ static const char help[] =
     "  --no-cache               neither use nor keep built programs under XDG_CACHE_HOME\n"
     "  --help, --version\n"
     "\n"
+    "Pictures:\n"
+    "  --mean N[,N,N]           an input's value is (pixel - mean) * scale. The defaults give\n"
+    "  --scale N[,N,N]          0..1 to floats, and the whole range to bytes; N may be 1/58.4\n"
+    "  --size WIDTHxHEIGHT      the size for a model that leaves it open\n"
+    "  --crop                   fit the size by cutting off two edges, not by stretching\n"
+    "  --bgr                    the source has blue first\n"
+    "  --top N                  run: print the N highest scores of the first output\n"
+    "  --labels FILE            run: and their names, from a file with one on each line\n"
+    "  --picture FILE           run: write the first output as a PNG file\n"
+    "  --range BLACK,WHITE      the values that --picture draws as black and white\n"
+    "\n"
     "Exit status: 0 done, 1 check found a difference, 2 bad usage or input,\n"
     "3 unsupported or over a limit, 4 device failure.\n";
 
@@ -59,7 +71,24 @@ void show_help(void)
 }
 
 /* COMPILER_OPTION is any that the library takes under the same name. */
-enum { EMIT = FIRST_OWN_OPTION, DUMP_AFTER, TUNING, BUDGET, SHARD, HTML, COMPILER_OPTION };
+enum {
+    EMIT = FIRST_OWN_OPTION,
+    DUMP_AFTER,
+    TUNING,
+    BUDGET,
+    SHARD,
+    HTML,
+    SIZE,
+    CROP,
+    MEAN,
+    SCALE,
+    BGR,
+    TOP,
+    LABELS,
+    PICTURE,
+    RANGE,
+    COMPILER_OPTION
+};
 
 static const struct option options[] = {
     COMMON_OPTIONS,
@@ -69,6 +98,15 @@ static const struct option options[] = {
     {"budget", required_argument, NULL, BUDGET},
     {"shard", required_argument, NULL, SHARD},
     {"html", required_argument, NULL, HTML},
+    {"size", required_argument, NULL, SIZE},
+    {"crop", no_argument, NULL, CROP},
+    {"mean", required_argument, NULL, MEAN},
+    {"scale", required_argument, NULL, SCALE},
+    {"bgr", no_argument, NULL, BGR},
+    {"top", required_argument, NULL, TOP},
+    {"labels", required_argument, NULL, LABELS},
+    {"picture", required_argument, NULL, PICTURE},
+    {"range", required_argument, NULL, RANGE},
     {"precision", required_argument, NULL, COMPILER_OPTION},
     {"target", required_argument, NULL, COMPILER_OPTION},
     {"entry", required_argument, NULL, COMPILER_OPTION},
@@ -95,17 +133,6 @@ static void define(clconv_compiler *compiler, const char *text)
     free(name);
 }
 
-static void bind_input(clconv_compiler *compiler, const char *text)
-{
-    char *name;
-    const char *path = split_input(text, &name);
-    struct bytes file = read_file(path);
-    clconvrt_error error;
-    require(clconv_bind_file(compiler, name, path, file.data, file.size, &error), &error);
-    free(file.data);
-    free(name);
-}
-
 static void take_option(struct arguments *arguments, int option, const char *name)
 {
     clconvrt_error error;
@@ -113,12 +140,20 @@ static void take_option(struct arguments *arguments, int option, const char *nam
     case 'h': show_help();
     case 'o': arguments->output = optarg; return;
     case 'D': define(arguments->compiler, optarg); return;
-    case INPUT: bind_input(arguments->compiler, optarg); return;
     case EMIT: arguments->emit = optarg; return;
     case TUNING: arguments->tuning = optarg; return;
     case BUDGET: arguments->budget = optarg; return;
     case SHARD: arguments->shard = optarg; return;
     case HTML: arguments->html = optarg; return;
+    case SIZE: arguments->picture.size = optarg; return;
+    case CROP: arguments->picture.crop = true; return;
+    case MEAN: arguments->picture.mean = optarg; return;
+    case SCALE: arguments->picture.scale = optarg; return;
+    case BGR: arguments->picture.bgr = true; return;
+    case PICTURE: arguments->picture.output = optarg; return;
+    case RANGE: arguments->picture.range = optarg; return;
+    case TOP: arguments->top = optarg; return;
+    case LABELS: arguments->labels = optarg; return;
     case DUMP_AFTER: arguments->dump = true; break;
     case DEVICE:
     case COMPILER_OPTION: break;
@@ -127,34 +162,37 @@ static void take_option(struct arguments *arguments, int option, const char *nam
     require(clconv_set_option(arguments->compiler, name, optarg, &error), &error);
 }
 
-/* The first plain word is the source. Words that follow an `--input` and its file are more inputs. */
-static void take_word(struct arguments *arguments, const char *word, bool after_input)
+static void take_source(struct arguments *arguments, const char *word)
 {
-    if (!arguments->source)
-        arguments->source = word;
-    else if (after_input)
-        bind_input(arguments->compiler, word);
-    else
+    if (arguments->source)
         die(EXIT_USAGE, "unexpected '%s' after the source '%s'", word, arguments->source);
+    arguments->source = word;
 }
 
+/* The first plain word is the source. Words that follow an `--input` and its file are more inputs. */
 struct arguments parse_arguments(int argc, char **argv)
 {
     struct arguments arguments = {clconv_create()};
     if (!arguments.compiler)
         die(EXIT_UNSUPPORTED, "out of memory");
+    const char **inputs = allocate((size_t)argc, sizeof *inputs);
+    int input_count = 0;
     int index = 0;
     int previous = 0;
     for (int option; (option = getopt_long(argc, argv, "-:ho:D:", options, &index)) != -1;) {
         take_setting(&arguments.settings, option, argv);
-        if (option == PLAIN_WORD) {
-            take_word(&arguments, optarg, previous == INPUT);
-            continue;
-        }
-        take_option(&arguments, option, options[index].name);
-        previous = option;
+        if (option == INPUT || (option == PLAIN_WORD && previous == INPUT && arguments.source))
+            inputs[input_count++] = optarg;
+        else if (option == PLAIN_WORD)
+            take_source(&arguments, optarg);
+        else
+            take_option(&arguments, option, options[index].name);
+        previous = option == PLAIN_WORD ? previous : option;
     }
     while (optind < argc)
-        take_word(&arguments, argv[optind++], false);
+        take_source(&arguments, argv[optind++]);
+    /* Last, since the options for a picture may follow it. */
+    bind_inputs(&arguments, inputs, input_count);
+    free(inputs);
     return arguments;
 }

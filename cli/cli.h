@@ -6,6 +6,17 @@
 
 #include <clconv.h>
 
+/* The texts of the options for pictures, or NULL. */
+struct picture_options {
+    const char *size;
+    const char *mean;
+    const char *scale;
+    const char *output;
+    const char *range;
+    bool crop;
+    bool bgr;
+};
+
 struct arguments {
     clconv_compiler *compiler; /* has been given the options and inputs */
     const char *source;
@@ -15,6 +26,9 @@ struct arguments {
     const char *budget;
     const char *shard;
     const char *html;
+    const char *top;
+    const char *labels;
+    struct picture_options picture;
     struct settings settings;
     bool dump;
 };
@@ -22,6 +36,40 @@ struct arguments {
 /* arguments.c: `argv[0]` is the command. */
 struct arguments parse_arguments(int argc, char **argv);
 _Noreturn void show_help(void);
+
+/* inputs.c: each is `[NAME=]FILE`. */
+void bind_inputs(const struct arguments *arguments, const char *const *inputs, int count);
+
+/* numbers.c */
+/* Reads up to `most` numbers or quotients, with commas between. Returns how many, or 0 for any other text. */
+int read_numbers(const char *text, double *numbers, int most);
+size_t element_count(const clconvrt_tensor *tensor);
+double element_at(clconvrt_type type, const void *values, size_t index);
+
+/* classes.c and drawing.c are prepared before a run, so that a mistake shows at once. */
+struct classes {
+    size_t shown;
+    size_t count;
+    const char **labels; /* NULL, or `count` pointers into `text` */
+    char *text;
+};
+
+struct classes prepare_classes(const struct arguments *arguments, const clconvrt_tensor *output);
+/* Takes over `classes`. */
+void print_classes(struct classes classes, clconvrt_type type, const void *values, bool as_json);
+
+struct drawing {
+    int width;
+    int height;
+    size_t column_step; /* in elements */
+    size_t colour_step; /* 0 for grey */
+    bool bgr;
+    double range[2]; /* black and white; equal for the least and the greatest value */
+};
+
+struct drawing prepare_drawing(const struct arguments *arguments, const clconvrt_tensor *output);
+/* A PNG file, for the caller to free. */
+struct bytes draw(struct drawing drawing, const clconvrt_tensor *output, const void *values);
 
 /* deploy.c */
 /* The compiler's plan on a device, with its inputs written. */
@@ -35,7 +83,6 @@ void **compute_outputs(const struct arguments *arguments, bool guard_buffers);
 int compile_command(const struct arguments *arguments);
 int run_command(const struct arguments *arguments);
 int check_command(const struct arguments *arguments);
-int bench_command(const struct arguments *arguments);
 int explain_command(const struct arguments *arguments);
 int devices_command(const struct arguments *arguments);
 

@@ -67,17 +67,38 @@ int compile_command(const struct arguments *arguments)
     return EXIT_SUCCESS;
 }
 
-int run_command(const struct arguments *arguments)
+static void require_inputs(const clconv_signature *signature)
 {
-    const clconv_signature *signature = clconv_describe(arguments->compiler);
-    if (!arguments->settings.output_dir || !*arguments->settings.output_dir)
-        die(EXIT_USAGE, "run needs --output-dir DIR");
     for (int i = 0; i < signature->input_count; i++)
         if (!signature->inputs[i].data)
             die(EXIT_USAGE, "input '%s' has no value: add --input %s=FILE", signature->inputs[i].tensor.name,
                 signature->inputs[i].tensor.name);
+}
+
+int run_command(const struct arguments *arguments)
+{
+    const clconv_signature *signature = clconv_describe(arguments->compiler);
+    const clconvrt_tensor *first = signature->outputs;
+    const char *folder = arguments->settings.output_dir;
+    struct output_file picture = {arguments->picture.output};
+    bool ranks = arguments->top || arguments->labels;
+    if (folder ? !*folder : !ranks && !picture.path)
+        die(EXIT_USAGE, "run needs --output-dir DIR, --top N, --labels FILE or --picture FILE");
+    require_inputs(signature);
+    struct classes classes = ranks ? prepare_classes(arguments, first) : (struct classes){0};
+    struct drawing drawing = picture.path ? prepare_drawing(arguments, first) : (struct drawing){0};
+
     void **outputs = compute_outputs(arguments, false);
-    write_outputs(arguments->settings.output_dir, signature->outputs, signature->output_count, outputs);
+    if (picture.path)
+        picture.parts[0] = draw(drawing, first, outputs[0]);
+    if (folder)
+        write_outputs(folder, signature->outputs, signature->output_count, outputs,
+                      picture.path ? &picture : NULL);
+    else if (picture.path)
+        write_files(&picture, 1);
+    if (ranks)
+        print_classes(classes, first->type, outputs[0], arguments->settings.json);
+    free(picture.parts[0].data);
     free_values(outputs, signature->output_count);
     return EXIT_SUCCESS;
 }
@@ -115,16 +136,6 @@ int check_command(const struct arguments *arguments)
     free_values(got, signature->output_count);
     free_values(wanted, signature->output_count);
     return status;
-}
-
-int bench_command(const struct arguments *arguments)
-{
-    if (wants_reference(arguments))
-        die(EXIT_USAGE, "bench times an OpenCL device, and the reference is not one");
-    struct session session = deploy(arguments, false);
-    report_timing(session, &arguments->settings);
-    close_session(session);
-    return EXIT_SUCCESS;
 }
 
 int explain_command(const struct arguments *arguments)

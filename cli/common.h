@@ -8,6 +8,8 @@
 
 enum { EXIT_DIFFERENT = 1, EXIT_USAGE = 2, EXIT_UNSUPPORTED = 3, EXIT_DEVICE = 4 };
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 /* support.c */
 _Noreturn void die(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void require(clconvrt_status status, const clconvrt_error *error);
@@ -43,8 +45,9 @@ static inline const char *npy_type_code(clconvrt_type type)
     return codes[type];
 }
 
-/* npy.c: writes output_0.npy, output_1.npy and so on. */
-void write_outputs(const char *folder, const clconvrt_tensor *tensors, int count, void **values);
+/* npy.c: writes output_0.npy, output_1.npy and so on, together with `extra` unless that is NULL. */
+void write_outputs(const char *folder, const clconvrt_tensor *tensors, int count, void **values,
+                   const struct output_file *extra);
 
 /* settings.c: the options that say how a plan is run. */
 struct settings {

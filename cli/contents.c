@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define LFS_POINTER "a Git LFS pointer, not the file that it stands for: fetch that with 'git lfs pull'"
 #define WEB_PAGE "an HTML page, not the file that it shows: download it again by its raw or download link"
 

@@ -25,15 +25,18 @@ static struct bytes npy_header(const clconvrt_tensor *tensor)
     return (struct bytes){header, size};
 }
 
-void write_outputs(const char *folder, const clconvrt_tensor *tensors, int count, void **values)
+void write_outputs(const char *folder, const clconvrt_tensor *tensors, int count, void **values,
+                   const struct output_file *extra)
 {
-    struct output_file *files = allocate((size_t)count, sizeof *files);
+    struct output_file *files = allocate((size_t)count + 1, sizeof *files);
     for (int i = 0; i < count; i++)
         files[i] =
             (struct output_file){string_printf("%s/output_%d.npy", folder, i),
                                  {npy_header(&tensors[i]), {values[i], clconvrt_tensor_bytes(&tensors[i])}}};
+    if (extra)
+        files[count] = *extra;
     make_directories(folder);
-    write_files(files, count);
+    write_files(files, count + (extra != NULL));
     for (int i = 0; i < count; i++) {
         free((char *)files[i].path);
         free(files[i].parts[0].data);

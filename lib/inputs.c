@@ -28,6 +28,7 @@ struct offer {
     const char *file_name;
     const void *bytes;
     size_t size;
+    const clconv_picture *picture; /* or a picture */
 };
 
 static struct var *copy_tensor(struct context *cx, const struct offer *offer)
@@ -48,7 +49,9 @@ static void bind(clconv_compiler *compiler, void *argument)
     if (compiler->program)
         fail(cx, FAULT_INPUT, "inputs must be bound before the source is loaded");
     struct binding_offer binding = {offer->name ? format(cx, "%s", offer->name) : NULL};
-    if (offer->tensor)
+    if (offer->picture)
+        binding.picture = copy_picture(cx, offer->picture);
+    else if (offer->tensor)
         binding.value = copy_tensor(cx, offer);
     else
         binding.value = (has_extension(offer->file_name, ".pb") ? read_onnx_tensor : read_npy)(
@@ -68,6 +71,12 @@ clconvrt_status clconv_bind_file(clconv_compiler *compiler, const char *name, co
     return compiler_run(compiler, bind, &(struct offer){name, NULL, file_name, bytes, size}, error);
 }
 
+clconvrt_status clconv_bind_picture(clconv_compiler *compiler, const char *name,
+                                    const clconv_picture *picture, clconvrt_error *error)
+{
+    return compiler_run(compiler, bind, &(struct offer){name, .picture = picture}, error);
+}
+
 static const char *join_names(struct context *cx, const char *const *names, int count)
 {
     struct text text = {cx};
@@ -77,7 +86,7 @@ static const char *join_names(struct context *cx, const char *const *names, int 
 }
 
 static int position_for(struct context *cx, const struct binding_offer *offer, const char *const *names,
-                        int count, const struct var *const *taken)
+                        int count, struct binding_offer *const *taken)
 {
     for (int i = 0; i < count; i++) {
         if (offer->name ? strcmp(names[i], offer->name) != 0 : taken[i] != NULL)
@@ -89,19 +98,26 @@ static int position_for(struct context *cx, const struct binding_offer *offer, c
     if (offer->name)
         fail(cx, FAULT_INPUT, "there is no input named '%s'; the inputs: %s", offer->name,
              join_names(cx, names, count));
-    fail(cx, FAULT_INPUT, "%s is one input too many; the inputs: %s", offer->value->name,
-         join_names(cx, names, count));
+    fail(cx, FAULT_INPUT, "%s is one input too many; the inputs: %s",
+         offer->picture ? offer->picture->file_name : offer->value->name, join_names(cx, names, count));
 }
 
-const struct var **match_offers(struct context *cx, struct binding_offers offers, const char *const *names,
-                                int count)
+struct binding_offer **match_offers(struct context *cx, struct binding_offers offers,
+                                    const char *const *names, int count)
 {
-    const struct var **values = NEW_ARRAY(cx, const struct var *, count);
+    struct binding_offer **matches = NEW_ARRAY(cx, struct binding_offer *, count);
     for (int named = 1; named >= 0; named--)
         for (int i = 0; i < offers.count; i++)
             if ((offers.at[i].name != NULL) == named)
-                values[position_for(cx, &offers.at[i], names, count, values)] = offers.at[i].value;
-    return values;
+                matches[position_for(cx, &offers.at[i], names, count, matches)] = &offers.at[i];
+    return matches;
+}
+
+const struct var *offered_value(struct context *cx, struct binding_offer *offer, const struct var *input)
+{
+    if (offer && !offer->value)
+        offer->value = fit_picture(cx, offer->picture, input);
+    return offer ? offer->value : NULL;
 }
 
 static struct binding_offers without_empty(struct context *cx, struct binding_offers offers)
@@ -117,7 +133,7 @@ static struct binding_offers without_empty(struct context *cx, struct binding_of
 static const void *converted(struct context *cx, const struct var *input, const struct var *value)
 {
     void *data = arena_alloc(cx, (size_t)array_bytes(input), 1);
-    for (int64_t i = 0; i < shape_elements(input->shape); i++) {
+    for (int64_t i = 0, count = shape_elements(input->shape); i < count; i++) {
         union number given = load_number(value->type, value->data, i);
         union number taken = convert_number(input->type, value->type, given);
         union number back = convert_number(value->type, input->type, taken);
@@ -161,15 +177,15 @@ void attach_inputs(clconv_compiler *compiler)
         names[i] = compiler->inputs.at[i]->name;
     /* An ONNX model may take an empty list, such as no axes, as an input. It makes no parameter of that. */
     struct binding_offers offers = compiler->source.offers;
-    if (has_extension(compiler->source.text.name, ".onnx"))
+    if (compiler->program->body.count && has_extension(compiler->source.text.name, ".onnx"))
         offers = without_empty(cx, offers);
-    const struct var **values = match_offers(cx, offers, names, count);
+    struct binding_offer **matches = match_offers(cx, offers, names, count);
 
     compiler->described_inputs = NEW_ARRAY(cx, clconv_input, count);
     for (int i = 0; i < count; i++) {
         struct var *input = compiler->inputs.at[i];
-        if (values[i])
-            input->data = data_for_input(cx, input, values[i]);
+        if (matches[i])
+            input->data = data_for_input(cx, input, offered_value(cx, matches[i], input));
         compiler->described_inputs[i] = (clconv_input){tensor_of(input), input->constant, input->data};
     }
     clconvrt_tensor *outputs = NEW_ARRAY(cx, clconvrt_tensor, program->outputs.count);

@@ -74,7 +74,8 @@ static bool find_sections(clconvrt_plan *plan)
     uint64_t tensors = (uint64_t)header->input_count + header->output_count;
     struct plan_layout at = plan_layout_of(header);
     uint64_t end = at.strings + header->string_bytes;
-    if (end > header->size || header->constant_bytes > header->size - end || tensors > INT32_MAX / 2)
+    if (end > header->size || header->constant_bytes > header->size - end || tensors > INT32_MAX / 2 ||
+        !header->output_count)
         return false;
     const char *bytes = (const char *)header;
     plan->stored_tensors = (const void *)(header + 1);

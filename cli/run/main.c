@@ -127,7 +127,7 @@ int main(int argc, char **argv)
     free_values(inputs, info->input_count);
     if (settings->output_dir) {
         void **outputs = run_once(session);
-        write_outputs(settings->output_dir, info->outputs, info->output_count, outputs);
+        write_outputs(settings->output_dir, info->outputs, info->output_count, outputs, NULL);
         free_values(outputs, info->output_count);
     }
     if (!settings->output_dir || settings->json || settings->time_launches)

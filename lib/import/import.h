@@ -4,11 +4,13 @@
 
 #include "ir/source.h"
 #include "ir/table.h"
+#include "lib/clconv.h"
 
 /* A value for an input, before it is known which. The array is named after its file. */
 struct binding_offer {
     const char *name; /* NULL for the next input in order */
     const struct var *value;
+    const clconv_picture *picture; /* in place of `value`, until it is fitted to its input */
 };
 
 struct binding_offers {
@@ -24,9 +26,11 @@ struct model_source {
     } outputs; /* tensors to compute in place of the source's own outputs */
 };
 
-/* The value offered for each of `names`, or NULL. Fails on an offer that fits none. */
-const struct var **match_offers(struct context *cx, struct binding_offers offers, const char *const *names,
-                                int count);
+/* The offer for each of `names`, or NULL. Fails on an offer that fits none. */
+struct binding_offer **match_offers(struct context *cx, struct binding_offers offers,
+                                    const char *const *names, int count);
+/* NULL for no offer. `input` is as the source declares it, with 0 for an open dimension. */
+const struct var *offered_value(struct context *cx, struct binding_offer *offer, const struct var *input);
 void require_input_shape(struct context *cx, const struct var *input, const struct var *value);
 /* The elements of `value` in the type of `input`. Fails if the shape differs, or a value would change. */
 const void *data_for_input(struct context *cx, const struct var *input, const struct var *value);
@@ -58,5 +62,10 @@ struct model import_tflite(struct context *cx, const struct model_source *source
 /* An array with its `data`, which is copied. */
 struct var *read_npy(struct context *cx, const char *file_name, const void *bytes, size_t size);
 struct var *read_onnx_tensor(struct context *cx, const char *file_name, const void *bytes, size_t size);
+
+/* Checks a caller's picture too. */
+const clconv_picture *copy_picture(struct context *cx, const clconv_picture *given);
+/* An array of the input's type and shape. The picture settles the dimensions that are 0. */
+struct var *fit_picture(struct context *cx, const clconv_picture *picture, const struct var *input);
 
 #endif

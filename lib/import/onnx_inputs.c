@@ -10,19 +10,29 @@ struct dimensions {
     struct table used;
 };
 
-/* An open dimension takes its value from `-D`, or else from the first input that is given with it. */
+static const char *name_of_dimension(const Onnx__TensorShapeProto__Dimension *dim)
+{
+    return dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dim->dim_param : "";
+}
+
+/* From the file, from `-D`, or from an earlier input with a dimension of that name. 0 if it is still open. */
+static int64_t known_extent(struct dimensions *dimensions, const Onnx__TensorShapeProto__Dimension *dim)
+{
+    if (dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dim->dim_value > 0)
+        return dim->dim_value;
+    table_visit(&dimensions->used, name_of_dimension(dim));
+    return table_number(&dimensions->values, name_of_dimension(dim));
+}
+
+/* An open dimension takes its value from the first input that is given with it. */
 static int64_t settle_dimension(struct importer *im, struct dimensions *dimensions,
                                 const Onnx__ValueInfoProto *input, int position, const struct var *given)
 {
     const Onnx__TensorShapeProto *shape = input->type->tensor_type->shape;
-    const Onnx__TensorShapeProto__Dimension *dim = shape->dim[position];
-    if (dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dim->dim_value > 0)
-        return dim->dim_value;
-    const char *name =
-        dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dim->dim_param : "";
-    table_visit(&dimensions->used, name);
-    if (table_number(&dimensions->values, name))
-        return table_number(&dimensions->values, name);
+    const char *name = name_of_dimension(shape->dim[position]);
+    int64_t extent = known_extent(dimensions, shape->dim[position]);
+    if (extent)
+        return extent;
     if (given && given->shape.count != (int)shape->n_dim)
         fail(im->cx, FAULT_INPUT, "wrong shape: input '%s' has %zu dimensions, but %s is %s", input->name,
              shape->n_dim, given->name, type_text(im->cx, given->type, given->shape));
@@ -35,20 +45,24 @@ static int64_t settle_dimension(struct importer *im, struct dimensions *dimensio
 }
 
 static struct var *declare_input(struct importer *im, struct dimensions *dimensions,
-                                 const Onnx__ValueInfoProto *input, const struct var *given)
+                                 const Onnx__ValueInfoProto *input, struct binding_offer *offer)
 {
     struct context *cx = im->cx;
     if (!input->type || input->type->value_case != ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE)
         fail(cx, FAULT_UNSUPPORTED, "input '%s' is not a tensor", input->name);
     const Onnx__TypeProto__Tensor *type = input->type->tensor_type;
-    if (!type->shape && !given)
+    if (!type->shape && !offer)
         fail(cx, FAULT_INPUT, "the shape of input '%s' is open: give that input", input->name);
     if (type->shape && type->shape->n_dim > MAX_RANK)
         fail(cx, FAULT_UNSUPPORTED, "input '%s' is over the limit of %d dimensions", input->name, MAX_RANK);
-    struct shape shape = type->shape ? (struct shape){0} : given->shape;
-    for (int d = 0; type->shape && d < (int)type->shape->n_dim; d++)
-        PUSH(cx, shape, settle_dimension(im, dimensions, input, d, given));
-    return new_array(cx, input->name, onnx_scalar(cx, type->elem_type, input->name), shape);
+    struct var declared = {.name = input->name, .type = onnx_scalar(cx, type->elem_type, input->name)};
+    /* Only a picture heeds the rank of an input without a shape. */
+    for (size_t d = 0; d < (type->shape ? type->shape->n_dim : 4); d++)
+        PUSH(cx, declared.shape, type->shape ? known_extent(dimensions, type->shape->dim[d]) : 0);
+    const struct var *given = offered_value(cx, offer, &declared);
+    for (int d = 0; type->shape && d < declared.shape.count; d++)
+        declared.shape.at[d] = settle_dimension(im, dimensions, input, d, given);
+    return new_array(cx, input->name, declared.type, type->shape ? declared.shape : given->shape);
 }
 
 static struct dimensions defined_dimensions(struct context *cx, struct defines defines)
@@ -81,17 +95,18 @@ void import_inputs(struct importer *im, const Onnx__GraphProto *graph)
     }
     struct defines defines = im->source->text.defines;
     struct dimensions dimensions = defined_dimensions(cx, defines);
-    const struct var **given = match_offers(cx, im->source->offers, names, count);
+    struct binding_offer **offers = match_offers(cx, im->source->offers, names, count);
     for (int i = 0; i < count; i++) {
         if (table_get(&im->tensors, names[i]))
             fail(cx, FAULT_INPUT, "%s has two inputs named '%s'", im->source->text.name, names[i]);
-        struct var *input = declare_input(im, &dimensions, inputs[i], given[i]);
+        struct var *input = declare_input(im, &dimensions, inputs[i], offers[i]);
+        const struct var *given = offered_value(cx, offers[i], input);
         if (shape_elements(input->shape))
             PUSH(cx, im->program->params, input);
-        if (given[i])
-            require_input_shape(cx, input, given[i]);
+        if (given)
+            require_input_shape(cx, input, given);
         table_put(&im->tensors, input->name, input);
-        table_put(&im->known.offers, input, given[i]);
+        table_put(&im->known.offers, input, given);
     }
     for (int i = 0; i < defines.count; i++)
         if (!table_number(&dimensions.used, defines.at[i].name))

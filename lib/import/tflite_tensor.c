@@ -121,15 +121,18 @@ struct tflite_tensor *tensor_at(struct tflite_importer *im, int64_t index)
 }
 
 /* A dimension that the signature leaves open is the given input's, or else the one that the file suggests. */
-static struct shape input_shape(struct context *cx, struct flat_table declared, const char *name,
-                                const struct var *given)
+static struct shape input_shape(struct context *cx, struct flat_table declared,
+                                const struct tflite_tensor *tensor, struct binding_offer *offer)
 {
-    struct shape shape = shape_of(cx, declared, name);
+    struct shape shape = shape_of(cx, declared, tensor->name);
     struct shape signature = flat_integers(declared, TENSOR_SIGNATURE, TYPE_I32);
+    struct var open = {.name = tensor->name, .type = tensor->type};
+    for (int d = 0; d < shape.count; d++)
+        PUSH(cx, open.shape, d < signature.count && signature.at[d] < 0 ? 0 : max64(0, shape.at[d]));
+    const struct var *given = offered_value(cx, offer, &open);
     for (int d = 0; given && given->shape.count == shape.count && d < shape.count; d++)
-        if (shape.at[d] < 0 || (d < signature.count && signature.at[d] < 0))
-            shape.at[d] = given->shape.at[d];
-    require_extents(cx, shape, name);
+        shape.at[d] = open.shape.at[d] ? shape.at[d] : given->shape.at[d];
+    require_extents(cx, shape, tensor->name);
     return shape;
 }
 
@@ -142,13 +145,12 @@ void declare_inputs(struct tflite_importer *im, struct shape indices)
     const char **names = NEW_ARRAY(cx, const char *, indices.count);
     for (int i = 0; i < indices.count; i++)
         names[i] = tensor_name(im, indices.at[i]);
-    const struct var **given = match_offers(cx, im->source->offers, names, indices.count);
+    struct binding_offer **offers = match_offers(cx, im->source->offers, names, indices.count);
     for (int i = 0; i < indices.count; i++) {
         struct tflite_tensor *tensor = tensor_at(im, indices.at[i]);
         struct flat_table declared = flat_item(im->declared, indices.at[i]);
-        tensor->array = new_array(cx, names[i], tensor->type, input_shape(cx, declared, names[i], given[i]));
+        tensor->array = new_array(cx, names[i], tensor->type, input_shape(cx, declared, tensor, offers[i]));
         PUSH(cx, im->program->params, tensor->array);
-
-        table_put(&im->known.offers, tensor->array, given[i]);
+        table_put(&im->known.offers, tensor->array, offered_value(cx, offers[i], tensor->array));
     }
 }

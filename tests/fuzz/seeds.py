@@ -50,7 +50,7 @@ def tflite():
 
 
 def plans(command):
-    for source in "examples/conv1d.seg", "examples/embed/edges.seg", "tests/strategies/scans.seg":
+    for source in "examples/gradients.seg", "tests/strategies/histograms.seg", "tests/strategies/scans.seg":
         words = [command, "compile", TOP / source, "--target", "generic-gpu", "-o", "-"]
         yield subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout
 
