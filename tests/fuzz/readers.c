@@ -1,12 +1,14 @@
 /* A libFuzzer target for each reader of files; the variable READER picks one. See scripts/fuzz-readers. */
 #include "runtime/plan_format.h"
 #include "tests/fuzz/command_stubs.h"
+#include "tests/fuzz/onnx_mutator.h"
 
 #include <clconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed);
 
 static clconvrt_error error;
 
@@ -116,4 +118,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         }
     fputs("set READER to seg, tensor, onnx, tflite, plan or tuning\n", stderr);
     exit(EXIT_FAILURE);
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed)
+{
+    const char *reader = getenv("READER");
+    return reader && !strcmp(reader, "onnx") ? mutate_onnx(bytes, size, capacity, seed)
+                                             : LLVMFuzzerMutate(bytes, size, capacity);
 }
