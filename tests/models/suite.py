@@ -16,6 +16,8 @@ from tflite_writer import Tflite
 
 REFERENCE = ("--device", "reference")
 BAD_INPUT, UNSUPPORTED = 2, 3
+# TFLite's reference kernel reads the bytes of an int8 SUM as unsigned, so that one has a test of its own.
+WRONGLY_RECORDED = "reductions_int8.3"
 
 
 class Folder:
@@ -57,6 +59,9 @@ class Folder:
 def agrees(label, got, wanted):
     if (got.shape, got.dtype) != (wanted.shape, wanted.dtype):
         return False
+    if label.startswith("resizes_uint8"):
+        # Interpolated in floats, so the rare result that lies at a half may round either way.
+        return np.abs(got.astype(int) - wanted).max() <= 1 and np.mean(got != wanted) < 0.01
     allowed = 1e-4 * np.abs(wanted).max() if got.dtype.kind == "f" else label.startswith("probabilities")
     return np.abs(got.astype(float) - wanted).max() <= allowed
 
@@ -64,7 +69,7 @@ def agrees(label, got, wanted):
 def assert_recorded_results(folder, graph, cases, *options):
     recorded = np.load(Path(__file__).with_name(f"{graph.suffix[1:]}_results.npz"))
     results = zip(build(graph, cases).labels, folder.run(graph, *options), strict=True)
-    wrong = [label for label, got in results if not agrees(label, got, recorded[label])]
+    wrong = [label for label, got in results if label != WRONGLY_RECORDED and not agrees(label, got, recorded[label])]
     assert not wrong, wrong
 
 
@@ -79,6 +84,15 @@ def test_tflite_int8_operators_on_the_host(folder):
 def test_tflite_uint8_operators_for_mali(folder):
     cases = [case for case in tflite_cases.CASES if "_uint8" in case.__name__]
     assert_recorded_results(folder, Tflite(), cases, "--target", "mali-g52")
+
+
+def test_an_int8_sum_is_the_rounded_real_sum(folder):
+    g = Tflite()
+    x, y = g.input([2, 7, 5, 12], "int8"), g.coded("int8", 20.0)
+    g.output(g.op("SUM", [x, [0, 2]], y))
+    real = (g.feeds[0].astype(int) - x.zero).sum((0, 2)) * float(x.scale) / float(y.scale) + y.zero
+    # The fixed-point multiply rounds twice: to a quarter of a step or finer, and then to a step.
+    assert np.abs(folder.run(g, *REFERENCE)[0] - real.clip(-128, 127)).max() <= 0.625
 
 
 def test_onnx_operators_on_the_reference(folder):
