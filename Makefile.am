@@ -292,7 +292,27 @@ libcompiler_la_SOURCES = \
 	lib/ops/resize.c \
 	lib/ops/resize.h \
 	lib/ops/view.c \
-	lib/ops/view.h
+	lib/ops/view.h \
+	lib/tune/advisor.c \
+	lib/tune/advisor.h \
+	lib/tune/findings.c \
+	lib/tune/groups.c \
+	lib/tune/key.c \
+	lib/tune/key.h \
+	lib/tune/measure.c \
+	lib/tune/measure.h \
+	lib/tune/moves.c \
+	lib/tune/records.c \
+	lib/tune/records.h \
+	lib/tune/search.h \
+	lib/tune/store.c \
+	lib/tune/trial.c \
+	lib/tune/trial.h \
+	lib/tune/tune.c \
+	lib/tune/variant.c \
+	lib/tune/variant.h \
+	lib/tune/worker.c \
+	lib/tune/worker.h
 
 libclconv_la_SOURCES =
 libclconv_la_LIBADD = libcompiler.la libclconvrt.la
@@ -347,7 +367,9 @@ clconvc_SOURCES = \
 	cli/settings.c \
 	cli/support.c \
 	cli/timing.c \
-	cli/timing.h
+	cli/timing.h \
+	cli/tuning.c \
+	cli/tuning.h
 
 # ---- Built on request: the demo, and the benchmarks' peers ----
 

@@ -1,6 +1,8 @@
 /* Runs a compiler's plan on a device. */
 #include "cli/cli.h"
 
+#include "cli/progress.h"
+
 #include <string.h>
 
 struct session deploy(const struct arguments *arguments, bool guard_buffers)
@@ -16,7 +18,9 @@ struct session deploy(const struct arguments *arguments, bool guard_buffers)
     settings.guard_buffers = guard_buffers;
     /* A check is of the code as the driver builds it today. */
     settings.no_cache |= guard_buffers;
+    show_status("the driver is building the kernels");
     struct session session = open_session(plan, &settings);
+    show_status(NULL);
     for (int i = 0, written = 0; i < signature->input_count; i++) {
         const clconv_input *input = &signature->inputs[i];
         if (!input->is_const)
@@ -46,7 +50,9 @@ void **compute_outputs(const struct arguments *arguments, bool guard_buffers)
     if (wants_reference(arguments))
         return evaluate_reference(arguments);
     struct session session = deploy(arguments, guard_buffers);
+    show_status("running; a driver may still be building the kernels");
     void **outputs = run_once(session);
+    show_status(NULL);
     close_session(session);
     return outputs;
 }

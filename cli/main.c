@@ -1,4 +1,6 @@
 #include "cli/profile.h"
+#include "cli/progress.h"
+#include "cli/tuning.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +15,8 @@ static const struct command {
 } commands[] = {
     {"compile", compile_command, NEEDS_SOURCE},    {"run", run_command, NEEDS_SOURCE},
     {"check", check_command, NEEDS_SEEDED_INPUTS}, {"bench", profile_command, NEEDS_SEEDED_INPUTS},
-    {"explain", explain_command, NEEDS_SOURCE},    {"devices", devices_command, NEEDS_NOTHING},
+    {"explain", explain_command, NEEDS_SOURCE},    {"tune", tune_command, NEEDS_SEEDED_INPUTS},
+    {"devices", devices_command, NEEDS_NOTHING},
 };
 
 static const struct command *find_command(const char *name)
@@ -41,6 +44,8 @@ static void load_source(const struct command *command, const struct arguments *a
     free(file.data);
     if (command->needs == NEEDS_SEEDED_INPUTS)
         require(clconv_fill_inputs(arguments->compiler, SEED, &error), &error);
+    if (arguments->tuning && command->perform != tune_command)
+        use_tuning(arguments->compiler, arguments->tuning);
     if (arguments->dump) {
         const void *text;
         size_t size;
@@ -50,13 +55,26 @@ static void load_source(const struct command *command, const struct arguments *a
     }
 }
 
+static void refuse_stray_options(const struct command *command, const struct arguments *arguments)
+{
+    if ((arguments->budget || arguments->shard) && command->perform != tune_command)
+        die(EXIT_USAGE, "--budget and --shard are options of tune, not of %s", command->name);
+    if (arguments->html && command->perform != profile_command)
+        die(EXIT_USAGE, "--html is an option of bench, not of %s", command->name);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2)
         die(EXIT_USAGE, "no command; see clconvc --help");
     set_driver_defaults();
+    if (!strcmp(argv[1], "merge"))
+        return finish(merge_command(argc - 1, argv + 1));
     const struct command *command = find_command(argv[1]);
     struct arguments arguments = parse_arguments(argc - 1, argv + 1);
+    refuse_stray_options(command, &arguments);
+    if (command->needs != NEEDS_NOTHING && command->perform != tune_command)
+        watch_progress(arguments.compiler);
     if (command->needs != NEEDS_NOTHING)
         load_source(command, &arguments);
     int status = command->perform(&arguments);

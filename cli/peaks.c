@@ -32,8 +32,7 @@ enum arithmetic arithmetic_of(clconvrt_type type)
 {
     if (type == CLCONVRT_F16)
         return ARITHMETIC_F16;
-    return type == CLCONVRT_I8 || type == CLCONVRT_U8 || type == CLCONVRT_I16 ? ARITHMETIC_I8
-                                                                              : ARITHMETIC_F32;
+    return type == CLCONVRT_I8 ? ARITHMETIC_I8 : ARITHMETIC_F32;
 }
 
 const char *arithmetic_name(enum arithmetic arithmetic)

@@ -60,6 +60,16 @@ static void profile_launches(const struct arguments *arguments, struct session s
         hold_against_peaks(&profile->launches[i], &profile->peaks);
 }
 
+/* Converters join the names of all the layers that they fuse. A name is cut between characters. */
+static int shown_bytes(const char *name)
+{
+    enum { MOST_SHOWN = 48 };
+    int shown = 0;
+    while ((unsigned char)name[shown] >= ' ' && (shown < MOST_SHOWN || (name[shown] & 0xC0) == 0x80))
+        shown++;
+    return shown;
+}
+
 static void print_table(const struct profile *profile)
 {
     printf("in kernels %.4f ms, and %.4f ms between them\npeak       ", profile->launch_ms, profile->gap_ms);
@@ -67,15 +77,17 @@ static void print_table(const struct profile *profile)
         if (profile->peaks.gflops[i] > 0)
             printf("%.1f GFLOP/s in %s, ", profile->peaks.gflops[i], arithmetic_name(i));
     printf("%.1f GB/s over %" PRIu64 " MiB\n\n", profile->peaks.gbps, profile->peaks.streamed_bytes >> 20);
-    printf("   #        ms   time GFLOP/s   GB/s  of peak        groups algorithm  layer\n");
+    printf("   #        ms   time GFLOP/s   GB/s  of peak        groups algorithm  shapes and layer\n");
     for (int i = 0; i < profile->plan->launch_count; i++) {
         const struct profiled_launch *launch = &profile->launches[i];
         const clconvrt_launch_info *info = &launch->timed.info;
         double time = info->is_skipped || profile->launch_ms <= 0 ? 0 : launch->timed.ms / profile->launch_ms;
-        printf("%4d %9.4f %5.1f%% %7.1f %6.1f %4.0f%% %-6s %5zux%-3zu %-10s %s: %s%s\n", i, launch->timed.ms,
-               100 * time, launch->gflops, launch->gbps, 100 * launch->share,
+        const char *name = launch->work->layer;
+        int shown = shown_bytes(name);
+        printf("%4d %9.4f %5.1f%% %7.1f %6.1f %4.0f%% %-6s %5zux%-3zu %-10s %s  %.*s%s%s\n", i,
+               launch->timed.ms, 100 * time, launch->gflops, launch->gbps, 100 * launch->share,
                launch->is_memory_bound ? "memory" : "maths", info->groups, info->group_size,
-               launch->work->algorithm, launch->work->layer, launch->work->shapes,
+               launch->work->algorithm, launch->work->shapes, shown, name, name[shown] ? "..." : "",
                info->is_skipped ? " (prepared once)" : "");
     }
 }

@@ -81,9 +81,15 @@ struct launch_samples {
 static void sample_launches(struct session session, struct launch_samples *samples, size_t sample)
 {
     time_queue(session.instance, 1);
+    uint64_t end = 0;
     for (int i = 0; i < session.info->launch_count; i++) {
         clconvrt_launch_info info = launch_info(session, i);
         samples[i].ms[sample] = (double)info.nanoseconds * 1e-6;
+        if (info.is_skipped)
+            continue;
+        samples[i].gap_ms[sample] =
+            end && info.start_nanoseconds > end ? (double)(info.start_nanoseconds - end) * 1e-6 : 0;
+        end = info.start_nanoseconds + info.nanoseconds;
     }
 }
 

@@ -61,6 +61,10 @@ CLCONV_API clconvrt_status clconv_bind_picture(clconv_compiler *compiler, const 
 typedef void clconv_progress(void *data, const char *step, int done, int total);
 CLCONV_API void clconv_set_progress(clconv_compiler *compiler, clconv_progress *progress, void *data);
 
+/* Hears of what is amiss but can be worked around, such as a damaged tuning record. */
+typedef void clconv_warning(void *data, const char *message);
+CLCONV_API void clconv_set_warning(clconv_compiler *compiler, clconv_warning *warning, void *data);
+
 /* ---- Loading ---- */
 
 /* The extension of `file_name` gives the format: `.seg`, `.onnx` or `.tflite`. A plan loads under any name,
@@ -182,6 +186,47 @@ CLCONV_API const clconv_signature *clconv_describe(const clconv_compiler *compil
 CLCONV_API clconvrt_status clconv_fill_inputs(clconv_compiler *compiler, uint64_t seed,
                                               clconvrt_error *error);
 
+/* ---- Tuning ---- */
+
+/* Lets the records of a tuning file overrule the cost model. Add any number of files, before the first result
+ * is asked for. What cannot be used gives a warning, and the default schedule. */
+CLCONV_API clconvrt_status clconv_add_tuning(clconv_compiler *compiler, const char *file_name,
+                                             const void *bytes, size_t size, clconvrt_error *error);
+/* Merges the sound records that were added into the file at `path`, or creates it. It needs no source. */
+CLCONV_API clconvrt_status clconv_save_tuning(clconv_compiler *compiler, const char *path,
+                                              clconvrt_error *error);
+
+/* Set `struct_size` to the struct's size; what is left at 0 has its default. */
+typedef struct {
+    size_t struct_size;
+    const char *file; /* the search starts from its records, and adds to them */
+    double budget;    /* in seconds; 0 for 300 */
+    int shard;        /* from 0 */
+    int shard_count;
+    /* Gets each line of progress, and NULL several times a second. Once it returns non-zero, the search
+     * confirms what it has found, saves it and ends. */
+    int (*progress)(void *data, const char *line);
+    void *data;
+} clconv_tune_options;
+
+/* Later releases add members at the end. */
+typedef struct {
+    double speedup; /* of the whole run over the default, in the last race between them */
+    double seconds;
+    int timed;       /* candidates */
+    int rejected;    /* for a wrong result, a crash or a hang */
+    int records;     /* that the file now has for this source */
+    int is_complete; /* no candidate was left to try */
+} clconv_tune_summary;
+
+/* Searches for faster schedules for the loaded source, whose inputs must all have values. Add the file to
+ * a compiler to use them. `summary` may be NULL.
+ *
+ * The driver runs in forked children, so that its crashes cost nothing. Drivers do not survive a fork, so
+ * this process must not have opened an OpenCL device yet, as compiling for the target "host" does. */
+CLCONV_API clconvrt_status clconv_tune(clconv_compiler *compiler, const clconv_tune_options *options,
+                                       const clconv_tune_summary **summary, clconvrt_error *error);
+
 /* ---- Results ---- */
 
 typedef enum {
@@ -208,7 +253,7 @@ typedef struct {
     const char *layer;  /* the name of the layer that it stores, or prepares for */
     const char *shapes; /* of all the layers that it computes, for people to read */
     const char *algorithm;
-    clconvrt_type operand_type; /* of its products */
+    clconvrt_type operand_type; /* of its products; i8 stands for all integers */
     uint64_t macs;              /* as executed */
     uint64_t bytes;             /* of all the arrays that it reads or writes, each counted once */
     uint64_t live_bytes;        /* of the arena, while it runs */

@@ -3,10 +3,15 @@
 #define LIB_COMPILER_H
 
 #include "codegen/llvm/reference.h"
+#include "codegen/plan_writer.h"
 #include "ir/source.h"
 #include "lib/clconv.h"
 #include "lib/import/import.h"
 #include "passes/passes.h"
+
+struct records {
+    LIST_OF(struct record *);
+};
 
 struct clconv_compiler {
     struct context cx;
@@ -14,6 +19,13 @@ struct clconv_compiler {
     const char *target; /* NULL for the host */
     const char *device;
     struct options options;
+    clconv_warning *warning;
+    void *warning_data;
+
+    struct records records;  /* from tuning files; see tune/records.h */
+    const char *device_name; /* these two as the records give them; NULL if no device has been asked */
+    const char *driver_name;
+    struct advisor *advisor; /* of the compilation, if there are records */
 
     struct program *program; /* of a loaded plan, only the parameters and outputs */
     struct vars inputs;      /* the parameters that the caller supplies */
@@ -38,6 +50,9 @@ struct program *require_source(clconv_compiler *compiler);
 
 /* options.c */
 struct target resolve_target(clconv_compiler *compiler);
+/* Asks the device for its target, and notes its name and driver. */
+struct target identify_device(clconv_compiler *compiler);
+void warn(const clconv_compiler *compiler, const char *message);
 
 /* inputs.c */
 struct shape shape_of_tensor(struct context *cx, const clconvrt_tensor *tensor);
@@ -48,10 +63,11 @@ void attach_inputs(clconv_compiler *compiler);
 const struct reference *load_reference(struct context *cx);
 
 /* emit.c */
+struct compilation *run_passes(struct context *cx, const struct program *program, struct options options);
+struct plan_draft write_plan(const struct compilation *compilation, int64_t macs);
 struct compilation *compile_once(clconv_compiler *compiler);
 
 /* explain.c */
-void explain(struct text *text, const struct program *source, const struct compilation *compilation,
-             bool as_json);
+void explain(struct text *text, clconv_compiler *compiler, bool as_json);
 
 #endif

@@ -1,8 +1,8 @@
 /* Everything that can be made from a loaded source. */
 #include "lib/compiler.h"
 
-#include "codegen/plan_writer.h"
 #include "ir/work.h"
+#include "lib/tune/advisor.h"
 #include "passes/memory_cap.h"
 
 #include <string.h>
@@ -19,15 +19,22 @@ static void report_progress(const clconv_compiler *compiler, const char *step, i
         compiler->options.progress(compiler->options.progress_data, step, done, 1);
 }
 
+struct compilation *run_passes(struct context *cx, const struct program *program, struct options options)
+{
+    return (options.max_memory ? compile_within_cap : compile_program)(cx, program, options);
+}
+
 struct compilation *compile_once(clconv_compiler *compiler)
 {
-    if (!compiler->compilation) {
-        const struct program *program = require_source(compiler);
-        compiler->options.target = resolve_target(compiler);
-        compiler->compilation = compiler->options.max_memory
-                                    ? compile_within_cap(&compiler->cx, program, compiler->options)
-                                    : compile_program(&compiler->cx, program, compiler->options);
-    }
+    if (compiler->compilation)
+        return compiler->compilation;
+    const struct program *program = require_source(compiler);
+    compiler->options.target = resolve_target(compiler);
+    compiler->advisor = compiler->records.count ? new_advisor(compiler) : NULL;
+    compiler->options.decisions = compiler->advisor ? &compiler->advisor->decisions : NULL;
+    compiler->compilation = run_passes(&compiler->cx, program, compiler->options);
+    if (compiler->advisor)
+        warn_of_refusals(compiler->advisor);
     return compiler->compilation;
 }
 
@@ -47,6 +54,15 @@ static void fill_constants(struct context *cx, const struct module *module, char
         load_reference(cx)->evaluate(cx, needed, &memory);
 }
 
+struct plan_draft write_plan(const struct compilation *compilation, int64_t macs)
+{
+    struct plan_contents contents = {&compilation->module, compilation->options.target.name, macs};
+    struct plan_draft draft = draft_plan(compilation->cx, &contents);
+    fill_constants(compilation->cx, &compilation->module, draft.constants);
+    seal_plan(draft);
+    return draft;
+}
+
 static void make_plan(clconv_compiler *compiler)
 {
     struct context *cx = &compiler->cx;
@@ -56,11 +72,7 @@ static void make_plan(clconv_compiler *compiler)
                  input->name, type_text(cx, input->type, input->shape));
     const struct compilation *compilation = compile_once(compiler);
     report_progress(compiler, "constants", 0);
-    struct plan_contents contents = {&compilation->module, compilation->options.target.name,
-                                     count_macs(cx, compiler->program->body)};
-    struct plan_draft draft = draft_plan(cx, &contents);
-    fill_constants(cx, &compilation->module, draft.constants);
-    seal_plan(draft);
+    struct plan_draft draft = write_plan(compilation, count_macs(cx, compiler->program->body));
     compiler->plan = draft.bytes;
     compiler->plan_size = draft.size;
 }
@@ -77,9 +89,7 @@ static void write_text(clconv_compiler *compiler, clconv_product product, struct
     case CLCONV_LLVM: load_reference(cx)->print(text, program->body); return;
     case CLCONV_DUMP: *text = compile_once(compiler)->dump; return;
     case CLCONV_EXPLAIN:
-    case CLCONV_EXPLAIN_JSON:
-        explain(text, program, compile_once(compiler), product == CLCONV_EXPLAIN_JSON);
-        return;
+    case CLCONV_EXPLAIN_JSON: explain(text, compiler, product == CLCONV_EXPLAIN_JSON); return;
     case CLCONV_PLAN: break;
     }
     fail(cx, FAULT_INPUT, "unknown product %d", (int)product);

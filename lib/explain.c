@@ -3,6 +3,7 @@
 
 #include "ir/work.h"
 #include "lib/ledger.h"
+#include "lib/tune/advisor.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -16,19 +17,19 @@ static json_t *name_of(struct context *cx, const struct var *array)
     return name ? name : json_string(identifier);
 }
 
-static json_t *describe_kernel(struct context *cx, const struct kernel *kernel)
+static json_t *describe_kernel(struct context *cx, const struct kernel *kernel, const char *tuning)
 {
     const struct notes *notes = &kernel->origin->notes;
     const struct var *result = kernel->origin->results.at[0];
     struct stmt *origin = (struct stmt *)kernel->origin;
     int64_t macs = count_macs(cx, (struct stmts){&origin, 1});
     const char *type = type_text(cx, result->type, result->shape);
-    return json_pack("{s:o, s:s, s:s, s:s, s:s, s:I, s:I, s:i, s:I, s:I, s:s}", "name", name_of(cx, result),
-                     "result", type, "algorithm",
+    return json_pack("{s:o, s:s, s:s, s:s, s:s, s:s, s:I, s:I, s:i, s:I, s:I, s:s}", "name",
+                     name_of(cx, result), "result", type, "algorithm",
                      notes->algorithm ? notes->algorithm
                      : macs           ? "direct"
                                       : "none",
-                     "schedule", notes->schedule ? notes->schedule : "none", "reason",
+                     "schedule", notes->schedule ? notes->schedule : "none", "tuning", tuning, "reason",
                      notes->reason ? notes->reason : "", "executed_macs", (json_int_t)macs, "groups",
                      (json_int_t)kernel->groups, "group_size", kernel->group_size, "local_bytes",
                      (json_int_t)kernel_bytes_in(kernel, MEMORY_LOCAL), "private_bytes",
@@ -102,6 +103,7 @@ struct report {
     struct text *text;
     const struct program *source;
     const struct compilation *compilation;
+    const struct advisor *advisor;
     bool as_json;
     json_t *root;
     char *dumped;
@@ -123,9 +125,12 @@ static void write_report(struct context *cx, void *argument)
         (json_int_t)count_macs(cx, module->program->body), "weight_bytes", (json_int_t)module->constant_bytes,
         "arena_bytes", (json_int_t)module->arena_bytes, "kernels");
     require_memory(cx, report->root);
-    EACH (kernel, kernel, module->kernels)
-        require_memory(cx, !json_array_append_new(json_object_get(report->root, "kernels"),
-                                                  describe_kernel(cx, kernel)));
+    const struct layer_list *layers = layers_of_launches(report->compilation);
+    for (int i = 0; i < module->kernels.count; i++) {
+        json_t *kernel =
+            describe_kernel(cx, module->kernels.at[i], origin_of_layers(report->advisor, layers[i]));
+        require_memory(cx, !json_array_append_new(json_object_get(report->root, "kernels"), kernel));
+    }
     struct ledger ledger = draw_up_ledger(report->compilation);
     require_memory(cx, !json_object_set_new(report->root, "layers", json_array()));
     for (int i = 0; i < ledger.count; i++)
@@ -142,10 +147,10 @@ static void write_report(struct context *cx, void *argument)
     text_printf(report->text, "%s\n", report->dumped);
 }
 
-void explain(struct text *text, const struct program *source, const struct compilation *compilation,
-             bool as_json)
+void explain(struct text *text, clconv_compiler *compiler, bool as_json)
 {
-    struct report report = {text, source, compilation, as_json};
+    const struct compilation *compilation = compile_once(compiler);
+    struct report report = {text, compiler->program, compilation, compiler->advisor, as_json};
     enum fault fault = context_run(text->cx, write_report, &report);
     json_decref(report.root);
     free(report.dumped);

@@ -32,7 +32,7 @@ struct layer_list *layers_of_launches(const struct compilation *compilation)
     return lists;
 }
 
-static const char *shapes_of(struct context *cx, struct layer_list layers)
+const char *shapes_of_layers(struct context *cx, struct layer_list layers)
 {
     struct text text = {cx};
     EACH (layer_record, layer, layers) {
@@ -51,6 +51,8 @@ static clconvrt_type operand_type(struct context *cx, struct stmt *origin)
     EACH (stmt, stmt, all) {
         if (!stmt->combiner || !is_product(stmt->values.at[0]))
             continue;
+        if (!is_float(stmt->values.at[0]->type))
+            return CLCONVRT_I8;
         struct exprs reads = reads_in(cx, stmt);
         return (clconvrt_type)(reads.count ? reads.at[0]->type : stmt->values.at[0]->type);
     }
@@ -90,7 +92,7 @@ static clconv_launch *describe_launches(const struct compilation *compilation)
         const char *algorithm = macs ? "direct" : "none";
         launches[i] =
             (clconv_launch){.layer = lists[i].count ? lists[i].at[lists[i].count - 1]->result->name : "",
-                            .shapes = shapes_of(cx, lists[i]),
+                            .shapes = shapes_of_layers(cx, lists[i]),
                             .algorithm = origin->notes.algorithm ? origin->notes.algorithm : algorithm,
                             .operand_type = operand_type(cx, origin),
                             .macs = (uint64_t)macs};

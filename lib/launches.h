@@ -12,5 +12,7 @@ struct layer_list {
 /* For each launch, its layers in running order; the last is the one that it stores. A launch that only
  * prepares for a layer, as by packing its input, counts as a launch of that layer. */
 struct layer_list *layers_of_launches(const struct compilation *compilation);
+/* As "f32[7, 7, 64] sum of 576", with " > " between layers. */
+const char *shapes_of_layers(struct context *cx, struct layer_list layers);
 
 #endif

@@ -2,6 +2,7 @@
 #include "lib/compiler.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -159,17 +160,49 @@ const char *clconv_target_of(const clconvrt_device_info *device)
     return target_of(device).name;
 }
 
-struct target resolve_target(clconv_compiler *compiler)
+/* A tuning file holds only valid UTF-8, and a driver's words may be any bytes. */
+static const char *printable(struct context *cx, const char *words)
+{
+    char *copy = format(cx, "%s", words);
+    for (char *at = copy; *at; at++)
+        if (*at < ' ' || *at > '~')
+            *at = '?';
+    return copy;
+}
+
+struct target identify_device(clconv_compiler *compiler)
 {
     struct context *cx = &compiler->cx;
-    if (compiler->target)
-        return target_named(cx, compiler->target);
     if (compiler->device && !strcmp(compiler->device, "reference"))
         fail(cx, FAULT_INPUT, "the reference runs no kernels: name an OpenCL device, or a target");
     clconvrt_device *device;
     clconvrt_error error;
     require_runtime(cx, clconvrt_device_open(compiler->device, &device, &error), &error);
-    struct target target = target_of(clconvrt_device_describe(device));
+    const clconvrt_device_info *info = clconvrt_device_describe(device);
+    struct target target = target_of(info);
+    char name[256];
+    char driver[256];
+    snprintf(name, sizeof name, "%.200s, %d units", info->name, info->compute_units);
+    snprintf(driver, sizeof driver, "%s %s", info->platform, info->driver);
     clconvrt_device_close(device);
+    compiler->device_name = printable(cx, name);
+    compiler->driver_name = printable(cx, driver);
     return target;
+}
+
+struct target resolve_target(clconv_compiler *compiler)
+{
+    return compiler->target ? target_named(&compiler->cx, compiler->target) : identify_device(compiler);
+}
+
+void clconv_set_warning(clconv_compiler *compiler, clconv_warning *warning, void *data)
+{
+    compiler->warning = warning;
+    compiler->warning_data = data;
+}
+
+void warn(const clconv_compiler *compiler, const char *message)
+{
+    if (compiler->warning)
+        compiler->warning(compiler->warning_data, message);
 }
