@@ -342,6 +342,7 @@ clconv_reference_la_SOURCES = \
 clconvc_LDADD = libclconv.la libclconvrt.la $(PNG_LIBS) $(TURBOJPEG_LIBS) $(EXIF_LIBS) -lm
 clconvc_SOURCES = \
 	cli/arguments.c \
+	cli/check.c \
 	cli/classes.c \
 	cli/cli.h \
 	cli/commands.c \
@@ -453,6 +454,7 @@ test_strategies_SOURCES = tests/test_strategies.c
 dist_check_SCRIPTS = \
 	tests/test_command.sh \
 	tests/test_commands.sh \
+	tests/test_inputs.sh \
 	tests/test_models.sh
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites

@@ -1,7 +1,6 @@
 /* The commands. */
 #include "cli/cli.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,41 +100,6 @@ int run_command(const struct arguments *arguments)
     free(picture.parts[0].data);
     free_values(outputs, signature->output_count);
     return EXIT_SUCCESS;
-}
-
-static void print_position(const clconvrt_tensor *tensor, int rank, int64_t element)
-{
-    if (rank > 1)
-        print_position(tensor, rank - 1, element / tensor->dims[rank - 1]);
-    if (rank)
-        printf("%s%" PRId64, rank > 1 ? ", " : "", element % tensor->dims[rank - 1]);
-}
-
-static void print_difference(const clconvrt_tensor *tensor, clconv_difference difference)
-{
-    printf("%s: %s", tensor->name, difference.count ? "DIFFERS" : "agrees");
-    if (difference.count) {
-        printf(" in %" PRId64 " elements, first at [", difference.count);
-        print_position(tensor, tensor->rank, difference.first);
-        printf("]: the device has %.9g, the reference %.9g", difference.got, difference.wanted);
-    }
-    printf("; largest error %.3g, allowed %.3g\n", difference.largest, difference.allowed);
-}
-
-int check_command(const struct arguments *arguments)
-{
-    const clconv_signature *signature = clconv_describe(arguments->compiler);
-    void **wanted = evaluate_reference(arguments);
-    void **got = compute_outputs(arguments, true);
-    int status = EXIT_SUCCESS;
-    for (int i = 0; i < signature->output_count; i++) {
-        clconv_difference difference = clconv_compare(arguments->compiler, i, got[i], wanted[i]);
-        print_difference(&signature->outputs[i], difference);
-        status = difference.count ? EXIT_DIFFERENT : status;
-    }
-    free_values(got, signature->output_count);
-    free_values(wanted, signature->output_count);
-    return status;
 }
 
 int explain_command(const struct arguments *arguments)

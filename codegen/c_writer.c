@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <strings.h>
 
 /* In the texts below, `@` stands for the prefix, `$` for it in capitals, and `?` for the run's parameters. */
 static const char declarations[] =
@@ -154,8 +155,8 @@ static void require_file_name(struct context *cx, const char *name, const char *
 {
     if (!*name || name[strcspn(name, "\"\\\r\n")] || strstr(name, "??"))
         fail(cx, FAULT_INPUT, "C cannot include a header named '%s.h'", name);
-    if (!strcmp(prefix, "clconvrt") || !strcmp(prefix, "clconv"))
-        fail(cx, FAULT_INPUT, "the name '%s' is taken by the library's own header", name);
+    if (!strncasecmp(prefix, "clconv", strlen("clconv")))
+        fail(cx, FAULT_INPUT, "the name '%s' is taken: the library's own names start with 'clconv'", name);
 }
 
 struct c_files write_c_files(struct context *cx, const char *name, const void *plan)

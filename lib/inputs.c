@@ -129,20 +129,26 @@ static struct binding_offers without_empty(struct context *cx, struct binding_of
     return kept;
 }
 
+static bool equals_integer(double real, int64_t integer)
+{
+    return real == (double)integer && real < 0x1p63 && (int64_t)real == integer;
+}
+
 /* A float may be rounded to a narrower float. No other value may change. */
+static bool is_kept(enum scalar from, union number given, enum scalar to, union number taken)
+{
+    if (is_float(from))
+        return is_float(to) ? !isinf(taken.f) || isinf(given.f) : equals_integer(given.f, taken.i);
+    return is_float(to) ? equals_integer(taken.f, given.i) : taken.i == given.i;
+}
+
 static const void *converted(struct context *cx, const struct var *input, const struct var *value)
 {
     void *data = arena_alloc(cx, (size_t)array_bytes(input), 1);
     for (int64_t i = 0, count = shape_elements(input->shape); i < count; i++) {
         union number given = load_number(value->type, value->data, i);
         union number taken = convert_number(input->type, value->type, given);
-        union number back = convert_number(value->type, input->type, taken);
-        bool kept = is_float(value->type)
-                        ? back.f == given.f
-                        : back.i == given.i && (is_float(input->type) || taken.i == given.i);
-        if (is_float(value->type) && is_float(input->type))
-            kept = !isinf(taken.f) || isinf(given.f);
-        if (!kept)
+        if (!is_kept(value->type, given, input->type, taken))
             fail(cx, FAULT_INPUT,
                  "input '%s' is %s, but %s is %s, and converting it would change element %" PRId64,
                  input->name, scalar_name(input->type), value->name, scalar_name(value->type), i);

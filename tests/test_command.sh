@@ -98,6 +98,19 @@ finds_difference() {
 }
 check 'check exits 1 on a difference, and names the output' finds_difference
 
+cat >lossy.seg <<'SEG'
+fn f(x: f32[4, 4]) -> (y) {
+  let sound = reduce(i < 4; j < 4) with max { x[i, j] };
+  let lossy = reduce(i < 4; j < 4) with add { if j == 0 then 1e9 else if j == 3 then -1e9 else sound[(i + j) % 4] };
+  let y = reduce(i < 4; j < 4) with max { lossy[j] * x[i, j] };
+}
+SEG
+names_layer() {
+    "$clconvc" check lossy.seg --target mali-g52 --device Portable >stderr 2>&1
+    [ $? = 1 ] && grep -q '^the first layer that differs is lossy: ' stderr
+}
+check 'check names the first layer that differs' names_layer
+
 # ---- Usage ----
 refuses 2 'no command'
 refuses 2 "unknown command 'build'" build scale.seg

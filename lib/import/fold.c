@@ -5,7 +5,7 @@
 #include "ir/rewrite.h"
 #include "lib/import/import.h"
 
-enum { MAX_FOLDED_POINTS = 1 << 16 };
+enum { MAX_FOLDED_POINTS = 1 << 18 }; /* in a whole model */
 
 static const void *data_of(const struct known_values *known, const struct var *array)
 {
@@ -58,7 +58,8 @@ static void fold_map(struct known_values *known, struct context *cx, const struc
     table_put(&known->data, result, data);
 }
 
-static void require_small(const struct layer *layer, const struct stmt *map)
+static int64_t require_small(const struct known_values *known, const struct layer *layer,
+                             const struct stmt *map)
 {
     int64_t points = point_count(map->axes);
     bool plain = map->kind == STMT_MAP && map->results.count == 1 && !map->place.count;
@@ -66,10 +67,11 @@ static void require_small(const struct layer *layer, const struct stmt *map)
         points = saturating_mul(points, point_count(inner->folded));
         plain = plain && inner->kind == STMT_REDUCE && inner->combiner->builtin && !inner->body.count;
     }
-    if (!plain || points > MAX_FOLDED_POINTS)
+    if (!plain || points > MAX_FOLDED_POINTS - known->points)
         fail_layer(layer, FAULT_UNSUPPORTED,
                    "a shape depends on '%s', which is too much to compute at import",
                    map->results.at[0]->name);
+    return points;
 }
 
 static void fix_input(const struct known_values *known, const struct layer *layer, struct var *input)
@@ -97,14 +99,16 @@ const void *known_data(struct known_values *known, const struct layer *layer, st
             fix_input(known, layer, next);
             continue;
         }
-        require_small(layer, map);
+        int64_t points = require_small(known, layer, map);
         int waiting = ++pending.count;
         struct vars operands = free_vars(cx, map);
         EACH (var, operand, operands)
             if (!data_of(known, operand))
                 PUSH(cx, pending, operand);
-        if (pending.count == waiting)
+        if (pending.count == waiting) {
             fold_map(known, cx, map);
+            known->points += points;
+        }
     }
     return data_of(known, array);
 }
@@ -113,8 +117,13 @@ struct shape known_integers(struct known_values *known, const struct layer *laye
 {
     struct shape values = {0};
     require_types(layer, array, ON_INTEGER);
-    for (int64_t i = 0; i < shape_elements(array->shape); i++)
-        PUSH(layer->cx, values, load_number(array->type, known_data(known, layer, array), i).i);
+    int64_t count = shape_elements(array->shape);
+    if (count > MAX_OPERATIONS)
+        fail_layer(layer, FAULT_UNSUPPORTED, "the list '%s' is over the limit of %d numbers", array->name,
+                   MAX_OPERATIONS);
+    const void *data = count ? known_data(known, layer, array) : NULL;
+    for (int64_t i = 0; i < count; i++)
+        PUSH(layer->cx, values, load_number(array->type, data, i).i);
     return values;
 }
 

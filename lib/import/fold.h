@@ -11,6 +11,7 @@ struct known_values {
     struct table producers; /* of each result among the first `indexed` statements */
     struct table data;
     int indexed;
+    int64_t points; /* computed so far */
 };
 
 /* The elements of `array`, computed now. The inputs that it depends on become const. */

@@ -50,6 +50,18 @@ static const char *resolve_location(struct context *cx, const char *model_path, 
     return real_file;
 }
 
+/* A pointer is long enough to pass for a small tensor. */
+static bool is_lfs_pointer(const char *path)
+{
+    static const char mark[] = "version https://git-lfs.";
+    char start[sizeof mark] = "";
+    FILE *file = fopen(path, "rbe");
+    bool is_pointer = file && fgets(start, sizeof start, file) && !strcmp(start, mark);
+    if (file)
+        fclose(file);
+    return is_pointer;
+}
+
 const void *read_external_data(struct context *cx, const char *model_path, const Onnx__TensorProto *tensor,
                                const struct var *array)
 {
@@ -68,6 +80,9 @@ const void *read_external_data(struct context *cx, const char *model_path, const
     if (stat(path, &status) || !S_ISREG(status.st_mode))
         fail(cx, FAULT_INPUT, "'%.300s', which holds tensor '%s', is not a regular file", location,
              array->name);
+    if (is_lfs_pointer(path))
+        fail(cx, FAULT_INPUT, "'%.300s', which holds tensor '%s', is a Git LFS pointer: run 'git lfs pull'",
+             location, array->name);
     if (offset > status.st_size - bytes)
         fail(cx, FAULT_INPUT, "'%.300s' is truncated: tensor '%s' is %" PRId64 " bytes from offset %" PRId64,
              location, array->name, bytes, offset);

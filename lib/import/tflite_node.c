@@ -9,7 +9,9 @@ struct tflite_tensor *optional_operand(const struct tflite_node *node, int index
         return NULL;
     struct tflite_tensor *tensor = tensor_at(node->importer, node->inputs.at[index]);
     if (!tensor->array)
-        refuse_layer(node->layer, "its input '%s' has no data, and nothing before it makes it", tensor->name);
+        refuse_layer(node->layer,
+                     "its input '%s' has no data, and nothing before it makes it; the graph may have a cycle",
+                     tensor->name);
     return shape_elements(tensor->array->shape) ? tensor : NULL;
 }
 
