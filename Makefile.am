@@ -428,12 +428,12 @@ check_PROGRAMS = \
 	test-networks \
 	test-onnx-cases \
 	test-onnx-conv \
-	test-onnx-conv-forms \
 	test-printing \
 	test-random-convolutions \
 	test-runtime \
 	test-simplify \
-	test-strategies
+	test-strategies \
+	test-strategy-choices
 test_builders_SOURCES = tests/test_builders.c
 test_conv_algorithms_SOURCES = tests/test_conv_algorithms.c
 test_conv_reports_SOURCES = tests/test_conv_reports.c
@@ -445,12 +445,12 @@ test_language_SOURCES = tests/test_language.c
 test_networks_SOURCES = tests/test_networks.c
 test_onnx_cases_SOURCES = tests/test_onnx_cases.c
 test_onnx_conv_SOURCES = tests/test_onnx_conv.c
-test_onnx_conv_forms_SOURCES = tests/test_onnx_conv_forms.c
 test_printing_SOURCES = tests/test_printing.c
 test_random_convolutions_SOURCES = tests/test_random_convolutions.c
 test_runtime_SOURCES = tests/test_runtime.c
 test_simplify_SOURCES = tests/test_simplify.c
 test_strategies_SOURCES = tests/test_strategies.c
+test_strategy_choices_SOURCES = tests/test_strategy_choices.c
 dist_check_SCRIPTS = \
 	tests/test_command.sh \
 	tests/test_commands.sh \

@@ -75,7 +75,8 @@ static struct stmt *first_values_in(struct context *cx, const struct stmt *map, 
     struct expr *value = map->values.at[0];
     if (hist->kind != STMT_HIST || hist->results.count > 1 || hist->start.count || map->kind != STMT_MAP ||
         map->results.count > 1 || map->body.count || value->kind != EXPR_APPLY ||
-        !combiner_part_is(hist->combiner, 0, value->op) || array_bytes(bins) != array_bytes(map->results.at[0]))
+        !combiner_part_is(hist->combiner, 0, value->op) ||
+        array_bytes(bins) != array_bytes(map->results.at[0]))
         return NULL;
     struct expr *own = flat_offset(cx, map->results.at[0]->shape, stmt_destination(cx, map));
     for (int side = 0; side < 2; side++) {
@@ -98,7 +99,8 @@ static void add_launch(struct compilation *c, const struct stmt *stmt, const str
 
 static void add_launches(struct compilation *c, const struct stmt *stmt, const struct rewriter *renamer)
 {
-    bool in_place = stmt->base && rewrite_array(renamer, stmt->base) == rewrite_array(renamer, stmt->results.at[0]);
+    bool in_place =
+        stmt->base && rewrite_array(renamer, stmt->base) == rewrite_array(renamer, stmt->results.at[0]);
     struct stmt *prologue = in_place ? NULL : prologue_of(c->cx, stmt);
     if (prologue) {
         prologue->notes.reason = "gives the next launch its first values";

@@ -21,7 +21,8 @@ struct product_reads {
 };
 
 /* Inputs are not filled, since some are large. `pass` is the one to dump. */
-static clconv_compiler *compile(clconv_convolution convolution, const char *algorithm, int target, const char *pass)
+static clconv_compiler *compile(clconv_convolution convolution, const char *algorithm, int target,
+                                const char *pass)
 {
     clconvrt_error error;
     clconv_compiler *compiler = compiler_with(NULL);
@@ -84,7 +85,8 @@ static int64_t scratch_bytes(const json_t *report)
 }
 
 /* A compiler that holds the IR after `pass`, read back. */
-static clconv_compiler *dumped(clconv_convolution convolution, const char *algorithm, int target, const char *pass)
+static clconv_compiler *dumped(clconv_convolution convolution, const char *algorithm, int target,
+                               const char *pass)
 {
     clconv_compiler *compiler = compile(convolution, algorithm, target, pass);
     const char *text = emitted(compiler, CLCONV_DUMP);
@@ -196,7 +198,8 @@ START_TEST(implicit_gemm_merges_axes_pads_channels_and_tests_only_bounds_that_ne
     }
     for (clconv_direction direction = CLCONV_FORWARD; direction <= CLCONV_WEIGHT_GRADIENT; direction++) {
         clconv_convolution conv = {SQUARE(14, 3, 1, 64, 64), .direction = direction};
-        ck_assert_str_eq(about_last_launch(explained(conv, "implicit-gemm", _i), "algorithm"), "implicit-gemm");
+        ck_assert_str_eq(about_last_launch(explained(conv, "implicit-gemm", _i), "algorithm"),
+                         "implicit-gemm");
     }
 }
 END_TEST
@@ -249,8 +252,10 @@ END_TEST
 
 START_TEST(a_strided_transposed_convolution_multiplies_no_inserted_zeros)
 {
-    clconv_convolution conv = {LAYER(NULL), IMAGE(32, 32, 4, 2, 1), CHANNELS(64, 64), NHWC, .transposed = true};
-    clconv_convolution gradient = {LAYER(NULL), .direction = CLCONV_DATA_GRADIENT, IMAGE(64, 64, 4, 2, 1), CHANNELS(64, 64), NHWC};
+    clconv_convolution conv = {LAYER(NULL), IMAGE(32, 32, 4, 2, 1), CHANNELS(64, 64), NHWC,
+                               .transposed = true};
+    clconv_convolution gradient = {LAYER(NULL), .direction = CLCONV_DATA_GRADIENT, IMAGE(64, 64, 4, 2, 1),
+                                   CHANNELS(64, 64), NHWC};
     const int64_t useful = (int64_t)32 * 32 * 4 * 4 * 64 * 64;
     /* With the zeros it would be four times as many. Tiles may overlap a little. */
     ck_assert_int_le(figure(explained(conv, "auto", _i), "executed_macs"), useful * 5 / 4);
@@ -260,8 +265,12 @@ END_TEST
 
 START_TEST(a_weight_gradient_with_few_results_shares_its_sum_among_groups)
 {
-    clconv_convolution conv = {CONVOLUTION, .direction = CLCONV_WEIGHT_GRADIENT, IMAGE(128, 128, 1, 1, 0),
-                               .batch = 32, CHANNELS(1, 2), NHWC};
+    clconv_convolution conv = {CONVOLUTION,
+                               .direction = CLCONV_WEIGHT_GRADIENT,
+                               IMAGE(128, 128, 1, 1, 0),
+                               .batch = 32,
+                               CHANNELS(1, 2),
+                               NHWC};
     const json_t *report = explained(conv, "auto", _i);
     ck_assert_int_gt(figure(launch(report, 0), "groups"), 2);
 }
@@ -270,7 +279,8 @@ END_TEST
 START_TEST(a_grouped_convolution_is_one_launch)
 {
     for (int64_t groups = 2; groups <= 128; groups *= 4) {
-        clconv_convolution conv = {LAYER(NULL), IMAGE(28, 28, 3, 2, 1), CHANNELS(128, 256), NHWC, .groups = groups};
+        clconv_convolution conv = {LAYER(NULL), IMAGE(28, 28, 3, 2, 1), CHANNELS(128, 256), NHWC,
+                                   .groups = groups};
         ck_assert_int_eq(launches(explained(conv, "auto", _i)), 1);
     }
 }
@@ -278,8 +288,10 @@ END_TEST
 
 START_TEST(bytes_use_the_dot_product_of_the_target)
 {
-    static const char *const instructions[][2] = {
-        {"cpu-avx512-vnni", "vpdpbusd"}, {"cpu-avx2", "pmaddwd"}, {"cpu-neon", "sdot"}, {"mali-g52", "arm_dot"}};
+    static const char *const instructions[][2] = {{"cpu-avx512-vnni", "vpdpbusd"},
+                                                  {"cpu-avx2", "pmaddwd"},
+                                                  {"cpu-neon", "sdot"},
+                                                  {"mali-g52", "arm_dot"}};
     clconv_convolution conv = {SQUARE(14, 3, 1, 32, 32), .input_type = CLCONVRT_I8,
                                .input_zero_point = {1, (const int32_t[]){-3}}};
     clconv_compiler *compiler = load_convolutions(&conv, 1, "target=%s", instructions[_i][0]);
@@ -303,15 +315,21 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, direct_has_no_patch_buffer, 0, TARGET_COUNT);
-    tcase_add_loop_test(tests, spatial_pack_packs_tiles_with_their_halo_and_weights_by_vector, 0, 2 * TARGET_COUNT);
-    tcase_add_loop_test(tests, im2col_stores_a_whole_patch_matrix_and_then_multiplies_matrices, 0, TARGET_COUNT);
+    tcase_add_loop_test(tests, spatial_pack_packs_tiles_with_their_halo_and_weights_by_vector, 0,
+                        2 * TARGET_COUNT);
+    tcase_add_loop_test(tests, im2col_stores_a_whole_patch_matrix_and_then_multiplies_matrices, 0,
+                        TARGET_COUNT);
     tcase_add_loop_test(tests, tiled_im2col_scratch_does_not_grow_with_the_image, 0, TARGET_COUNT);
-    tcase_add_loop_test(tests, implicit_gemm_merges_axes_pads_channels_and_tests_only_bounds_that_need_it, 0, TARGET_COUNT);
-    tcase_add_loop_test(tests, winograd_multiplies_less_and_transforms_weights_at_compile_time, 0, 2 * TARGET_COUNT);
+    tcase_add_loop_test(tests, implicit_gemm_merges_axes_pads_channels_and_tests_only_bounds_that_need_it, 0,
+                        TARGET_COUNT);
+    tcase_add_loop_test(tests, winograd_multiplies_less_and_transforms_weights_at_compile_time, 0,
+                        2 * TARGET_COUNT);
     tcase_add_test(tests, explain_gives_the_reason_for_each_choice);
     tcase_add_loop_test(tests, a_1x1_convolution_is_a_plain_matrix_product, 0, TARGET_COUNT);
-    tcase_add_loop_test(tests, a_strided_transposed_convolution_multiplies_no_inserted_zeros, 0, TARGET_COUNT);
-    tcase_add_loop_test(tests, a_weight_gradient_with_few_results_shares_its_sum_among_groups, 0, TARGET_COUNT);
+    tcase_add_loop_test(tests, a_strided_transposed_convolution_multiplies_no_inserted_zeros, 0,
+                        TARGET_COUNT);
+    tcase_add_loop_test(tests, a_weight_gradient_with_few_results_shares_its_sum_among_groups, 0,
+                        TARGET_COUNT);
     tcase_add_loop_test(tests, a_grouped_convolution_is_one_launch, 0, TARGET_COUNT);
     tcase_add_loop_test(tests, bytes_use_the_dot_product_of_the_target, 0, 4);
     tcase_add_loop_test(tests, convolutions_that_no_library_has_get_tiles_and_vectors, 0, 2);

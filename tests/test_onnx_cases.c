@@ -95,60 +95,20 @@ static void tear_down(void)
 START_TEST(the_reference_gives_the_published_results)
 {
     for (int i = _i; i < passing.count; i += BATCHES)
-        assert_case_passes_on_reference(passing.at[i], NULL);
+        assert_case_passes_on_reference(passing.at[i]);
 }
 END_TEST
-
-struct batch {
-    clconv_compiler *cases[256];
-    const char *folders[256];
-    int count;
-};
-
-/* One program of all the cases side by side, since a build costs far more than a kernel. */
-static void merge_cases(clconv_compiler *merged, void *argument)
-{
-    struct context *cx = &merged->cx;
-    const struct batch *batch = argument;
-    merged->program = NEW(cx, struct program);
-    merged->source.text.name = merged->program->name = "cases.onnx";
-    for (int i = 0; i < batch->count; i++) {
-        struct model_source source = batch->cases[i]->source;
-        char *bytes = read_whole_file(source.text.name, &source.text.size);
-        source.text.bytes = bytes;
-        const struct program *program = import_onnx(cx, &source).program;
-        free(bytes);
-        vars_append(cx, &merged->program->params, program->params);
-        stmts_append(cx, &merged->program->body, program->body);
-        vars_append(cx, &merged->program->outputs, program->outputs);
-        for (int input = 0; input < source.offers.count; input++)
-            PUSH(cx, merged->source.offers, source.offers.at[input]);
-    }
-    attach_inputs(merged);
-}
 
 /* A sample of the cases, unless ALL_ONNX_CASES is set. Batches alternate between two targets, and the
  * whole set runs on both. */
 START_TEST(the_device_gives_the_published_results)
 {
     static const char *const targets[] = {"target=host", "target=mali-g52"};
-    struct batch batch = {0};
+    struct folders batch = {0};
     int stride = getenv("ALL_ONNX_CASES") ? BATCHES / 2 : BATCHES * DEVICE_SAMPLE;
-    for (int i = getenv("ALL_ONNX_CASES") ? _i / 2 : _i * DEVICE_SAMPLE; i < passing.count; i += stride) {
-        batch.folders[batch.count] = passing.at[i];
-        batch.cases[batch.count++] = load_case(passing.at[i], NULL);
-    }
-    clconvrt_error error;
-    clconv_compiler *merged = compiler_with(targets[_i % 2]);
-    ck_ok(compiler_run(merged, merge_cases, &batch, &error));
-    void **results = run_on_device(merged, NULL);
-    for (int i = 0, first = 0; i < batch.count; i++) {
-        assert_case_results(batch.cases[i], results + first, batch.folders[i]);
-        first += clconv_describe(batch.cases[i])->output_count;
-        clconv_destroy(batch.cases[i]);
-    }
-    free_results(merged, results);
-    clconv_destroy(merged);
+    for (int i = getenv("ALL_ONNX_CASES") ? _i / 2 : _i * DEVICE_SAMPLE; i < passing.count; i += stride)
+        PUSH(&test_context, batch, passing.at[i]);
+    assert_onnx_cases_pass_on_device(batch.at, batch.count, targets[_i % 2]);
 }
 END_TEST
 

@@ -134,8 +134,9 @@ START_TEST(oclgrind_catches_a_missing_barrier)
 {
     char log[] = BUILD_DIR "/oclgrind-XXXXXX";
     select_oclgrind(log);
-    clconv_compiler *compiler = load_text("fn f(x: i32[2, 200]) -> (y) { let y = reduce(n < 2; t < 200) with add { x[n, t] }; }",
-                                          "target=generic-gpu max-groups=1");
+    clconv_compiler *compiler =
+        load_text("fn f(x: i32[2, 200]) -> (y) { let y = reduce(n < 2; t < 200) with add { x[n, t] }; }",
+                  "target=generic-gpu max-groups=1");
     ck_assert_int_eq(count_occurrences(emitted(compiler, CLCONV_OPENCL), "barrier("), BARRIERS_IN_ROW_SUM);
     size_t size;
     char *plan = copy_of_plan(compiler, &size);

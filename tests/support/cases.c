@@ -35,11 +35,11 @@ static bool find_tensor(struct case_file *file, const char *folder, const char *
     return false;
 }
 
-clconv_compiler *load_case(const char *folder, const char *options)
+static clconv_compiler *load_case(const char *folder)
 {
     clconvrt_error error;
     struct case_file file;
-    clconv_compiler *compiler = compiler_with(options);
+    clconv_compiler *compiler = compiler_with(NULL);
     for (int i = 0; find_tensor(&file, folder, "input", i); i++) {
         ck_ok(clconv_bind_file(compiler, NULL, file.path, file.bytes, file.size, &error));
         free(file.bytes);
@@ -75,7 +75,7 @@ static void assert_output_is(const clconv_compiler *compiler, int index, const v
     context_release(&cx);
 }
 
-void assert_case_results(const clconv_compiler *compiler, void **results, const char *folder)
+static void assert_case_results(const clconv_compiler *compiler, void **results, const char *folder)
 {
     struct case_file file;
     int count = clconv_describe(compiler)->output_count;
@@ -87,22 +87,58 @@ void assert_case_results(const clconv_compiler *compiler, void **results, const 
     ck_assert_msg(!find_tensor(&file, folder, "output", count), "%s was not computed", file.path);
 }
 
-static void run_case(const char *folder, const char *options, bool on_device)
+void assert_case_passes_on_reference(const char *folder)
 {
-    clconv_compiler *compiler = load_case(folder, options);
-    void **results = on_device ? run_on_device(compiler, NULL) : run_on_reference(compiler);
+    clconv_compiler *compiler = load_case(folder);
+    void **results = run_on_reference(compiler);
     assert_case_results(compiler, results, folder);
     free_results(compiler, results);
     clconv_destroy(compiler);
 }
 
-void assert_case_passes(const char *folder, const char *options)
+enum { MOST_CASES = 256 };
+
+struct batch {
+    clconv_compiler *cases[MOST_CASES];
+    int count;
+};
+
+static void merge_cases(clconv_compiler *merged, void *argument)
 {
-    run_case(folder, options, false);
-    run_case(folder, options, true);
+    struct context *cx = &merged->cx;
+    const struct batch *batch = argument;
+    merged->program = NEW(cx, struct program);
+    merged->source.text.name = merged->program->name = "cases.onnx";
+    for (int i = 0; i < batch->count; i++) {
+        struct model_source source = batch->cases[i]->source;
+        char *bytes = read_whole_file(source.text.name, &source.text.size);
+        source.text.bytes = bytes;
+        const struct program *program = import_onnx(cx, &source).program;
+        free(bytes);
+        vars_append(cx, &merged->program->params, program->params);
+        stmts_append(cx, &merged->program->body, program->body);
+        vars_append(cx, &merged->program->outputs, program->outputs);
+        for (int input = 0; input < source.offers.count; input++)
+            PUSH(cx, merged->source.offers, source.offers.at[input]);
+    }
+    attach_inputs(merged);
 }
 
-void assert_case_passes_on_reference(const char *folder, const char *options)
+void assert_onnx_cases_pass_on_device(const char *const *folders, int count, const char *options)
 {
-    run_case(folder, options, false);
+    ck_assert_int_le(count, MOST_CASES);
+    struct batch batch = {.count = count};
+    for (int i = 0; i < count; i++)
+        batch.cases[i] = load_case(folders[i]);
+    clconvrt_error error;
+    clconv_compiler *merged = compiler_with(options);
+    ck_ok(compiler_run(merged, merge_cases, &batch, &error));
+    void **results = run_on_device(merged, NULL);
+    for (int i = 0, first = 0; i < count; i++) {
+        assert_case_results(batch.cases[i], results + first, folders[i]);
+        first += clconv_describe(batch.cases[i])->output_count;
+        clconv_destroy(batch.cases[i]);
+    }
+    free_results(merged, results);
+    clconv_destroy(merged);
 }

@@ -10,14 +10,10 @@
 /* The folder of one of the cases in Debian's libonnx-testdata, such as "node/test_relu". */
 #define ONNX_CASE(name) "/usr/share/libonnx-testdata/data/" name
 
-/* A compiler with the folder's inputs bound and its source loaded. `options` is as for `compiler_with`. */
-clconv_compiler *load_case(const char *folder, const char *options);
 /* Types and shapes must be the folder's, and values within the accuracy that `clconv_compare` holds to. */
-void assert_case_results(const clconv_compiler *compiler, void **results, const char *folder);
-
-/* Both the reference and PoCL must give the folder's results. */
-void assert_case_passes(const char *folder, const char *options);
-/* The reference alone, which costs no OpenCL build. */
-void assert_case_passes_on_reference(const char *folder, const char *options);
+void assert_case_passes_on_reference(const char *folder);
+/* The same on PoCL, with the cases side by side in one program, since a build costs far more than a kernel.
+ * `options` is as for `compiler_with`. */
+void assert_onnx_cases_pass_on_device(const char *const *folders, int count, const char *options);
 
 #endif
