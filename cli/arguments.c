@@ -169,6 +169,14 @@ static void take_source(struct arguments *arguments, const char *word)
     arguments->source = word;
 }
 
+static void refuse_stray_views(const struct arguments *arguments, const char *command)
+{
+    if ((arguments->top || arguments->labels || arguments->picture.output) && strcmp(command, "run") != 0)
+        die(EXIT_USAGE, "--top, --labels and --picture are options of run, not of %s", command);
+    if (arguments->picture.range && !arguments->picture.output)
+        die(EXIT_USAGE, "--range needs --picture FILE");
+}
+
 /* The first plain word is the source. Words that follow an `--input` and its file are more inputs. */
 struct arguments parse_arguments(int argc, char **argv)
 {
@@ -191,6 +199,7 @@ struct arguments parse_arguments(int argc, char **argv)
     }
     while (optind < argc)
         take_source(&arguments, argv[optind++]);
+    refuse_stray_views(&arguments, argv[0]);
     /* Last, since the options for a picture may follow it. */
     bind_inputs(&arguments, inputs, input_count);
     free(inputs);

@@ -63,7 +63,7 @@ void *read_input_file(const char *path, const clconvrt_tensor *tensor)
     struct bytes file = read_file(path);
     const char *bytes = file.data;
     if (file.size < LONGEST_PREAMBLE || memcmp(bytes, NPY_MAGIC, VERSION_AT) != 0)
-        die(EXIT_USAGE, "%s is not a .npy file", path);
+        die(EXIT_USAGE, "%s is not a .npy file, and only clconvc run takes pictures and .pb tensors", path);
     uint32_t length = 0;
     size_t header_at = LENGTH_AT + (bytes[VERSION_AT] == 1 ? sizeof(uint16_t) : sizeof(uint32_t));
     memcpy(&length, bytes + LENGTH_AT, header_at - LENGTH_AT);

@@ -100,16 +100,32 @@ static void read_plan(const uint8_t *bytes, size_t size)
     free(header);
 }
 
+/* The seed is tuned for this source, so its records apply. Whatever they say, the source still compiles. */
+static void read_tuning(const uint8_t *bytes, size_t size)
+{
+    static char source[4096];
+    if (!*source) {
+        FILE *file = fopen(SOURCE_DIR "/tests/fuzz/tuned.seg", "r");
+        expect(file && fread(source, 1, sizeof source - 1, file) && !fclose(file), "tuned.seg can be read");
+    }
+    clconv_compiler *compiler = clconv_create();
+    const void *text;
+    size_t length;
+    expect(!clconv_set_option(compiler, "target", "cpu-avx2", &error) &&
+               !clconv_load(compiler, "tuned.seg", source, strlen(source), &error) &&
+               !clconv_add_tuning(compiler, "fuzzed.json", bytes, size, &error) &&
+               !clconv_emit(compiler, CLCONV_EXPLAIN_JSON, &text, &length, &error),
+           "a tuning file never stops a compilation");
+    clconv_destroy(compiler);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     static const struct {
         const char *name;
         void (*read)(const uint8_t *bytes, size_t size);
-    } readers[] = {{"seg", read_seg},
-                   {"tensor", read_tensor},
-                   {"onnx", read_onnx},
-                   {"tflite", read_tflite},
-                   {"plan", read_plan}};
+    } readers[] = {{"seg", read_seg},       {"tensor", read_tensor}, {"onnx", read_onnx},
+                   {"tflite", read_tflite}, {"plan", read_plan},     {"tuning", read_tuning}};
     const char *wanted = getenv("READER");
     for (size_t i = 0; wanted && i < sizeof readers / sizeof *readers; i++)
         if (!strcmp(readers[i].name, wanted)) {

@@ -1,6 +1,7 @@
 """usage: seeds.py CLCONVC FOLDER. Writes FOLDER/READER/seeds for each reader, from the project's own files."""
 
 import io
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -55,6 +56,19 @@ def plans(command):
         yield subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout
 
 
+def tune(command, path):
+    """It is slow, so an earlier file is kept."""
+
+    def has_records():
+        return path.exists() and json.loads(path.read_text())["records"]
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not has_records():
+        options = "--target", "cpu-avx2", "--budget", "60", "--tuning", path
+        subprocess.run([command, "tune", TOP / "tests/fuzz/tuned.seg", *options], check=True)
+    assert has_records(), "tune recorded nothing within its budget"
+
+
 def main(command, folder):
     readers = {"seg": seg(), "tensor": tensors(), "onnx": onnx(), "tflite": tflite(), "plan": plans(command)}
     for reader, files in readers.items():
@@ -62,6 +76,7 @@ def main(command, folder):
         seeds.mkdir(parents=True, exist_ok=True)
         for index, data in enumerate(files):
             (seeds / str(index)).write_bytes(data)
+    tune(command, Path(folder, "tuning", "seeds", "0"))
 
 
 if __name__ == "__main__":

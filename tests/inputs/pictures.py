@@ -133,6 +133,7 @@ def test_top_classes():
     assert top[-1] == {"class": 1, "score": None, "label": '"\\'}
     refuses(BAD_INPUT, "has 5 lines of labels, but output 'x' has 6", *words, "--labels", save("few", "a\n" * 5))
     refuses(BAD_INPUT, "UTF-16", *words, "--labels", save("wide", ("a\n" * 6).encode("utf-16")))
+    refuses(BAD_INPUT, "options of run, not of check", "check", *words[1:], "--top", "1")
     refuses(BAD_INPUT, "for --top", *words, "--top", "0")
     refuses(BAD_INPUT, "not a picture", "run", identity("u8[1, 4, 2, 5]"), "--picture", "out.png", *four_planes())
     refuses(BAD_INPUT, "one list of scores", "run", "identity.seg", "--top", "1", *four_planes())
