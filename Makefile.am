@@ -364,6 +364,8 @@ clconvc_SOURCES = \
 	cli/profile_page.c \
 	cli/progress.c \
 	cli/progress.h \
+	cli/report.c \
+	cli/report.h \
 	cli/session.c \
 	cli/settings.c \
 	cli/support.c \
@@ -374,7 +376,9 @@ clconvc_SOURCES = \
 
 # ---- Built on request: the demo, and the benchmarks' peers ----
 
-EXTRA_PROGRAMS = demo onednn-conv plain-loops
+EXTRA_PROGRAMS = clblast-conv demo onednn-conv plain-loops
+clblast_conv_SOURCES = bench/clblast_conv.c
+clblast_conv_LDADD = -lclblast -lOpenCL
 demo_SOURCES = examples/demo.c
 demo_LDADD = libclconv.la libclconvrt.la -lm
 onednn_conv_SOURCES = bench/onednn_conv.c
@@ -455,7 +459,8 @@ dist_check_SCRIPTS = \
 	tests/test_command.sh \
 	tests/test_commands.sh \
 	tests/test_inputs.sh \
-	tests/test_models.sh
+	tests/test_models.sh \
+	tests/test_tuning.sh
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites
 

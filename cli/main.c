@@ -1,5 +1,6 @@
 #include "cli/profile.h"
 #include "cli/progress.h"
+#include "cli/report.h"
 #include "cli/tuning.h"
 
 #include <stdio.h>
@@ -16,7 +17,7 @@ static const struct command {
     {"compile", compile_command, NEEDS_SOURCE},    {"run", run_command, NEEDS_SOURCE},
     {"check", check_command, NEEDS_SEEDED_INPUTS}, {"bench", profile_command, NEEDS_SEEDED_INPUTS},
     {"explain", explain_command, NEEDS_SOURCE},    {"tune", tune_command, NEEDS_SEEDED_INPUTS},
-    {"devices", devices_command, NEEDS_NOTHING},
+    {"report", report_command, NEEDS_NOTHING},     {"devices", devices_command, NEEDS_NOTHING},
 };
 
 static const struct command *find_command(const char *name)

@@ -69,7 +69,9 @@ void confirm(struct search *s, const struct trial *trial)
         return;
     }
     adopt(s, s->confirmed, kept, NULL, 0);
-    s->summary.speedup = answers_differ(s, kept, s->standard, NULL, 0) ? 1 / run_time : 1;
+    /* Two clocks give the gain, and luck can favour either, so the lesser counts. */
+    double by_launches = time_of(s, s->standard, NULL, 0) / time_of(s, kept, NULL, 0);
+    s->summary.speedup = fmax(1, fmin(by_launches, 1 / run_time));
     save_findings(s);
     say(s, format(s->cx, "  saved: the whole run is %.3fx as fast as the default's %.4g ms",
                   s->summary.speedup, trial->default_ms));
