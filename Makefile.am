@@ -92,6 +92,7 @@ dist_completion_DATA += packaging/completions/clconvc
 
 libir_la_LIBADD = -lm
 libir_la_SOURCES = \
+	ir/alignment.h \
 	ir/build.c \
 	ir/check.c \
 	ir/check.h \
@@ -153,9 +154,11 @@ libcompiler_la_SOURCES = \
 	passes/atomics.h \
 	passes/choose_algorithm.c \
 	passes/choose_blocks.c \
+	passes/choose_gpu_tile.c \
 	passes/choose_layouts.c \
 	passes/choose_strategy.c \
 	passes/choose_tile.c \
+	passes/copy_operands.c \
 	passes/decisions.h \
 	passes/factor.c \
 	passes/factor.h \
@@ -163,12 +166,17 @@ libcompiler_la_SOURCES = \
 	passes/flatten.h \
 	passes/fold_scales.c \
 	passes/fuse.c \
+	passes/gpu_costs.h \
+	passes/half_sums.c \
+	passes/halves.h \
+	passes/join_loads.c \
 	passes/layers.c \
 	passes/layers.h \
 	passes/lower.c \
 	passes/lower.h \
 	passes/lower_fold.c \
 	passes/lower_launches.c \
+	passes/lower_precision.c \
 	passes/lower_update.c \
 	passes/memory.h \
 	passes/memory_cap.c \
@@ -184,6 +192,7 @@ libcompiler_la_SOURCES = \
 	passes/pipeline.c \
 	passes/place_barriers.c \
 	passes/plan_buffers.c \
+	passes/redirect_padding.c \
 	passes/schedule.c \
 	passes/schedule.h \
 	passes/schedule_map.c \
@@ -193,6 +202,7 @@ libcompiler_la_SOURCES = \
 	passes/split.c \
 	passes/split.h \
 	passes/split_borders.c \
+	passes/split_launches.c \
 	passes/stage.c \
 	passes/stage.h \
 	passes/stage_tiles.c \
@@ -214,6 +224,7 @@ libcompiler_la_SOURCES = \
 	passes/algorithms/product.h \
 	passes/algorithms/winograd.c \
 	passes/algorithms/winograd.h \
+	passes/algorithms/winograd_gpu.c \
 	passes/algorithms/winograd_plan.c \
 	codegen/c_writer.c \
 	codegen/c_writer.h \
@@ -223,7 +234,10 @@ libcompiler_la_SOURCES = \
 	codegen/opencl_dot.c \
 	codegen/opencl_dot.h \
 	codegen/opencl_expr.c \
+	codegen/opencl_gpu.c \
+	codegen/opencl_gpu.h \
 	codegen/opencl_helpers.c \
+	codegen/opencl_pointers.c \
 	codegen/plan_writer.c \
 	codegen/plan_writer.h \
 	codegen/preparation.c \

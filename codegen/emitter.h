@@ -15,11 +15,13 @@ struct emitter {
     /* For the current kernel. Arrays and registers are named by number, so equal kernels have equal text. */
     const struct kernel *kernel;
     struct table names;
+    struct table arguments; /* the name of the buffer that holds an array */
     int name_count;
+    struct walk *walk; /* the running offsets of the loops around the current step, if any */
 };
 
 /* A bool is an int: 0 or 1 in a scalar, 0 or -1 in a vector, as OpenCL's comparisons give them. An f16 is
- * a float in registers. */
+ * a float in registers, unless the kernel has half registers. */
 const char *register_type(struct emitter *em, enum scalar type, int lanes);
 const char *element_type(struct emitter *em, enum scalar type);
 /* The integer type as wide as a register of `type`. */

@@ -2,6 +2,7 @@
 #include "codegen/opencl.h"
 
 #include "codegen/emitter.h"
+#include "codegen/opencl_gpu.h"
 #include "runtime/plan_format.h"
 
 #include <inttypes.h>
@@ -26,15 +27,19 @@ static void emit_loop(struct emitter *em, struct text *out, int depth, const str
 {
     const char *counter = var_name(em, loop->var);
     int64_t extent = extent_of(loop->var);
+    begin_walk(em, out, depth, loop);
     /* The schedule has unrolled what should be; more only costs registers and build time. */
     text_line(out, depth, "#pragma unroll 1");
     if (loop->var->role == ROLE_ITEM)
         text_line(out, depth, "for (int %s = get_local_id(0); %s < %" PRId64 "; %s += get_local_size(0)) {",
                   counter, counter, extent, counter);
+    else if (em->kernel->for_gpu && !inner_loop_of(loop))
+        text_line(out, depth, "for (int %s = %s - 1; %s < %" PRId64 "; %s++) {", counter, opaque(em, 1), counter, extent, counter);
     else
         text_line(out, depth, "for (int %s = 0; %s < %" PRId64 "; %s++) {", counter, counter, extent,
                   counter);
     emit_steps(em, out, depth + 1, loop->body);
+    end_round(em, out, depth + 1, loop);
     text_line(out, depth, "}");
 }
 
@@ -165,8 +170,12 @@ static void emit_parameters(struct emitter *em, struct text *out, struct vars bu
                       (em->kernel->group_size > 1 && vars_has(em->kernel->group_scratch, array));
         text_printf(out, "%s\n    %s%s%s, uint %s_at", i ? "," : "", type, shared ? "" : "restrict ", name,
                     name);
-        text_line(&pointers, 1, "%s += (size_t)%s_at * %d;", name, name,
-                  PLAN_BLOCK / scalar_bytes(array->type));
+        const char *start = format(em->cx, "(size_t)%s_at * %d", name, PLAN_BLOCK / scalar_bytes(array->type));
+        table_put(&em->arguments, array, name);
+        if (em->kernel->has_short_offsets)
+            table_put(&em->names, array, format(em->cx, "(%s + %s)", name, start));
+        else
+            text_line(&pointers, 1, "%s += %s;", name, start);
     }
     text_printf(out, ") {\n%s", text_string(&pointers));
 }
@@ -187,6 +196,7 @@ static const char *emit_kernel(struct emitter *em, const struct kernel *kernel, 
     struct text out = {em->cx};
     em->kernel = kernel;
     em->names = (struct table){em->cx};
+    em->arguments = (struct table){em->cx};
     em->name_count = 0;
     table_put(&em->names, kernel->group_id, "((int)get_group_id(0))");
     table_put(&em->names, kernel->item_id, "((int)get_local_id(0))");

@@ -2,6 +2,7 @@
 #include "codegen/emitter.h"
 
 #include "codegen/opencl_dot.h"
+#include "codegen/opencl_gpu.h"
 #include "ir/linear.h"
 
 #include <inttypes.h>
@@ -25,8 +26,15 @@ static enum scalar held_as(enum scalar type)
     return type == TYPE_BOOL ? TYPE_I32 : type == TYPE_F16 ? TYPE_F32 : type;
 }
 
+static bool is_half_register(const struct emitter *em, enum scalar type)
+{
+    return type == TYPE_F16 && em->kernel->has_half_registers;
+}
+
 const char *register_type(struct emitter *em, enum scalar type, int lanes)
 {
+    if (is_half_register(em, type))
+        return half_type(em, lanes);
     return format(em->cx, "%s%s", element_type(em, held_as(type)), lane_suffix(em, lanes));
 }
 
@@ -69,6 +77,8 @@ static const char *emit_const(struct emitter *em, const struct expr *e)
     int64_t integer = e->type == TYPE_BOOL && e->lanes > 1 ? -e->value.i : e->value.i;
     const char *scalar =
         is_float(e->type) ? float_literal(em, e->type, e->value.f) : integer_literal(em, e->type, integer);
+    if (is_half_register(em, e->type))
+        scalar = format(em->cx, "((%s)%s)", half_type(em, 1), scalar);
     return e->lanes == 1 ? scalar : format(em->cx, "((%s)(%s))", type, scalar);
 }
 
@@ -81,13 +91,15 @@ static const char *space_of(const struct var *array)
 /* The constant stands apart, so that neighbouring accesses share one address register. */
 static const char *address_of(struct emitter *em, const struct var *array, struct expr *offset)
 {
-
     int64_t constant;
     struct expr *base = split_constant(em->cx, offset, &constant);
     struct text text = {em->cx};
     if (array->type == TYPE_F16)
         text_printf(&text, "(%s short *)", space_of(array));
     text_printf(&text, "%s", var_name(em, array));
+    /* A pointer must not pass the end of a local or private array on its way. */
+    if (constant < 0 && array->memory != MEMORY_GLOBAL)
+        return format(em->cx, "%s + (%s - %" PRId64 ")", text.bytes, emit_expr(em, base), -constant);
     if (!is_value(base, 0))
         text_printf(&text, " + %s", emit_expr(em, base));
     if (constant)
@@ -136,32 +148,55 @@ static const char *load_words(struct emitter *em, const struct expr *e, const ch
                          format(em->cx, "(const %s int *)(%s)", space_of(e->var), address));
 }
 
+/* C widens a narrow scalar to int, and leaves a vector as it is. */
+static const char *narrowed(struct emitter *em, const struct expr *e, const char *type, const char *value)
+{
+    return e->lanes == 1 && scalar_bytes(held_as(e->type)) < 4 ? format(em->cx, "((%s)%s)", type, value)
+                                                               : value;
+}
+
 static const char *half_bits(struct emitter *em, struct expr *value)
 {
-    const char *name = use_helper(em, HELPER_TO_HALF, TYPE_I16, held_as(value->type), value->lanes);
+    const char *name = is_half_register(em, value->type)
+                           ? format(em->cx, "%s_bits", half_type(em, value->lanes))
+                           : use_helper(em, HELPER_TO_HALF, TYPE_I16, held_as(value->type), value->lanes);
     return format(em->cx, "%s(%s)", name, emit_expr(em, value));
 }
 
 static const char *half_value(struct emitter *em, const char *bits, int lanes)
 {
+    if (is_half_register(em, TYPE_F16))
+        return format(em->cx, "%s_of_bits(%s)", half_type(em, lanes), bits);
     return format(em->cx, "%s(%s)", use_helper(em, HELPER_FROM_HALF, TYPE_F32, TYPE_I16, lanes), bits);
+}
+
+static const char *loaded_value(struct emitter *em, const struct expr *load, const char *found)
+{
+    if (load->type == TYPE_BOOL)
+        return format(em->cx, "convert_int%s(%s != (uchar)0)", lane_suffix(em, load->lanes), found);
+    return load->type == TYPE_F16 ? half_value(em, found, load->lanes) : found;
+}
+
+static const char *load_from_memory(struct emitter *em, const struct expr *e)
+{
+    if (is_gpu_buffer(em, e->var))
+        return load_at(em, e, byte_address(em, e->var, e->args.at[LOAD_OFFSET]));
+    const char *address = address_of(em, e->var, e->args.at[LOAD_OFFSET]);
+    return e->type == e->var->type ? load_elements(em, e->var, e->type, e->lanes, address)
+                                   : load_words(em, e, address);
 }
 
 static const char *emit_load(struct emitter *em, struct expr *e)
 {
-    struct context *cx = em->cx;
-    const char *address = address_of(em, e->var, e->args.at[LOAD_OFFSET]);
-    const char *lanes = lane_suffix(em, e->lanes);
-    const char *value = e->type == e->var->type ? load_elements(em, e->var, e->type, e->lanes, address)
-                                                : load_words(em, e, address);
-    if (e->type == TYPE_F16)
-        value = half_value(em, value, e->lanes);
-    else if (e->type == TYPE_BOOL)
-        value = format(cx, "convert_int%s(%s != (uchar)0)", lanes, value);
+    const char *walked = walked_address(em, e);
+    if (walked)
+        return loaded_value(em, e, load_at(em, e, walked));
+    const char *value = loaded_value(em, e, load_from_memory(em, e));
     if (e->args.count == 1)
         return value;
     const char *guard = emit_expr(em, e->args.at[LOAD_GUARD]);
-    return format(cx, "(%s ? %s : %s)", guard, value, emit_expr(em, e->args.at[LOAD_FALLBACK]));
+    return narrowed(em, e, type_of(em, e),
+                    format(em->cx, "(%s ? %s : %s)", guard, value, emit_expr(em, e->args.at[LOAD_FALLBACK])));
 }
 
 const char *emit_store(struct emitter *em, const struct var *array, struct expr *offset, struct expr *value)
@@ -175,6 +210,8 @@ const char *emit_store(struct emitter *em, const struct var *array, struct expr 
         array->type == TYPE_F16
             ? half_bits(em, value)
             : emit_expr(em, array->type == TYPE_BOOL ? make_convert(cx, TYPE_U8, value) : value);
+    if (is_gpu_buffer(em, array))
+        return store_vector(em, array, offset, value->lanes, stored);
     if (value->lanes == 1)
         return format(cx, "*(%s) = %s", address, stored);
     return format(cx, "%s(%s, %s)", vector_access(em, "vstore", array, array->type, value->lanes), stored,
@@ -215,6 +252,12 @@ static const char *call_helper(struct emitter *em, enum helper helper, const str
 static const char *emit_conversion(struct emitter *em, struct expr *e)
 {
     struct expr *from = e->args.at[0];
+    if (is_half_register(em, from->type) && e->type != TYPE_F32)
+        return emit_expr(em, make_convert(em->cx, e->type, make_convert(em->cx, TYPE_F32, from)));
+    if (is_half_register(em, from->type))
+        return cast(em, type_of(em, e), e->lanes, emit_expr(em, from));
+    if (is_half_register(em, e->type) && from->type == TYPE_F32)
+        return format(em->cx, "%s_of_float(%s)", half_type(em, e->lanes), emit_expr(em, from));
     if (e->type == TYPE_F16)
         return half_value(
             em, half_bits(em, is_float(from->type) ? from : make_convert(em->cx, TYPE_F32, from)), e->lanes);
@@ -251,13 +294,6 @@ static const char *emit_extreme(struct emitter *em, struct expr *e)
             return call_helper(em, e->op == OP_MAX ? HELPER_LARGER : HELPER_SMALLER, e, e->args.at[!safe],
                                e->args.at[safe]);
     return emit_call(em, e->op == OP_MAX ? "fmax" : "fmin", e);
-}
-
-/* C widens a narrow scalar to int, and leaves a vector as it is. */
-static const char *narrowed(struct emitter *em, const struct expr *e, const char *type, const char *value)
-{
-    return e->lanes == 1 && scalar_bytes(held_as(e->type)) < 4 ? format(em->cx, "((%s)%s)", type, value)
-                                                               : value;
 }
 
 static struct expr *shift_count(struct emitter *em, const struct expr *e)
@@ -303,10 +339,46 @@ static const char *emit_division(struct emitter *em, struct expr *e)
     return call_helper(em, e->op == OP_DIV ? HELPER_FLOOR_DIV : HELPER_FLOOR_MOD, e, a, b);
 }
 
+/* Clang builds a vector from shorter ones by shuffles with undefined lanes, which crash Oclgrind's check for
+ * uninitialised values. So off a CPU this function joins them lane by lane. */
+static const char *use_joiner(struct emitter *em, const struct expr *e)
+{
+    struct text name = {em->cx};
+    struct text params = {em->cx};
+    struct text lanes = {em->cx};
+    text_printf(&name, "join_%s", type_of(em, e));
+    for (int i = 0; i < e->args.count; i++) {
+        const struct expr *part = e->args.at[i];
+        text_printf(&name, "_%d", part->lanes);
+        text_printf(&params, "%s%s p%d", i ? ", " : "", type_of(em, part), i);
+        for (int lane = 0; lane < part->lanes; lane++)
+            text_printf(&lanes, "%sp%d%s", lanes.size ? ", " : "", i,
+                        part->lanes > 1 ? format(em->cx, ".s%x", lane) : "");
+    }
+    struct text *out = &em->helpers;
+    if (table_visit(&em->defined_helpers, format(em->cx, "%s", name.bytes))) {
+        text_line(out, 0, "#if defined(__x86_64__) || defined(__aarch64__)");
+        text_line(out, 0, "#define %s (%s)", name.bytes, type_of(em, e));
+        text_line(out, 0, "#else");
+        text_line(out, 0, "static inline %s %s(%s) { return (%s)(%s); }", type_of(em, e), name.bytes,
+                  params.bytes, type_of(em, e), lanes.bytes);
+        text_line(out, 0, "#endif\n");
+    }
+    return name.bytes;
+}
+
+static bool joins_vectors(const struct expr *e)
+{
+    EACH (expr, part, e->args)
+        if (part->lanes > 1 || is_op(part, OP_SWIZZLE))
+            return is_op(e, OP_CONCAT);
+    return false;
+}
+
 static const char *emit_vector(struct emitter *em, struct expr *e)
 {
     struct text text = {em->cx};
-    text_printf(&text, "((%s)(", type_of(em, e));
+    text_printf(&text, "(%s(", joins_vectors(e) ? use_joiner(em, e) : format(em->cx, "(%s)", type_of(em, e)));
     for (int i = 0; i < e->args.count; i++) {
         bool negated = e->type == TYPE_BOOL && e->args.at[i]->lanes == 1;
         text_printf(&text, "%s%s%s", i ? ", " : "", negated ? "-" : "", emit_expr(em, e->args.at[i]));
@@ -328,6 +400,12 @@ static const char *emit_swizzle(struct emitter *em, struct expr *e)
 
 static const char *emit_select(struct emitter *em, struct expr *e)
 {
+    struct context *cx = em->cx;
+    /* A mask is as wide as the lanes that it chooses, and the width of a half register is the device's. */
+    if (is_half_register(em, e->type) && e->args.at[0]->lanes > 1)
+        return emit_expr(em, make_convert(cx, TYPE_F16,
+                                          make_select(cx, e->args.at[0], make_convert(cx, TYPE_F32, e->args.at[1]),
+                                                      make_convert(cx, TYPE_F32, e->args.at[2]))));
     const char *condition = emit_mask(em, e->args.at[0], e->type);
     const char *yes = emit_expr(em, e->args.at[1]);
     return narrowed(em, e, type_of(em, e),

@@ -93,6 +93,25 @@ struct exprs step_nodes(struct context *cx, struct steps steps)
     return expr_nodes(cx, roots);
 }
 
+const struct step *inner_loop_of(const struct step *loop)
+{
+    EACH (step, step, loop->body)
+        if (step->kind == STEP_LOOP)
+            return step;
+    return NULL;
+}
+
+bool is_summing_loop(const struct step *step)
+{
+    if (step->kind != STEP_LOOP || step->var->role != ROLE_SERIAL)
+        return false;
+    const struct step *inner = inner_loop_of(step);
+    EACH (step, each, step->body)
+        if (each->kind != STEP_DECLARE && each->kind != STEP_ASSIGN && each != inner)
+            return false;
+    return !inner || is_summing_loop(inner);
+}
+
 int64_t most_items(struct context *cx, struct steps steps)
 {
     int64_t most = 0;

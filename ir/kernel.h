@@ -63,6 +63,9 @@ struct kernel {
     struct vars group_scratch; /* those of them that a group shares, but that had to go to global memory */
     const char *atomics;       /* the costliest tier in use, or "none" */
     bool streams;              /* its results are written in order, and are too large to stay in a cache */
+    bool for_gpu;
+    bool has_short_offsets;  /* it is for a GPU, and 32 bits can count the bytes of each buffer */
+    bool has_half_registers; /* an f16 is computed as one where the device can, and not as a float */
     int64_t groups;
     int group_size;
     struct var *group_id; /* the physical group */
@@ -110,6 +113,11 @@ static inline bool is_item_loop(const struct step *step)
 {
     return step->kind == STEP_LOOP && step->var->role == ROLE_ITEM;
 }
+
+/* Whether it is a serial loop that only sets registers, itself and in at most one further such loop. */
+bool is_summing_loop(const struct step *step);
+/* That further loop, or NULL. */
+const struct step *inner_loop_of(const struct step *loop);
 
 /* The extent of the longest loop that items share, at any depth; 0 if there is none. */
 int64_t most_items(struct context *cx, struct steps steps);

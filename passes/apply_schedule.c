@@ -68,9 +68,16 @@ static void nest_reads_of(struct application *a, const struct var *array)
     }
 }
 
-static void unroll_folds(struct application *a, struct stmt *reduce, int count)
+static void unroll_folds(struct application *a, struct stmt *reduce, int count, int copies)
 {
     int end = reduce->folded.count - (dot_width_of(reduce) > 1);
+    if (copies > 1) {
+        struct var *axis = reduce->folded.at[end - count - 1];
+        text_printf(&a->list, "%ssplit %s %d", a->list.size ? "; " : "", identifier_from(a->cx, axis->name), copies);
+        split_axis(a->cx, reduce, axis, copies);
+        end++;
+        count++;
+    }
     for (int i = end - count; i < end; i++) {
         reduce->folded.at[i]->role = ROLE_UNROLL;
         text_printf(&a->list, "%sunroll %s", a->list.size ? "; " : "",
@@ -98,7 +105,7 @@ void apply_schedule(struct context *cx, const struct target *target, enum level 
         a.rest[position]->role = shared ? ROLE_ITEM : ROLE_SERIAL;
         PUSH(cx, a.outer, a.rest[position]);
     }
-    unroll_folds(&a, survey->hottest->stmt, schedule->unrolled_folds);
+    unroll_folds(&a, survey->hottest->stmt, schedule->unrolled_folds, schedule->fold_copies);
     vars_append(cx, &a.outer, a.unrolled);
     vars_append(cx, &a.outer, a.lanes);
     reorder_axes(cx, a.stmt, a.outer);

@@ -97,7 +97,7 @@ static const char *objection_to_winograd(const struct choice *choice)
 {
     if (isinf(winograd_cycles(choice, cheaper_winograd(choice))))
         return "Winograd needs a float 3x3 window with stride 1";
-    if (choice->product.read->var->type == TYPE_F16)
+    if (choice->product.read->var->type == TYPE_F16 || choice->c->options.half_precision)
         return "Winograd is too inexact for f16 unless asked for";
     if (!all_constant(choice->product.weights))
         return "Winograd would transform the weights in each run";

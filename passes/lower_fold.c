@@ -4,6 +4,7 @@
 #include "ir/linear.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The lanes that the statement's values vary along, at this point. */
 static struct var *lane_of_stmt(struct context *cx, const struct stmt *stmt, const struct point *point)
@@ -44,6 +45,8 @@ struct update {
     struct exprs values;
     int64_t rank; /* in the order of emission */
     int position;
+    const struct expr *load; /* the streamed value that it uses */
+    int64_t turn;            /* among the updates of its sum */
 };
 
 static int compare_updates(const void *a, const void *b)
@@ -93,12 +96,71 @@ static void group_by_load(struct context *cx, struct update *updates, int count)
         updates[i].rank = i + 1;
         EACH (expr, e, nodes)
             if (e->kind == EXPR_LOAD && e->var == streamed) {
+                updates[i].load = e;
                 updates[i].rank = table_number(&first_use, e) ? table_number(&first_use, e)
                                                               : table_add(&first_use, e, i + 1);
                 break;
             }
     }
     sort_updates(updates, count);
+}
+
+static bool loads_scalars(struct context *cx, struct exprs values)
+{
+    struct exprs nodes = expr_nodes(cx, values);
+    EACH (expr, e, nodes)
+        if (e->kind == EXPR_LOAD && !lane_axis_of(e))
+            return true;
+    return false;
+}
+
+static bool is_due(const struct table *turns, const struct update *update)
+{
+    return update->turn == table_number(turns, update->point->sums.at[0]);
+}
+
+/* The first load whose updates are all due; failing that, the first with one that is. */
+static const struct expr *next_load(const struct table *turns, const struct update *updates, int count)
+{
+    const struct update *first_due = NULL;
+    for (int i = 0; i < count; i++) {
+        if (!is_due(turns, &updates[i]))
+            continue;
+        first_due = first_due ? first_due : &updates[i];
+        int other = 0;
+        while (other < count && (updates[other].load != updates[i].load || is_due(turns, &updates[other])))
+            other++;
+        if (other == count)
+            return updates[i].load;
+    }
+    return first_due ? first_due->load : NULL;
+}
+
+/* Gives every sum its terms in the order that the first one has. Tiles may overlap, and the two that write
+ * one element must round it alike. */
+static void take_turns(struct context *cx, struct update *updates, int count)
+{
+    int64_t turn = 0;
+    for (int i = 0; i < count; i++) {
+        if (updates[i].point->sums.at[0] != updates[0].point->sums.at[0])
+            continue;
+        for (int other = 0; other < count; other++)
+            if (updates[other].point->step == updates[i].point->step)
+                updates[other].turn = turn;
+        turn++;
+    }
+    struct table turns = {cx};
+    for (int done = 0; done < count;) {
+        const struct expr *load = next_load(&turns, updates + done, count - done);
+        for (int i = done; i < count; i++) {
+            struct update update = updates[i];
+            if (update.load != load || !is_due(&turns, &update))
+                continue;
+            table_add(&turns, update.point->sums.at[0], 1);
+            memmove(updates + done + 1, updates + done, (size_t)(i - done) * sizeof update);
+            updates[done++] = update;
+        }
+    }
 }
 
 static void emit_update(struct lowering *l, const struct combiner *combiner, const struct update *update,
@@ -208,8 +270,11 @@ void update_sums(struct lowering *l, const struct stmt *stmt, struct points poin
         updates[i] = (struct update){*first, update_values(l, stmt, first, as_words), (*first)->step, i};
     }
     sort_updates(updates, count);
-    if (stmt->combiner->commutative)
+    /* A GPU's scalars come several to a load, so they stay in their registers anyway. */
+    if (stmt->combiner->commutative && (is_cpu(l->target) || !loads_scalars(l->cx, updates[0].values)))
         group_by_load(l->cx, updates, count);
+    if (stmt->combiner->commutative && !as_words)
+        take_turns(l->cx, updates, count);
     for (int i = 0; i < count; i++)
         if (as_words)
             emit_dot(l, stmt, &updates[i], out);

@@ -122,6 +122,20 @@ static struct exprs pack_operands(struct packer *p, struct exprs exprs, struct v
     return rewrite_exprs(&p->rewriter, exprs);
 }
 
+/* Neighbouring items of a GPU take each step together, so what they read in it should lie together. */
+static struct vars with_items_last(struct context *cx, struct vars loops)
+{
+    struct vars items = vars_with_role(cx, loops, ROLE_ITEM);
+    if (!items.count)
+        return loops;
+    struct vars order = {0};
+    EACH (var, axis, loops)
+        if (axis != items.at[items.count - 1])
+            PUSH(cx, order, axis);
+    PUSH(cx, order, items.at[items.count - 1]);
+    return order;
+}
+
 /* The unrolled and vector axes of maps run inside any reduce, and only a dot product's parts inside those. */
 static void pack_stmt(struct packer *p, struct stmt *stmt, struct vars outer_loops, struct vars outer_tile)
 {
@@ -136,7 +150,7 @@ static void pack_stmt(struct packer *p, struct stmt *stmt, struct vars outer_loo
     vars_append(cx, &tile, vars_slice(stmt->folded, in_loops, stmt->folded.count));
     EACH (stmt, inner, stmt->body)
         pack_stmt(p, inner, loops, tile);
-    stmt->values = pack_operands(p, stmt->values, loops, tile);
+    stmt->values = pack_operands(p, stmt->values, with_items_last(cx, loops), tile);
 }
 
 void pass_pack(struct compilation *c)

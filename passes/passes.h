@@ -77,6 +77,8 @@ void pass_patch_layers(struct compilation *c);
 void pass_nest_layers(struct compilation *c);
 void pass_choose_algorithm(struct compilation *c);
 void pass_write_through(struct compilation *c);
+void pass_lower_precision(struct compilation *c);
+void pass_copy_operands(struct compilation *c);
 void pass_align_axes(struct compilation *c);
 void pass_choose_strategy(struct compilation *c);
 void pass_schedule(struct compilation *c);
@@ -89,9 +91,13 @@ void pass_virtualise(struct compilation *c, struct kernel *kernel);
 void pass_allocate_local(struct compilation *c, struct kernel *kernel);
 void pass_split_borders(struct compilation *c, struct kernel *kernel);
 void pass_place_barriers(struct compilation *c, struct kernel *kernel);
+void pass_half_sums(struct compilation *c, struct kernel *kernel);
 void pass_vectorise(struct compilation *c, struct kernel *kernel);
+void pass_join_loads(struct compilation *c, struct kernel *kernel);
+void pass_redirect_padding(struct compilation *c, struct kernel *kernel);
 void pass_share_values(struct compilation *c, struct kernel *kernel);
 
+void pass_split_launches(struct compilation *c);
 void pass_plan_buffers(struct compilation *c);
 
 #endif

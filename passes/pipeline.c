@@ -17,6 +17,8 @@ static const struct pass {
     {"nest-layers", pass_nest_layers},
     {"choose-algorithm", pass_choose_algorithm},
     {"write-through", pass_write_through},
+    {"lower-precision", pass_lower_precision},
+    {"copy-operands", pass_copy_operands},
     {"align-axes", pass_align_axes},
     {"choose-strategy", pass_choose_strategy},
     {"schedule", pass_schedule},
@@ -27,8 +29,12 @@ static const struct pass {
     {"allocate-local", NULL, pass_allocate_local},
     {"split-borders", NULL, pass_split_borders},
     {"place-barriers", NULL, pass_place_barriers},
+    {"half-sums", NULL, pass_half_sums},
     {"vectorise", NULL, pass_vectorise},
+    {"join-loads", NULL, pass_join_loads},
+    {"redirect-padding", NULL, pass_redirect_padding},
     {"share-values", NULL, pass_share_values},
+    {"split-launches", pass_split_launches},
     {"plan-buffers", pass_plan_buffers},
 };
 

@@ -104,6 +104,21 @@ static int64_t pack_arena(struct context *cx, struct tenants tenants, int64_t ca
     return least;
 }
 
+/* Where there are several inputs, what is prepared from one may move to a buffer in which nothing overlaps. */
+static int64_t largest_buffer(const struct module *module, struct tenants tenants)
+{
+    int inputs = 0;
+    EACH (var, param, module->program->params)
+        inputs += !param->constant;
+    int64_t largest = max64(module->constant_bytes, module->arena_bytes);
+    int64_t total = 0;
+    EACH (tenant, tenant, tenants) {
+        largest = max64(largest, tenant->bytes);
+        total += tenant->bytes;
+    }
+    return inputs > 1 ? total : largest;
+}
+
 void pass_plan_buffers(struct compilation *c)
 {
     struct context *cx = c->cx;
@@ -123,4 +138,7 @@ void pass_plan_buffers(struct compilation *c)
     module->arena_bytes = pack_arena(cx, transient, c->options.max_memory);
     EACH (tenant, tenant, transient)
         table_add(&module->offsets, tenant->array, tenant->best_offset);
+    bool is_short = largest_buffer(module, tenants) <= UINT32_MAX;
+    EACH (kernel, kernel, module->kernels)
+        kernel->has_short_offsets = kernel->for_gpu && is_short;
 }

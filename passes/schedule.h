@@ -19,6 +19,8 @@ struct schedule {
     struct cut cuts[MAX_AXES]; /* for each of the statement's axes */
     int order[MAX_AXES];       /* their positions, outermost first */
     int unrolled_folds;        /* how many of the hottest reduce's axes are unrolled, from the inside */
+    int fold_copies;           /* and how many steps of the next, if more than one; they divide it */
+    int64_t items;             /* that it takes to keep a GPU, or the part that runs the statement, busy */
     struct accesses nested;    /* reads that are copied into a tile for each block */
     double cycles;             /* the model's estimate, on one core */
 };
@@ -40,6 +42,10 @@ void schedule_map(struct compilation *c, struct stmt *map, enum level level);
 void offer_tiles(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
 /* Whether a read that is not constant is used often enough to pay for a launch that packs it. */
 bool is_worth_packing(int64_t elements, int64_t executions);
+
+/* choose_gpu_tile.c: the same with `fold_copies`, and the order. */
+void offer_gpu_tiles(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
+void offer_gpu_order(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
 
 /* choose_blocks.c: nests come before the tile, and the order and then the blocks after it. */
 void offer_nests(struct menu *menu, const struct survey *survey, const struct schedule *schedule);

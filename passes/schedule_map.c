@@ -20,6 +20,8 @@ static const char *describe_tile(struct context *cx, const struct stmt *map, con
         text_printf(&label, "%d%s ", cut.unroll, cut.lanes > 1 ? format(cx, "x%d", cut.lanes) : "");
     }
     text_printf(&label, "unroll %d", schedule->unrolled_folds);
+    if (schedule->fold_copies > 1)
+        text_printf(&label, " and %d steps", schedule->fold_copies);
     return label.bytes;
 }
 
@@ -43,30 +45,38 @@ static const char *describe_blocks(struct context *cx, const struct stmt *map, c
     return label.bytes;
 }
 
+typedef void offer_part(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
+
 static const struct part {
     const char *kind;
-    void (*offer)(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
+    offer_part *offer;
     describe_choice *describe;
     bool needs_blocks;
+    offer_part *offer_on_gpu;
 } parts[] = {
     {"nest", offer_nests, describe_nests, true},
-    {"tile", offer_tiles, describe_tile, false},
-    {"order", offer_orders, describe_order, false},
+    {"tile", offer_tiles, describe_tile, false, offer_gpu_tiles},
+    {"order", offer_orders, describe_order, false, offer_gpu_order},
     {"blocks", offer_blocks, describe_blocks, true},
 };
+
+static int64_t items_at(const struct target *target, enum level level)
+{
+    return level == LEVEL_ITEM ? 1 : (int64_t)target->group_size * (level == LEVEL_GRID ? 2 * target->cores : 1);
+}
 
 void schedule_map(struct compilation *c, struct stmt *map, enum level level)
 {
     const struct target *target = &c->options.target;
     struct survey survey = survey_stmt(c->cx, map);
-    struct schedule schedule = {0};
+    struct schedule schedule = {.items = items_at(target, level)};
     for (int i = 0; i < map->axes.count; i++)
         schedule.cuts[i] = (struct cut){extent_of(map->axes.at[i]), 1, 1};
     for (int i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i].needs_blocks && (level != LEVEL_GRID || !is_cpu(target)))
             continue;
         struct menu *menu = new_menu(c, sizeof schedule, level == LEVEL_GRID || survey.hottest->loops.count);
-        parts[i].offer(menu, &survey, &schedule);
+        (is_cpu(target) ? parts[i].offer : parts[i].offer_on_gpu)(menu, &survey, &schedule);
         const struct schedule *chosen = take_choice(menu, parts[i].kind, map, parts[i].describe);
         schedule = chosen ? *chosen : schedule;
     }

@@ -7,13 +7,14 @@
 #include "ir/linear.h"
 
 /* Drivers limit the nesting of parentheses. */
-enum { DEEPEST_TREE = 24 };
+enum { DEEPEST_TREE = 24, DEEPEST_GUARD = 12 };
 
 struct block {
     struct steps steps;
     struct block *outer;
     int depth;
     bool open;
+    bool runs_once; /* as a rule, so what is taken out of it only holds a register for longer */
 };
 
 /* A register that holds an expression's value. */
@@ -31,6 +32,7 @@ struct sharer {
     struct table homes;   /* the block in which an index is defined */
     struct table written; /* when a register or array last changed */
     int64_t now;
+    bool for_gpu; /* guards and padding stay in place, where the OpenCL writer can see that a loop keeps them */
 };
 
 static void count_references(struct table *references, struct exprs exprs)
@@ -59,7 +61,7 @@ static struct expr *held_value(const struct sharer *s, const struct expr *e)
 static struct block *outermost_home(const struct sharer *s, const struct expr *e)
 {
     struct block *home = s->block;
-    while (home->outer)
+    while (home->outer && !home->runs_once)
         home = home->outer;
     EACH (var, var, e->uses) {
         struct block *defined = table_get(&s->homes, var);
@@ -94,6 +96,12 @@ static bool is_plain_remainder(const struct expr *e)
     return e->args.at[0]->range.lo >= 0 && divisor > 0 && (divisor & (divisor - 1));
 }
 
+/* As the rows of `redirect-padding` are. */
+static bool is_plain_literal(const struct expr *e)
+{
+    return e->kind == EXPR_LOAD && e->var->kind == VAR_LITERAL && e->args.count == 1 && e->depth < DEEPEST_GUARD;
+}
+
 static struct expr *share(struct sharer *s, struct expr *e);
 
 /* The quotient is usually wanted too. Left to find the pair itself, LLVM adds a `freeze`, at which Oclgrind's
@@ -114,8 +122,10 @@ static struct expr *share(struct sharer *s, struct expr *e)
     struct expr pattern = *e;
     pattern.simplified = NULL;
     pattern.args = (struct exprs){0};
-    EACH (expr, arg, e->args)
-        PUSH(s->cx, pattern.args, share(s, arg));
+    for (int i = 0; i < e->args.count; i++) {
+        bool stays = s->for_gpu && i == LOAD_FALLBACK && e->kind == EXPR_LOAD && is_plain_literal(e->args.at[i]);
+        PUSH(s->cx, pattern.args, stays ? e->args.at[i] : share(s, e->args.at[i]));
+    }
     value = intern_expr(s->cx, pattern);
     if (is_index_sum(e) || (!e->uses.count && value->depth < DEEPEST_TREE))
         return value;
@@ -123,6 +133,8 @@ static struct expr *share(struct sharer *s, struct expr *e)
         value = from_quotient(s, e, value->args.at[0]);
     if (is_index_math(e) && e->type == TYPE_I32)
         return hold(s, outermost_home(s, value), e, value);
+    if (s->for_gpu && is_index_math(e) && e->type == TYPE_BOOL && value->depth < DEEPEST_GUARD)
+        return value;
     bool reused = table_number(&s->references, e) > 1;
     return reused || value->depth >= DEEPEST_TREE ? hold(s, s->block, e, value) : value;
 }
@@ -159,6 +171,7 @@ static struct steps share_block(struct sharer *s, struct steps steps, const stru
         return steps;
     struct block *block = NEW(s->cx, struct block);
     *block = (struct block){.outer = s->block, .depth = s->block ? s->block->depth + 1 : 0, .open = true};
+    block->runs_once = s->for_gpu && counter && counter->role == ROLE_ITEM;
     struct table outer_references = s->references;
     s->block = block;
     s->references = (struct table){s->cx};
@@ -177,6 +190,6 @@ static struct steps share_block(struct sharer *s, struct steps steps, const stru
 void pass_share_values(struct compilation *c, struct kernel *kernel)
 {
     struct context *cx = c->cx;
-    struct sharer sharer = {cx, NULL, {cx}, {cx}, {cx}, {cx}};
+    struct sharer sharer = {cx, NULL, {cx}, {cx}, {cx}, {cx}, .for_gpu = kernel->for_gpu};
     kernel->body = share_block(&sharer, kernel->body, NULL);
 }

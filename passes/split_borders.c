@@ -1,6 +1,7 @@
 /* Takes bounds tests out of inner loops. Tests that compare one index sum with constants cut its range
  * into stretches, and within each they are all decided. As soon as that sum is known, the code branches
  * once to a copy for each stretch, in which padding has folded away.
+ * Not on a GPU, where the items that run together would take turns through the copies.
  * Runs before `vectorise`, so that a test that differs between lanes becomes a constant mask. */
 #include "passes/passes.h"
 
@@ -294,6 +295,8 @@ static struct steps split_block(struct splitter s, struct steps steps)
 
 void pass_split_borders(struct compilation *c, struct kernel *kernel)
 {
+    if (kernel->for_gpu)
+        return;
     struct table known = {c->cx};
     table_add(&known, kernel->group_id, 1);
     struct rewriter tidier = new_rewriter(c->cx);

@@ -13,6 +13,8 @@ enum dot_product {
     DOT_OPENCL,    /* four i8 by i8, by whichever extension the driver has */
 };
 
+enum { GPU_LOAD_BYTES = 16 }; /* the widest load */
+
 struct target {
     const char *name;
     int cores;
@@ -23,6 +25,7 @@ struct target {
     int64_t cache_bytes; /* that a core has to itself */
     int64_t local_bytes;
     enum dot_product dot_product;
+    int fmas_per_cycle;  /* in f32, of one core of a GPU */
     bool has_fast_local; /* local memory is on the chip, so staging in it pays */
     bool has_64_bit_atomics;
 };

@@ -109,9 +109,15 @@ static struct var *lane_axis(const struct winograd *w, struct vectors vectors)
     return new_axis(w->cx, "lane", vectors.lanes, vectors.lanes > 1 ? ROLE_VECTOR : ROLE_SERIAL);
 }
 
+/* A GPU cannot index its registers, and has only enough of them for a tile of scalars. */
+static enum role tile_role(const struct winograd *w)
+{
+    return is_cpu(w->target) ? ROLE_SERIAL : ROLE_UNROLL;
+}
+
 static struct vectors vectors_over(const struct winograd *w, const char *name, int64_t extent)
 {
-    int64_t lanes = fitting_lanes(w->target, w->type, extent);
+    int64_t lanes = is_cpu(w->target) ? fitting_lanes(w->target, w->type, extent) : 1;
     struct var *loop = new_axis(w->cx, name, ceil_div(extent, lanes), ROLE_SERIAL);
     return (struct vectors){loop, piece_start(w->cx, loop, lanes, extent), lanes};
 }
@@ -185,7 +191,7 @@ static struct stmt *transform_inputs(const struct winograd *w)
     struct var *tile = new_axis(cx, "tile", w->plan->tiles_per_block, ROLE_SERIAL);
     struct vectors inputs = vectors_over(w, "c", w->plan->inputs);
 
-    struct var *column = new_axis(cx, "s", w->points, ROLE_SERIAL);
+    struct var *column = new_axis(cx, "s", w->points, tile_role(w));
     struct var *row = new_axis(cx, "r", w->points, ROLE_UNROLL);
     struct var *a = new_axis(cx, "a", w->points, ROLE_UNROLL);
     struct var *lane = lane_axis(w, inputs);
@@ -204,7 +210,7 @@ static struct stmt *transform_inputs(const struct winograd *w)
     struct stmt *columns =
         scheduled(new_map(cx, "columns", VARS(column, a, lane), down, one_expr(cx, value)), "transform down");
 
-    a = new_axis(cx, "a", w->points, ROLE_SERIAL);
+    a = new_axis(cx, "a", w->points, tile_role(w));
     column = new_axis(cx, "s", w->points, ROLE_UNROLL);
     struct var *b = new_axis(cx, "b", w->points, ROLE_UNROLL);
     lane = lane_axis(w, inputs);
@@ -251,7 +257,7 @@ static struct vars transform_outputs(const struct winograd *w, struct var *produ
     struct var *tile = new_axis(cx, "tile", w->plan->tiles_per_block, ROLE_SERIAL);
     struct vectors channels = vectors_over(w, "k", w->plan->channels_per_block);
 
-    struct var *b = new_axis(cx, "b", w->points, ROLE_SERIAL);
+    struct var *b = new_axis(cx, "b", w->points, tile_role(w));
     struct var *a = new_axis(cx, "a", w->points, ROLE_UNROLL);
     struct var *row = new_axis(cx, "i", outputs, ROLE_UNROLL);
     struct var *lane = lane_axis(w, channels);
@@ -263,7 +269,7 @@ static struct vars transform_outputs(const struct winograd *w, struct var *produ
         scheduled(new_map(cx, "columns", VARS(b, row, lane), down, one_expr(cx, value)), "transform down");
     PUSH(cx, *body, columns);
 
-    row = new_axis(cx, "i", outputs, ROLE_SERIAL);
+    row = new_axis(cx, "i", outputs, tile_role(w));
     b = new_axis(cx, "b", w->points, ROLE_UNROLL);
     struct var *column = new_axis(cx, "j", outputs, ROLE_UNROLL);
     lane = lane_axis(w, channels);

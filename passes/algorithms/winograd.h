@@ -31,6 +31,11 @@ void offer_winograd_plans(struct menu *menu, const struct product *product, stru
 /* The direct sum, in the same model. */
 double direct_cycles(const struct target *target, const struct product *product);
 
+/* winograd_gpu.c */
+double direct_cycles_on_gpu(const struct target *target, const struct product *product);
+double winograd_cycles_on_gpu(const struct target *target, const struct product *product,
+                              const struct winograd_plan *plan);
+
 /* winograd.c */
 void apply_winograd(struct context *cx, const struct target *target, const struct product *product,
                     const struct winograd_plan *plan, struct stmts *before);

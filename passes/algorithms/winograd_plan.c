@@ -81,6 +81,8 @@ static double vectors_in(const struct target *target, enum scalar type, int64_t 
 
 double direct_cycles(const struct target *target, const struct product *product)
 {
+    if (!is_cpu(target))
+        return direct_cycles_on_gpu(target, product);
     enum scalar type = product->data->type;
     double weights = (double)point_count(product->sum->folded) * (double)point_count(product->channels) *
                      (double)point_count(product->shared);
@@ -145,8 +147,7 @@ static double blocked_cycles(const struct target *target, const struct product *
     double blocks = (double)ceil_div(plan->tiles, plan->tiles_per_block) *
                     (double)ceil_div(plan->channels, plan->channels_per_block) *
                     (double)point_count(product->shared);
-    return is_cpu(target) ? block * (ceil(blocks / target->cores) + STRAGGLE)
-                          : block * blocks / target->cores;
+    return block * (ceil(blocks / target->cores) + STRAGGLE);
 }
 
 static int64_t scratch_elements(const struct winograd_plan *plan)
@@ -196,7 +197,7 @@ void offer_winograd_plans(struct menu *menu, const struct product *product, stru
     if (weights > MAX_ELEMENTS / 64 || plan.tiles > MAX_ELEMENTS)
         return;
     struct transform_cycles transform = transform_cycles(menu->c->cx, target, product, &plan);
-    plan.cycles = blocked_cycles(target, product, &plan, transform);
+    plan.cycles = winograd_cycles_on_gpu(target, product, &plan);
     if (is_cpu(target))
         offer_blocks_of(menu, product, plan, transform);
     else if (scratch_elements(&plan) <= MAX_ELEMENTS)
