@@ -1,4 +1,4 @@
-"""usage: seeds.py CLCONVC FOLDER. Writes FOLDER/READER/seeds for each reader, from the project's own files."""
+"""usage: seeds.py CLCONVC FOLDER. Writes FOLDER/READER/seeds from the project's own files."""
 
 import io
 import json
@@ -38,7 +38,9 @@ def onnx():
     for case in onnx_cases.CASES:
         yield build(Onnx(), [case]).encode()
     graph = Onnx()
-    graph.output(graph.op("Add", graph.input([3]), graph.const(np.ones(3), dict(location="0", offset=4, length=12))))
+    graph.output(
+        graph.op("Add", graph.input([3]), graph.const(np.ones(3), dict(location="0", offset=4, length=12)))
+    )
     yield graph.encode()
     for path in sorted(ONNX_NODE_CASES.glob("*/model.onnx")):
         if path.stat().st_size <= LARGEST_CASE:

@@ -38,14 +38,21 @@ def test_empty_and_truncated_models():
 
 def test_a_million_levels():
     for opening, closing in ("(", ")"), ("[", "]"), ("~", ""), ("map() {", "}"):
-        refuses_text("limit of 256 levels", f"fn f() -> (y) {{ let y = {opening * 10**6}1{closing * 10**6}; }}")
+        refuses_text(
+            "limit of 256 levels", f"fn f() -> (y) {{ let y = {opening * 10**6}1{closing * 10**6}; }}"
+        )
     refuses_text("limit of 2500 levels", f"fn f(x: f32) -> (y) {{ let y = x{' + x' * 10**5}; }}")
 
 
 def test_defs_that_double():
-    for first, message in ("x", "2000000 expressions"), ("reduce(; i < 2) with add { x }", "50000 operations"):
+    for first, message in (
+        ("x", "2000000 expressions"),
+        ("reduce(; i < 2) with add { x }", "50000 operations"),
+    ):
         levels = "".join(f"def d{i + 1}(x: f32) {{ d{i}(x) + d{i}(x) }}\n" for i in range(60))
-        refuses_text(message, f"def d0(x: f32) {{ {first} }}\n{levels}fn f(x: f32) -> (y) {{ let y = d60(x); }}")
+        refuses_text(
+            message, f"def d0(x: f32) {{ {first} }}\n{levels}fn f(x: f32) -> (y) {{ let y = d60(x); }}"
+        )
 
 
 def test_long_files_and_tokens():
@@ -68,7 +75,9 @@ def test_cycles():
 def test_arrays_of_ten_to_the_27():
     message = "over the limit of 2147483647 elements"
     refuses_source(UNSUPPORTED, message, identity(f"f32[{BILLION}, {BILLION}, {BILLION}]"))
-    refuses_text(message, f"size N = {BILLION}; fn f() -> (y) {{ let y = map(i < N, j < N, k < N) {{ 1 }}; }}")
+    refuses_text(
+        message, f"size N = {BILLION}; fn f() -> (y) {{ let y = map(i < N, j < N, k < N) {{ 1 }}; }}"
+    )
     onnx, tflite = Onnx(), Tflite()
     onnx.output(onnx.op("Neg", onnx.input([1], declared=[BILLION] * 3)))
     tflite.output(tflite.op("NEG", [tflite.input([1])]))
@@ -76,7 +85,9 @@ def test_arrays_of_ten_to_the_27():
     for graph in onnx, tflite:
         refuses_source(UNSUPPORTED, message, save_model(graph))
     with open("vast.npy", "wb") as file:
-        np.lib.format.write_array_header_1_0(file, dict(descr="<f4", fortran_order=False, shape=(BILLION,) * 3))
+        np.lib.format.write_array_header_1_0(
+            file, dict(descr="<f4", fortran_order=False, shape=(BILLION,) * 3)
+        )
     refuses_input(UNSUPPORTED, message, identity("f32"), "vast.npy")
 
 
@@ -111,7 +122,9 @@ def test_protobuf_messages():
         graph = field(1, field(5, field(6, graph)))
     refuses_source(UNSUPPORTED, "64 levels", save("deep.onnx", field(7, graph)))
     node = field(5, b"") * 20_000_000
-    refuses_source(UNSUPPORTED, "2000000 Protocol Buffers messages", save("wide.onnx", field(7, field(1, node))))
+    refuses_source(
+        UNSUPPORTED, "2000000 Protocol Buffers messages", save("wide.onnx", field(7, field(1, node)))
+    )
 
 
 def test_tensors_that_share_one_buffer():

@@ -67,8 +67,12 @@ def test_printed_ir_is_read_back():
 def test_c_differs_only_within_identifiers():
     def emitted(names):
         prints("compile", save_model(model_with(names)), *TARGET, "--emit", "c", "-o", "model")
-        subprocess.run(["cc", "-std=c99", "-Werror", "-fsyntax-only", f"-I{SOURCES}/runtime", "model.c"], check=True)
-        return without_names(Path("model.h").read_text() + Path("model.c").read_text().partition("_words[]")[0])
+        subprocess.run(
+            ["cc", "-std=c99", "-Werror", "-fsyntax-only", f"-I{SOURCES}/runtime", "model.c"], check=True
+        )
+        return without_names(
+            Path("model.h").read_text() + Path("model.c").read_text().partition("_words[]")[0]
+        )
 
     plain = emitted("abcdefghijkl")
     assert all(emitted(names) == plain for names in both_orders())
@@ -109,5 +113,7 @@ def test_a_run_on_a_device_writes_only_numbered_files():
     before = set(Path().rglob("*"))
     prints("net.plan", "--no-cache", "--output-dir", "a/b/c", "--input", *inputs, command="clconv-run")
     outputs = [Path(f"a/b/c/output_{index}.npy") for index in range(len(inputs))]
-    assert {path for path in set(Path().rglob("*")) - before if path.is_file() and "pocl" not in path.parts} == set(outputs)
+    assert {
+        path for path in set(Path().rglob("*")) - before if path.is_file() and "pocl" not in path.parts
+    } == set(outputs)
     assert all(np.array_equal(np.load(path), -feed) for path, feed in zip(outputs, g.feeds, strict=True))

@@ -4,7 +4,17 @@ import json
 from pathlib import Path
 
 import numpy as np
-from commands import BAD_INPUT, UNSUPPORTED, identity, prints, refuses, refuses_input, result, save, save_model
+from commands import (
+    BAD_INPUT,
+    UNSUPPORTED,
+    identity,
+    prints,
+    refuses,
+    refuses_input,
+    result,
+    save,
+    save_model,
+)
 from onnx_writer import Onnx
 from PIL import Image, ImageOps
 from tflite_writer import Tflite
@@ -30,7 +40,14 @@ def is_near(got, wanted, allowed):
 
 def test_kinds_of_png():
     grey = PHOTO.convert("L")
-    for image in PHOTO, PHOTO.convert("RGBA"), PHOTO.quantize(16), grey, grey.convert("LA"), grey.convert("1"):
+    for image in (
+        PHOTO,
+        PHOTO.convert("RGBA"),
+        PHOTO.quantize(16),
+        grey,
+        grey.convert("LA"),
+        grey.convert("1"),
+    ):
         assert np.array_equal(read_as("u8[12, 20, 3]", saved(image)), image.convert("RGB")), image.mode
     deep = Image.fromarray(np.array(grey, "uint16") * 257)
     assert np.array_equal(read_as("u8[12, 20]", saved(deep)), grey)
@@ -38,7 +55,11 @@ def test_kinds_of_png():
 
 
 def test_kinds_of_jpeg():
-    for image, options in (PHOTO, {}), (PHOTO, dict(progressive=True, subsampling=0)), (PHOTO.convert("L"), {}):
+    for image, options in (
+        (PHOTO, {}),
+        (PHOTO, dict(progressive=True, subsampling=0)),
+        (PHOTO.convert("L"), {}),
+    ):
         name = saved(image, "Été 2.JPEG", **options)
         assert is_near(read_as("u8[12, 20, 3]", name), Image.open(name).convert("RGB"), 1)
 
@@ -92,7 +113,9 @@ def test_pictures_that_cannot_be_read():
     for name, kind in ("photo.png", "PNG"), ("photo.jpg", "JPEG"):
         data = Path(saved(PHOTO, name)).read_bytes()
         for size in 20, len(data) - 60:
-            refuses_input(BAD_INPUT, f"{name} is a truncated or damaged {kind}", source, save(name, data[:size]))
+            refuses_input(
+                BAD_INPUT, f"{name} is a truncated or damaged {kind}", source, save(name, data[:size])
+            )
     refuses_input(BAD_INPUT, "empty", source, save("photo.png", b""))
     refuses_input(UNSUPPORTED, "CMYK", source, saved(PHOTO.convert("CMYK"), "print.jpg"))
     for kind in "WebP", "GIF", "BMP", "TIFF":
@@ -128,14 +151,20 @@ def test_top_classes():
     np.save("x.npy", np.float16([[1, np.nan, -2, 7.5, 1, 0]]))
     words = "run", identity("f16[1, 6]"), "--input", "x.npy", *REFERENCE
     assert prints(*words, "--top", 3).split()[2:] == ["3", "7.5", "0", "1", "4", "1"]
-    top = json.loads(prints(*words, "--top", 9, "--json", "--labels", save("labels.txt", 'a\n"\\\nc\nd\ne\nf')))["top"]
+    top = json.loads(
+        prints(*words, "--top", 9, "--json", "--labels", save("labels.txt", 'a\n"\\\nc\nd\ne\nf'))
+    )["top"]
     assert [entry["class"] for entry in top] == [3, 0, 4, 5, 2, 1]
     assert top[-1] == {"class": 1, "score": None, "label": '"\\'}
-    refuses(BAD_INPUT, "has 5 lines of labels, but output 'x' has 6", *words, "--labels", save("few", "a\n" * 5))
+    refuses(
+        BAD_INPUT, "has 5 lines of labels, but output 'x' has 6", *words, "--labels", save("few", "a\n" * 5)
+    )
     refuses(BAD_INPUT, "UTF-16", *words, "--labels", save("wide", ("a\n" * 6).encode("utf-16")))
     refuses(BAD_INPUT, "options of run, not of check", "check", *words[1:], "--top", "1")
     refuses(BAD_INPUT, "for --top", *words, "--top", "0")
-    refuses(BAD_INPUT, "not a picture", "run", identity("u8[1, 4, 2, 5]"), "--picture", "out.png", *four_planes())
+    refuses(
+        BAD_INPUT, "not a picture", "run", identity("u8[1, 4, 2, 5]"), "--picture", "out.png", *four_planes()
+    )
     refuses(BAD_INPUT, "one list of scores", "run", "identity.seg", "--top", "1", *four_planes())
 
 

@@ -4,7 +4,17 @@ import gzip
 from pathlib import Path
 
 import numpy as np
-from commands import BAD_INPUT, identity, prints, refuses, refuses_input, refuses_source, result, save, save_model
+from commands import (
+    BAD_INPUT,
+    identity,
+    prints,
+    refuses,
+    refuses_input,
+    refuses_source,
+    result,
+    save,
+    save_model,
+)
 from onnx_writer import Onnx, tensor
 from tflite_writer import Tflite
 
@@ -43,7 +53,10 @@ def test_spaces_accents_and_capitals():
     with open(folder / "entrée 1.NPY", "wb") as file:
         np.save(file, values)
     save(folder / "entrée 1.PB", tensor("", values))
-    for graph, name, given in (onnx, "Réseau v1.2.ONNX", "entrée 1.PB"), (tflite, "Réseau.TFLite", "entrée 1.NPY"):
+    for graph, name, given in (
+        (onnx, "Réseau v1.2.ONNX", "entrée 1.PB"),
+        (tflite, "Réseau.TFLite", "entrée 1.NPY"),
+    ):
         assert np.array_equal(result(save(folder / name, graph.encode()), "--input", folder / given), -values)
 
 
@@ -53,7 +66,9 @@ def test_doubles_for_a_float_input():
     source = identity("f32[2, 3]")
     assert np.array_equal(result(source, "--input", "x.npy"), values.astype("float32"), equal_nan=True)
     prints("compile", source, "--target", "generic-gpu", "-o", "net.plan")
-    refuses(BAD_INPUT, "type '>f8', but input 'x' is f32", "net.plan", "--input", "x.npy", command="clconv-run")
+    refuses(
+        BAD_INPUT, "type '>f8', but input 'x' is f32", "net.plan", "--input", "x.npy", command="clconv-run"
+    )
 
 
 def test_a_conversion_that_changes_a_value():
