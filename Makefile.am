@@ -433,6 +433,17 @@ test_runtime_LDADD = libtests.la libcompiler.la libruntime.la $(CHECK_LIBS) -lpt
 test_runtime_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=free
 EXTRA_test_runtime_DEPENDENCIES = libmock-opencl.la
 
+test_out_of_memory_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=arena_alloc
+
+# Installing moves libclconv aside to link it again, so it must be over before any test starts.
+check_DATA = staged
+staged: $(bin_PROGRAMS) $(module_LTLIBRARIES) $(dist_man1_MANS) $(dist_completion_DATA) $(pkgconfig_DATA)
+	$(AM_V_GEN)rm -rf $@ && $(MAKE) $(AM_MAKEFLAGS) install DESTDIR='$(abs_builddir)/$@' >$@.log 2>&1 || \
+	    { cat $@.log; rm -rf $@; exit 1; }
+
+clean-local:
+	rm -rf staged staged.log
+
 # The suites
 check_PROGRAMS = \
 	test-builders \
@@ -440,12 +451,14 @@ check_PROGRAMS = \
 	test-conv-reports \
 	test-conv-sweep \
 	test-emitted-code \
+	test-endurance \
 	test-examples \
 	test-generated \
 	test-language \
 	test-networks \
 	test-onnx-cases \
 	test-onnx-conv \
+	test-out-of-memory \
 	test-printing \
 	test-random-convolutions \
 	test-runtime \
@@ -457,12 +470,14 @@ test_conv_algorithms_SOURCES = tests/test_conv_algorithms.c
 test_conv_reports_SOURCES = tests/test_conv_reports.c
 test_conv_sweep_SOURCES = tests/test_conv_sweep.c
 test_emitted_code_SOURCES = tests/test_emitted_code.c
+test_endurance_SOURCES = tests/test_endurance.c
 test_examples_SOURCES = tests/test_examples.c
 test_generated_SOURCES = tests/test_generated.c
 test_language_SOURCES = tests/test_language.c
 test_networks_SOURCES = tests/test_networks.c
 test_onnx_cases_SOURCES = tests/test_onnx_cases.c
 test_onnx_conv_SOURCES = tests/test_onnx_conv.c
+test_out_of_memory_SOURCES = tests/test_out_of_memory.c
 test_printing_SOURCES = tests/test_printing.c
 test_random_convolutions_SOURCES = tests/test_random_convolutions.c
 test_runtime_SOURCES = tests/test_runtime.c
@@ -472,7 +487,10 @@ test_strategy_choices_SOURCES = tests/test_strategy_choices.c
 dist_check_SCRIPTS = \
 	tests/test_command.sh \
 	tests/test_commands.sh \
+	tests/test_compatibility.sh \
 	tests/test_inputs.sh \
+	tests/test_install.sh \
+	tests/test_manual.sh \
 	tests/test_models.sh \
 	tests/test_tuning.sh
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)

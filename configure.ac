@@ -13,6 +13,7 @@ AC_SYS_LARGEFILE
 AC_C_BIGENDIAN([AC_MSG_ERROR([clconvc needs a little-endian host])], [:], [], [:])
 AC_CHECK_HEADER([CL/cl.h], [], [AC_MSG_ERROR([the OpenCL headers are missing: install opencl-c-headers])])
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_mutex_lock], [pthread])
 
 AC_ARG_ENABLE([compiler],
     [AS_HELP_STRING([--disable-compiler], [build only libclconvrt and clconv-run, which need only libc])])

@@ -36,15 +36,14 @@ struct bytes read_file(const char *path)
     return bytes;
 }
 
-/* Closes the file. With `sync`, the bytes reach the disk before a rename can, should the power fail. */
-static bool write_parts(FILE *file, const struct output_file *output, bool sync)
+static bool write_and_close(FILE *file, const struct output_file *output)
 {
     if (!file)
         return false;
     for (size_t i = 0; i < sizeof output->parts / sizeof *output->parts; i++)
         if (output->parts[i].size)
             fwrite(output->parts[i].data, 1, output->parts[i].size, file);
-    bool written = !fflush(file) && !ferror(file) && !(sync && fsync(fileno(file)) && errno != EINVAL);
+    bool written = !ferror(file);
     return !fclose(file) && written;
 }
 
@@ -98,9 +97,8 @@ void write_files(const struct output_file *files, int count)
     struct replacement *replacements = allocate((size_t)count, sizeof *replacements);
     for (int i = 0; i < count; i++) {
         const char *path = files[i].path;
-        bool replaces = !is_special(path);
-        FILE *file = replaces ? open_replacement(&replacements[i], path) : fopen(path, "wb");
-        if (!write_parts(file, &files[i], replaces))
+        FILE *file = is_special(path) ? fopen(path, "wb") : open_replacement(&replacements[i], path);
+        if (!write_and_close(file, &files[i]))
             abandon(replacements, count, path);
     }
     for (int i = 0; i < count; i++)

@@ -4,6 +4,7 @@
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@ struct census {
     int count;
 };
 
-static clconvrt_status take_census(struct opencl *cl, struct census *census, clconvrt_error *error)
+static clconvrt_status ask_driver(struct opencl *cl, struct census *census, clconvrt_error *error)
 {
     clconvrt_status status = opencl_open(cl, error);
     if (status)
@@ -38,6 +39,16 @@ static clconvrt_status take_census(struct opencl *cl, struct census *census, clc
             error, CLCONVRT_DEVICE_FAILURE,
             "no OpenCL driver offers a device. Install your GPU's driver, or pocl-opencl-icd to use the CPU");
     return CLCONVRT_OK;
+}
+
+/* A driver starts itself in these calls, and PoCL shows no device, or crashes, if two threads are first. */
+static clconvrt_status take_census(struct opencl *cl, struct census *census, clconvrt_error *error)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    clconvrt_status status = ask_driver(cl, census, error);
+    pthread_mutex_unlock(&lock);
+    return status;
 }
 
 clconvrt_status clconvrt_device_count(int *count, clconvrt_error *error)

@@ -97,6 +97,7 @@ clconvrt_status opencl_check(cl_int code, const char *doing, const char *subject
 {
     if (code == CL_SUCCESS)
         return CLCONVRT_OK;
-    return report(error, CLCONVRT_DEVICE_FAILURE, "cannot %s %s: %s (OpenCL error %d)", doing, subject,
-                  meaning_of(code), code);
+    clconvrt_status status = code == CL_INVALID_BUFFER_SIZE ? CLCONVRT_UNSUPPORTED : CLCONVRT_DEVICE_FAILURE;
+    return report(error, status, "cannot %s %s: %s (OpenCL error %d)", doing, subject, meaning_of(code),
+                  code);
 }

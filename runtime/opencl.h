@@ -54,7 +54,7 @@ struct opencl {
 /* The library stays loaded: drivers start threads that outlive their contexts. */
 clconvrt_status opencl_open(struct opencl *cl, clconvrt_error *error);
 
-/* OK, or a device failure that names what was being done and the driver's code. */
+/* OK, or a failure that names what was being done and the driver's code. */
 clconvrt_status opencl_check(cl_int code, const char *doing, const char *subject, clconvrt_error *error);
 
 #endif

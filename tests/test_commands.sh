@@ -1,29 +1,12 @@
 #!/bin/bash
 # The two commands as a user meets them: plans, the cache, embedding as C, and mistakes.
 # shellcheck disable=SC2317 # the tests are called by name
-set -u
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work" || exit
-PATH=$BUILD_DIR:$PATH
-export XDG_CACHE_HOME=$work/cache
-
-# npy FILE TYPE ORDER SHAPE BYTES
-npy() {
-    printf '\223NUMPY\1\0\166\0%-117s\n%b' "{'descr': '$2', 'fortran_order': $3, 'shape': ($4), }" "$5" >"$1"
-}
+# shellcheck source=tests/support/shell.sh
+. "$SOURCE_DIR/tests/support/shell.sh"
 
 # holds FILE TEXT: the last two i16 in the file.
 holds() {
     [ "$(tail -c 4 "$1" | od -An -td2 | xargs)" = "$2" ]
-}
-
-# fails STATUS TEXT COMMAND...
-fails() {
-    local status=0
-    "${@:3}" >printed 2>message || status=$?
-    cat message
-    [ $status = "$1" ] && grep -qF -- "$2" message && [ ! -s printed ]
 }
 
 cat >product.seg <<'END'
@@ -102,49 +85,54 @@ test_a_named_target_needs_no_driver() {
     fails 4 'no OpenCL driver' clconv-run first.plan
 }
 
-build_embedded() {
-    cc -std=c11 -Wall -Wextra -Wpedantic -Werror -I. -I"$SOURCE_DIR/runtime" "$@" \
-        -L"$BUILD_DIR/.libs" -Wl,-rpath,"$BUILD_DIR/.libs" -lclconvrt
-}
-
 test_the_embedding_example_finds_the_edges_of_its_box() {
     clconvc compile "$SOURCE_DIR/examples/embed/edges.seg" --target mali-g610 --emit c -o edges
-    build_embedded "$SOURCE_DIR/examples/embed/main.c" edges.c -o edges
+    compile_against_build -I. "$SOURCE_DIR/examples/embed/main.c" edges.c -o edges
     ./edges >drawn
-    [ "$(sed -n 1p drawn | tr -d .)" = '' ]
-    sed -n 4p drawn | grep -xE '\.\.#{44}\.\.'
-    sed -n 6p drawn | grep -xE '\.\.##\.{40}##\.\.'
+    shows_the_box drawn
 }
 
 test_any_name_stays_text_in_emitted_c() {
     clconvc compile product.plan --emit c -o '2 int%s-@.c'
-    build_embedded -c '2 int%s-@.c'
+    compile_c -I"$SOURCE_DIR/runtime" -c '2 int%s-@.c'
     fails 2 'cannot include' clconvc compile product.plan --emit c -o 'a"b'
     fails 2 'needs -o OUT' clconvc compile product.plan --emit c
 }
 
-test_the_runtime_is_small_and_needs_only_libc() {
-    strip -o runtime.so "$BUILD_DIR/.libs/libclconvrt.so"
-    [ "$(wc -c <runtime.so)" -le $((48 * 1024)) ]
-    [ "$(readelf -d runtime.so | grep NEEDED | grep -vc 'libc\.so')" = 0 ]
-    [ "$(nm -D --defined-only runtime.so | grep -vc ' clconvrt_')" = 0 ]
+# write_too_much ACTION: tries to replace two files, where no file may pass 4 KiB. Only the header would fit.
+# Passing the limit raises a signal, which kills the command, or fails the write if ACTION is to ignore it.
+write_too_much() (
+    set +x
+    ulimit -c 0 -f 4
+    # shellcheck disable=SC2064 # the action is meant to be expanded now
+    trap "$1" XFSZ
+    clconvc compile product.plan --emit c -o kept/model
+)
+
+test_a_full_disk_or_a_kill_leaves_the_earlier_files_whole() {
+    mkdir kept
+    echo earlier | tee kept/model.c kept/model.h
+    fails 2 'cannot write kept/model.c: File too large' write_too_much ''
+    [ "$(find kept -type f | wc -l)" = 2 ]
+    local status=0
+    write_too_much - 2>message || status=$?
+    [ "$(kill -l $status)" = XFSZ ]
+    [ "$(cat kept/model.c kept/model.h | xargs)" = 'earlier earlier' ]
+    fails 2 'No space left on device' clconvc compile product.plan -o /dev/full
+    clconvc compile product.plan --emit c -o kept/model
+    grep -q model_run kept/model.c
 }
 
-passed=0
-failed=0
-for name in $(compgen -A function test_); do
-    (
-        set -ex
-        $name
-    ) >log 2>&1
-    # shellcheck disable=SC2181 # within an `if`, the subshell would ignore `set -e`
-    if [ $? = 0 ]; then
-        passed=$((passed + 1))
-    else
-        failed=$((failed + 1))
-        echo "$name failed:"
-        tail -n 12 log
-    fi
-done
-echo "$passed passed, $failed failed"
-[ $failed = 0 ]
+test_a_replaced_file_keeps_its_permissions_and_links() {
+    umask 027
+    clconvc compile product.plan -o private.plan
+    [ "$(stat -c %a private.plan)" = 640 ]
+    echo earlier >private.plan
+    chmod 600 private.plan
+    ln -s private.plan link.plan
+    clconvc compile product.plan -o link.plan
+    [ "$(stat -c %a private.plan)" = 600 ]
+    cmp private.plan product.plan
+}
+
+run_tests

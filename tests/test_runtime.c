@@ -535,6 +535,23 @@ static clconvrt_status whole_life(int32_t *y)
     return status;
 }
 
+/* This counts the runtime's own blocks and OpenCL objects, because PoCL keeps a little for each context. */
+START_TEST(two_hundred_loads_leak_nothing)
+{
+    options.cache_folder = mkdtemp(cache);
+    options.time_launches = true;
+    for (int cycle = 0; cycle < 200; cycle++) {
+        int32_t y[N] = {0};
+        int live = heap.live;
+        clconvrt_status status = whole_life(y);
+        int leaked = heap.live - live;
+        ck_ok(status);
+        ck_assert_msg(!leaked && !mock->live_objects, "cycle %d leaks", cycle);
+        assert_right(y);
+    }
+}
+END_TEST
+
 /* Fails each call of the driver in turn, and then each of the runtime's own allocations. */
 START_TEST(any_failed_allocation_gives_an_error_or_a_right_result)
 {
@@ -580,5 +597,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_failed_build_shows_its_log);
     tcase_add_test(tests, a_missing_driver_is_named);
     tcase_add_test(tests, a_lost_job_is_an_error_and_the_next_run_is_right);
+    tcase_add_test(tests, two_hundred_loads_leak_nothing);
     tcase_add_loop_test(tests, any_failed_allocation_gives_an_error_or_a_right_result, 0, 2);
 }

@@ -1,0 +1,56 @@
+#!/bin/bash
+# Runs the `sh` blocks of each page of the manual, in a folder that holds the files that they name.
+# A `seg` or `c` block whose first line is a comment with only a file's name is saved as that file.
+# A block that calls one of the project's scripts is not run, as they install packages or take minutes, and
+# neither are the blocks of install.md, which scripts/check-release runs.
+# shellcheck disable=SC2317 # the tests are called by name
+# shellcheck source=tests/support/shell.sh
+. "$SOURCE_DIR/tests/support/shell.sh"
+
+mkdir files
+/usr/bin/python3 -B "$SOURCE_DIR/tests/models/manual_files.py" files || exit
+ln -s "$SOURCE_DIR/examples" files/examples
+ln -s "$BUILD_DIR" files/build
+
+clconvc() {
+    if [ "$1" = tune ]; then set -- "$@" --budget 1; fi
+    command clconvc "$@"
+}
+
+cc() {
+    compile_against_build "$@"
+}
+
+pkg-config() {
+    PKG_CONFIG_PATH=$BUILD_DIR command pkg-config "$@" | sed -E 's/-[IL][^ ]*//g'
+}
+
+run_page() {
+    cp -a files "page-${1##*/}"
+    cd "page-${1##*/}"
+    awk '/^```/ && kind { if (kind == "sh" && block !~ /(scripts|bench)\//) printf "%s", block; kind = ""; next }
+        /^```/ { kind = $0 == "```" ? "text" : substr($0, 4); block = file = ""; next }
+        kind && !block && /^(#|\/\*) [a-z0-9_-]+\.(seg|c)( \*\/)?$/ { file = $2 }
+        kind { block = block $0 "\n"; if (file) print >file }' "$1" >commands.sh
+    # shellcheck disable=SC1091 # it was made just now
+    . ./commands.sh
+}
+
+test_the_links_and_the_scripts_that_pages_name_exist() {
+    cd "$SOURCE_DIR"
+    for page in README.md docs/*.md; do
+        for target in $(grep -oE '\]\([^):#]+[#)]' "$page" | tr -d '](#)'); do
+            [ -e "$(dirname "$page")/$target" ]
+        done
+        for script in $(grep -oE '\b(scripts|bench)/[a-z_-]+(\.[a-z]+)?' "$page" | sort -u); do
+            [ -e "$script" ]
+        done
+    done
+}
+
+for page in "$SOURCE_DIR"/docs/*.md; do
+    if [ "${page##*/}" != install.md ] && grep -q '^```sh' "$page"; then
+        run_test run_page "$page"
+    fi
+done
+run_tests
