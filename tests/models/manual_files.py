@@ -26,7 +26,7 @@ def quantised_layer():
     g = Tflite()
     x = g.input([1, 8, 8, 3], "int8")
     operands = [x, *tflite_cases.weights(g, x, [CLASSES, 1, 1, 3])]
-    g.output(g.op("CONV_2D", operands, g.tensor("int8", 0.02), **OPTIONS))
+    g.output(g.op("CONV_2D", operands, g.coded("int8"), stride_w=1, stride_h=1))
     return g
 
 
