@@ -1,8 +1,8 @@
 /* libclconvrt loads a plan made by the compiler and runs it on an OpenCL device.
  *
  * Every call that can fail returns a status and, if `error` is not NULL, describes the failure there.
- * The library keeps no global state. Use each instance from one thread at a time; plans and devices may
- * be shared, and must outlive their instances. */
+ * The library has no global state but a lock. Use each instance from one thread at a time; plans and devices
+ * may be shared, and must outlive their instances. */
 #ifndef CLCONVRT_H
 #define CLCONVRT_H
 

@@ -36,16 +36,17 @@ run_page() {
     . ./commands.sh
 }
 
-test_the_links_and_the_scripts_that_pages_name_exist() {
+# The files that a page links to, and the scripts that it names.
+files_named_by() {
+    grep -oE '\]\([^):#]+[#)]' "$1" | tr -d '](#)' | sed "s|^|$(dirname "$1")/|"
+    grep -oE '\b(scripts|bench)/[a-z0-9_-]+(\.[a-z]+)?' "$1" || true
+}
+
+test_the_files_that_pages_name_exist() {
     cd "$SOURCE_DIR"
     for page in README.md docs/*.md; do
-        for target in $(grep -oE '\]\([^):#]+[#)]' "$page" | tr -d '](#)'); do
-            [ -e "$(dirname "$page")/$target" ]
-        done
-        for script in $(grep -oE '\b(scripts|bench)/[a-z_-]+(\.[a-z]+)?' "$page" | sort -u); do
-            [ -e "$script" ]
-        done
-    done
+        files_named_by "$page"
+    done | sort -u | xargs ls -d >/dev/null
 }
 
 for page in "$SOURCE_DIR"/docs/*.md; do

@@ -1,7 +1,7 @@
 /* Embeds a model: draws a box, finds its edges on the device, and prints them. From this folder:
  *
  *     clconvc compile edges.seg --target mali-g610 --emit c -o edges
- *     cc main.c edges.c -lclconvrt -o edges
+ *     cc main.c edges.c $(pkg-config --cflags --libs clconvrt) -o edges
  */
 #include "edges.h"
 
