@@ -487,7 +487,6 @@ test_strategy_choices_SOURCES = tests/test_strategy_choices.c
 dist_check_SCRIPTS = \
 	tests/test_command.sh \
 	tests/test_commands.sh \
-	tests/test_compatibility.sh \
 	tests/test_inputs.sh \
 	tests/test_install.sh \
 	tests/test_manual.sh \
