@@ -13,8 +13,9 @@
 static json_t *name_of(struct context *cx, const struct var *array)
 {
     const char *identifier = identifier_from(cx, array->name);
-    json_t *name = json_string(array->name);
-    return name ? name : json_string(identifier);
+    json_error_t error;
+    json_t *name = json_pack_ex(&error, 0, "s", array->name);
+    return name || json_error_code(&error) != json_error_invalid_utf8 ? name : json_string(identifier);
 }
 
 static json_t *describe_kernel(struct context *cx, const struct kernel *kernel, const char *tuning)

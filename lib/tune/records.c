@@ -8,10 +8,13 @@ json_t *parse_tuning(struct context *cx, const void *bytes, size_t size, const c
 {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     size_t skipped = size >= 3 && !memcmp(bytes, byte_order_mark, 3) ? 3 : 0;
-    json_error_t error = {.text = "out of memory"};
+    json_error_t error = {0};
     /* A writer creates the file in order to lock it, so an empty one is sound. */
     json_t *root = size == skipped ? json_pack("{s:i, s:[]}", "clconv_tuning", TUNING_VERSION, "records")
                                    : json_loadb((const char *)bytes + skipped, size - skipped, 0, &error);
+    /* Jansson gives no text for some of the allocations that fail. */
+    if (!root && (!*error.text || json_error_code(&error) == json_error_out_of_memory))
+        fail(cx, FAULT_MEMORY, "out of memory while reading a tuning file");
     if (!root) {
         *fault = format(cx, "is not JSON in UTF-8: line %d: %s", error.line, error.text);
         return NULL;

@@ -185,8 +185,10 @@ static bool hear(struct trial *trial, struct patience patience, struct message *
 void await_check(struct trial *trial, struct patience patience)
 {
     struct message message;
+    double start = seconds_now();
     if (!hear(trial, patience, &message))
         return;
+    trial->default_seconds = seconds_now() - start;
     trial->state = TRIAL_TRUSTED;
     if (!hear(trial, patience, &message))
         return;

@@ -30,6 +30,7 @@ struct trial {
 
     struct worker worker;
     enum trial_state state;
+    double default_seconds; /* that it was waited for until it was trusted */
     enum fault fault;
     const char *failure; /* why it got no further */
     int wrong_slot;      /* the first whose result is wrong, or -1 */

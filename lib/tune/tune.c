@@ -17,6 +17,8 @@ enum {
 static const int64_t BATCH_BYTES = (int64_t)256 << 20;
 static const int64_t WORKERS_BYTES = (int64_t)1 << 30; /* of plans; a worker holds several copies of one */
 static const double DEFAULT_BUDGET = 300;
+/* A short budget gets smaller batches, so that it still holds a few rounds. */
+static const double BUDGET_PER_KERNEL = 5;
 static const double SAMPLING_SECONDS = 1;
 /* A round that takes this long, and ten times as long as the one before, has hung. */
 static const double LEAST_PATIENCE = 120;
@@ -55,8 +57,9 @@ static bool keep_waiting(void *data)
 {
     struct tuner *t = data;
     say(&t->search, NULL);
-    bool has_hung =
-        t->round_seconds && seconds_now() - t->round_start > LEAST_PATIENCE + 10 * t->round_seconds;
+    /* Until a round has ended, the default's own build is the measure. */
+    double usual = t->round_seconds ? t->round_seconds : t->trials[0].default_seconds;
+    bool has_hung = usual && seconds_now() - t->round_start > LEAST_PATIENCE + 10 * usual;
     return !is_cut_short(t) && !has_hung;
 }
 
@@ -98,8 +101,10 @@ static void run_trials(struct tuner *t, int count)
     if (!t->has_run_default && !is_cut_short(t))
         fail(t->search.cx, t->trials[0].fault, "cannot tune, because the default schedule fails: %s",
              t->trials[0].failure);
+    /* The first round also builds the default, which later ones find in a cache. */
+    double once = t->round_seconds ? 0 : t->trials[0].default_seconds / 2;
     if (is_whole || !t->round_seconds)
-        t->round_seconds = seconds_now() - t->round_start;
+        t->round_seconds = seconds_now() - t->round_start - once;
 }
 
 /* A trial that the budget or the caller ended says nothing about its candidates. */
@@ -181,8 +186,9 @@ static void compile_defaults(struct tuner *t)
         bytes += array_bytes(array);
     EACH (var, array, compiler->program->params)
         bytes += array->constant ? 0 : array_bytes(array);
+    int64_t kernels = (int64_t)fmin(KERNELS_PER_BATCH, t->options.budget / BUDGET_PER_KERNEL);
+    int variants = (int)min64(kernels / max64(1, module->kernels.count), BATCH_BYTES / bytes);
     /* Under a memory cap, copies would compete for it. */
-    int variants = (int)min64(KERNELS_PER_BATCH / max64(1, module->kernels.count), BATCH_BYTES / bytes);
     if (variants > 1 && !compiler->options.max_memory)
         lab->crowded = compile_batch(compiler, &lab->questions, none, variants);
     t->workers = (int)max64(1, min64(min64(count_cores(), MOST_WORKERS), WORKERS_BYTES / bytes));
