@@ -44,7 +44,9 @@ def error_of(layer: Layer, folder: Path) -> float:
     sums = np.fromfile(folder / "y", np.float32).reshape(layer.batch, layer.outputs, *layer.output_sizes)
     wanted = np.maximum(sums + np.load(folder / "b.npy")[:, None, None], 0)
     ours = np.load(folder / "output_0.npy")
-    return float(np.abs((ours if layer.channels_first else np.moveaxis(ours, -1, 1)) - wanted).max() / wanted.max())
+    return float(
+        np.abs((ours if layer.channels_first else np.moveaxis(ours, -1, 1)) - wanted).max() / wanted.max()
+    )
 
 
 def time_layer(layer: Layer, folder: Path, options: argparse.Namespace) -> tuple[float, bool]:
@@ -66,7 +68,8 @@ def time_layer(layer: Layer, folder: Path, options: argparse.Namespace) -> tuple
     error = error_of(layer, folder)
     agrees = error <= ALLOWED_ERROR
     print(
-        f"{layer!s:32} {ours:9.4f} {theirs:9.3f} {theirs / ours:7.1f} {error:8.1e}" + ("" if agrees else "  DIFFERS"),
+        f"{layer!s:32} {ours:9.4f} {theirs:9.3f} {theirs / ours:7.1f} {error:8.1e}"
+        + ("" if agrees else "  DIFFERS"),
         flush=True,
     )
     return theirs / ours, agrees
@@ -74,7 +77,9 @@ def time_layer(layer: Layer, folder: Path, options: argparse.Namespace) -> tuple
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", nargs="?", default="networks", choices=TABLES, help="its dense 2-D layers count")
+    parser.add_argument(
+        "table", nargs="?", default="networks", choices=TABLES, help="its dense 2-D layers count"
+    )
     parser.add_argument("--tuning", help="a tuning file for our side")
     parser.add_argument("--rounds", type=int, default=3, help="the median of this many counts")
     parser.add_argument("--only", default="", help="a regular expression that picks layers by name")
@@ -82,7 +87,8 @@ def main() -> None:
     layers = [
         layer
         for layer in TABLES[options.table]
-        if (layer.kind, layer.groups, len(layer.sizes)) == ("forward", 1, 2) and re.search(options.only, str(layer))
+        if (layer.kind, layer.groups, len(layer.sizes)) == ("forward", 1, 2)
+        and re.search(options.only, str(layer))
     ]
     if not layers:
         parser.error("that leaves no dense 2-D layer")

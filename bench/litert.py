@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times an int8 TFLite model beside LiteRT with XNNPACK on the same cores, alternating the two.
 
-A ratio is LiteRT's time over ours, so above 1 we are faster. Our results must be bit for bit those of LiteRT's
-reference kernels, but for a difference of 1 after a softmax. XNNPACK's need not be, and its gap is shown.
+A ratio is LiteRT's time over ours, so above 1 we are faster. Our results must be bit for bit those of
+LiteRT's reference kernels, but for a difference of 1 after a softmax. XNNPACK's gap from them is shown.
 """
 
 import argparse
@@ -29,7 +29,12 @@ def install_peer() -> None:
 def time_model(folder: Path, options: argparse.Namespace) -> bool:
     """Prints the model's row. Returns whether our results are exact."""
     places = [options.model, str(folder)]
-    source = [options.model, "--target", options.target, *(["--tuning", options.tuning] if options.tuning else [])]
+    source = [
+        options.model,
+        "--target",
+        options.target,
+        *(["--tuning", options.tuning] if options.tuning else []),
+    ]
     plan = str(folder / "model.plan")
     given = ["--input", str(folder / "input.npy")]
     exact = [f"--output={tensor}" for tensor in report_of([*PEER, "prepare", *places])["tensors"]]

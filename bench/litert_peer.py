@@ -25,7 +25,9 @@ def prepare(model: Path, folder: Path) -> Any:
     Those are the outputs; but a softmax may differ by 1, so if there is one, its input stands in for them.
     """
     interpreter = Interpreter(
-        str(model), experimental_op_resolver_type=OpResolverType.BUILTIN_REF, experimental_preserve_all_tensors=True
+        str(model),
+        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
+        experimental_preserve_all_tensors=True,
     )
     interpreter.allocate_tensors()
     (given,) = interpreter.get_input_details()

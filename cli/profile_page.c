@@ -25,7 +25,8 @@ static const char head[] =
     "table { border-collapse: collapse; width: 100%; font-size: 13px; font-variant-numeric: tabular-nums; }\n"
     "th, td { padding: .2em .5em; text-align: right; border-bottom: 1px solid var(--grid); white-space: "
     "nowrap; }\n"
-    ".words { text-align: left; white-space: normal; overflow-wrap: anywhere; }\n"
+    ".words { text-align: left; white-space: normal; min-width: 17em; }\n"
+    ".name { text-align: left; width: 35%; max-width: 0; overflow: hidden; text-overflow: ellipsis; }\n"
     "</style>\n";
 
 struct axis {
@@ -72,8 +73,10 @@ static double y_of(const struct chart *chart, double value)
 
 static double tick_of(struct axis axis, int number)
 {
+    static const double in_decade[] = {1, 2, 5};
+    int decade = number / 3;
     if (axis.is_logarithmic)
-        return axis.low * pow(10, number);
+        return axis.low * pow(10, decade) * in_decade[number % 3];
     double step = pow(10, floor(log10(axis.high)));
     return number * (axis.high < 2 * step ? step / 5 : axis.high < 5 * step ? step / 2 : step);
 }
@@ -235,14 +238,16 @@ static void draw_timelines(FILE *out, const struct profile *profile)
 static void print_table(FILE *out, const struct profile *profile)
 {
     fputs("<h2>Launches</h2>\n<table>\n<tr><th>#<th>ms<th>GFLOP/s<th>GB/s<th>Of peak<th>Algorithm"
-          "<th class=\"words\">Layer<th class=\"words\">Shapes\n",
+          "<th class=\"name\">Layer<th class=\"words\">Shapes\n",
           out);
     for (int i = 0; i < profile->plan->launch_count; i++) {
         const struct profiled_launch *launch = &profile->launches[i];
         fprintf(out, "<tr id=\"launch-%d\"><td>%d<td>%.4f<td>%.1f<td>%.1f<td class=\"%s\">%.0f%% %s<td>%s", i,
                 i, launch->timed.ms, launch->gflops, launch->gbps, limit_of(launch), 100 * launch->share,
                 limit_of(launch), launch->work->algorithm);
-        fputs("<td class=\"words\">", out);
+        fputs("<td class=\"name\" title=\"", out);
+        print_text(out, launch->work->layer);
+        fputs("\">", out);
         print_text(out, launch->work->layer);
         fputs("<td class=\"words\">", out);
         print_text(out, launch->work->shapes);

@@ -61,7 +61,7 @@ static struct hashes hash_node(const struct hasher *h, const struct table *known
     struct hashes hashes = {own, is_integer ? mix(own, e->value.i) : own};
     for (int i = 0; i < e->args.count; i++) {
         const struct hashes *argument = table_get(known, e->args.at[i]);
-        bool is_index = e->kind == EXPR_READ && i < e->var->shape.count;
+        bool is_index = e->var && i < e->var->shape.count;
         hashes.as_data = join(e, hashes.as_data, is_index ? argument->as_index : argument->as_data);
         hashes.as_index = join(e, hashes.as_index, argument->as_index);
     }
