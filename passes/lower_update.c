@@ -52,7 +52,7 @@ static struct steps change_parts(struct lowering *l, const struct stmt *hist, co
         PUSH(cx, operand, values.at[part]);
     }
     struct steps change = change_bin(l, point, parts, arrays, offset, operand);
-    if (!shares_bins(hist) || arrays.at[0]->memory == MEMORY_PRIVATE)
+    if (!shares_bins(hist) || rewrite_array(point->rewriter, hist->results.at[0])->memory == MEMORY_PRIVATE)
         return change;
     struct exprs args = one_expr(cx, offset);
     exprs_append(cx, &args, operand);

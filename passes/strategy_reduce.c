@@ -159,7 +159,7 @@ bool split_reduce_of(struct setting setting, struct stmt *map)
         return false;
     struct stmt *narrowing = widen_fold(cx, reduce, false);
     struct deal deal = {
-        parts, .granule = is_cpu(&setting.c->options.target) && length >= 8 * GRANULE * parts ? GRANULE : 1};
+        parts, .granule = is_cpu(&setting.c->options.target) && length >= parts * 8 * GRANULE ? GRANULE : 1};
     map->body = one_stmt(cx, factor_reduce(cx, reduce, deal));
     PUSH(cx, map->body, reduce);
     if (narrowing)

@@ -75,13 +75,14 @@ static void assert_contains(const char *text, const char *part)
     ck_assert_msg(strstr(text, part), "no '%s' in: %.2000s", part, text);
 }
 
-/* The arena, and one group's share of local and private memory. */
+/* The arena, and the most local and private memory that one group takes. */
 static int64_t scratch_bytes(const json_t *report)
 {
-    int64_t bytes = figure(report, "arena_bytes");
+    int64_t most = 0;
     for (int i = 0; i < launches(report); i++)
-        bytes += figure(launch(report, i), "local_bytes") + figure(launch(report, i), "private_bytes");
-    return bytes;
+        most = max64(most,
+                     figure(launch(report, i), "local_bytes") + figure(launch(report, i), "private_bytes"));
+    return figure(report, "arena_bytes") + most;
 }
 
 /* A compiler that holds the IR after `pass`, read back. */

@@ -2,6 +2,7 @@
  * A case is smaller than its report where the size was not the point. */
 #include "tests/support/convolutions.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const clconv_convolution reports[] = {
@@ -61,6 +62,20 @@ START_TEST(reports_pass_as_planned_for_an_old_mali)
 }
 END_TEST
 
+/* A description has no activation, so the ReLU of tfjs 6808 is written out. */
+START_TEST(long_thin_weights_pass_with_a_fused_relu)
+{
+    static const char text[] =
+        "fn f(x: f32[12, 10, 816], const w: f32[3, 3, 816]) -> (y) { let y = map(h < 12, v < 10, k < 816) {\n"
+        "  max(reduce(; r < 3, s < 3) with add { (x[h + r - 1, v + s - 1, k] ?? 0) * w[r, s, k] }, 0) }; }";
+    char options[64];
+    snprintf(options, sizeof options, "target=mali-g52 algorithm=%s", algorithms[_i]);
+    clconv_compiler *compiler = load_text(text, options);
+    assert_agrees_with_reference(compiler, options);
+    clconv_destroy(compiler);
+}
+END_TEST
+
 /* PyTorch 9640: rounding (4 - 5) / 2 toward zero would give one output. */
 START_TEST(a_window_that_does_not_fit_is_refused)
 {
@@ -114,6 +129,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, reports_pass_under_each_algorithm, 0, ALGORITHM_COUNT);
     tcase_add_test(tests, reports_pass_as_planned_for_an_old_mali);
+    tcase_add_loop_test(tests, long_thin_weights_pass_with_a_fused_relu, 0, ALGORITHM_COUNT);
     tcase_add_test(tests, a_window_that_does_not_fit_is_refused);
     tcase_add_loop_test(tests, the_most_negative_bytes_do_not_saturate, 0, FIRST_WINOGRAD + 2);
 }

@@ -100,11 +100,11 @@ END_TEST
 START_TEST(a_batch_norm_leaves_one_bias_and_no_scale)
 {
     clconv_compiler *compiler = load_text(block, "target=mali-g52");
-    ck_assert_int_eq(explained(compiler, "total", "macs"), 12 * 12 * 32 * (8 + 9 + 8));
-    ck_assert_int_eq(explained(compiler, "total", "weight_bytes"), 4 * 32 * (8 + 9 + 8));
-    ck_assert_int_eq(explained(compiler, "total", "bias_bytes"), 4 * 32);
+    ck_assert_int_eq(explained(compiler, "total", "macs"), (int64_t)12 * 12 * 32 * (8 + 9 + 8));
+    ck_assert_int_eq(explained(compiler, "total", "weight_bytes"), (int64_t)4 * 32 * (8 + 9 + 8));
+    ck_assert_int_eq(explained(compiler, "total", "bias_bytes"), (int64_t)4 * 32);
     ck_assert_int_eq(explained(compiler, "total", "scale_bytes"), 0);
-    ck_assert_int_eq(explained(compiler, "total", "activation_bytes"), 4 * 12 * 12 * (32 + 32 + 8));
+    ck_assert_int_eq(explained(compiler, "total", "activation_bytes"), (int64_t)4 * 12 * 12 * (32 + 32 + 8));
     clconv_destroy(compiler);
 }
 END_TEST

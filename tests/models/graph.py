@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Graph:
-    """A model being written. Many cases may add to one, and each draws the same numbers wherever it stands."""
+    """A model being written. Many cases may add to one; each draws the same numbers wherever it stands."""
 
     def __init__(self):
         self.feeds = []

@@ -1,4 +1,4 @@
-"""Small ONNX graphs for what ONNX's own test data lacks: opsets 18 to 21, shape arithmetic and quantised groups."""
+"""Small graphs for what ONNX's test data lacks: opsets 18 to 21, shape arithmetic and quantised groups."""
 
 import numpy as np
 
@@ -22,7 +22,9 @@ def axes_as_inputs(g):
 def pools(g):
     x = g.input([1, 2, 9, 8])
     window = dict(kernel_shape=[3, 2], strides=[2, 3], pads=[1, 1, 2, 0], ceil_mode=1)
-    g.output(*(g.op("AveragePool", x, dilations=[2, 1], count_include_pad=count, **window) for count in (0, 1)))
+    g.output(
+        *(g.op("AveragePool", x, dilations=[2, 1], count_include_pad=count, **window) for count in (0, 1))
+    )
     g.output(*g.op("MaxPool", x, results=2, **window))
 
 
@@ -50,7 +52,9 @@ def shape_arithmetic(g):
     split = g.op("Concat", batch, [2], g.op("Div", channels, 2), nothing, image, axis=0)
     shuffled = g.op("Reshape", g.op("Transpose", g.op("Reshape", x, split), perm=[0, 2, 1, 3, 4]), shape)
     scaled = g.op("Floor", g.op("Mul", g.op("Cast", image, to=1), g.op("Constant", value_float=2.0)))
-    g.output(g.op("Resize", shuffled, "", "", g.op("Concat", batch, channels, g.op("Cast", scaled, to=7), axis=0)))
+    g.output(
+        g.op("Resize", shuffled, "", "", g.op("Concat", batch, channels, g.op("Cast", scaled, to=7), axis=0))
+    )
     g.output(g.op("Reshape", x, g.op("Concat", [-1], g.op("ReduceProd", image), axis=0)), shape)
 
 
@@ -75,7 +79,9 @@ def real_input(g, shape):
 def real_weights(g, shape, axis):
     scales = 2.0 ** g.random.randint(-11, -8, shape[axis])
     bias = g.values([shape[axis]], "int32") // 8
-    weights = g.op("DequantizeLinear", g.values(shape, "int8"), scales, np.zeros(shape[axis], "int8"), axis=axis)
+    weights = g.op(
+        "DequantizeLinear", g.values(shape, "int8"), scales, np.zeros(shape[axis], "int8"), axis=axis
+    )
     return weights, g.op("DequantizeLinear", bias, scales * 2**-5, axis=0)
 
 

@@ -28,7 +28,11 @@ def tensor(name, array, external=None):
     head = field(1, list(array.shape)) + field(2, TYPES[array.dtype.name]) + field(8, name)
     if external is None:
         return head + field(9, array.tobytes())
-    return head + field(13, [field(1, key) + field(2, str(value)) for key, value in external.items()]) + field(14, 1)
+    return (
+        head
+        + field(13, [field(1, key) + field(2, str(value)) for key, value in external.items()])
+        + field(14, 1)
+    )
 
 
 def attribute(name, value):
@@ -65,7 +69,9 @@ class Onnx(Graph):
     def const(self, value, external=None):
         array = np.asarray(value)
         name = self.fresh()
-        self.initializers.append(tensor(name, array.astype("float32") if array.dtype == float else array, external))
+        self.initializers.append(
+            tensor(name, array.astype("float32") if array.dtype == float else array, external)
+        )
         return name
 
     def op(self, kind, *inputs, results=1, **attributes):
@@ -74,7 +80,9 @@ class Onnx(Graph):
         outputs = [self.fresh() for _ in range(results)]
         domain, _, kind = kind.rpartition(".")
         settings = [attribute(*item) for item in attributes.items()]
-        self.nodes.append(field(1, names) + field(2, outputs) + field(4, kind) + field(5, settings) + field(7, domain))
+        self.nodes.append(
+            field(1, names) + field(2, outputs) + field(4, kind) + field(5, settings) + field(7, domain)
+        )
         return outputs[0] if results == 1 else outputs
 
     def encode(self):

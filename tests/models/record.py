@@ -23,13 +23,17 @@ def run_onnx(graph):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(graph.encode(), options)
-    return session.run(None, {x.name: feed for x, feed in zip(session.get_inputs(), graph.feeds, strict=True)})
+    return session.run(
+        None, {x.name: feed for x, feed in zip(session.get_inputs(), graph.feeds, strict=True)}
+    )
 
 
 def run_tflite(graph):
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-    model = Interpreter(model_content=graph.encode(), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    model = Interpreter(
+        model_content=graph.encode(), experimental_op_resolver_type=OpResolverType.BUILTIN_REF
+    )
     model.allocate_tensors()
     for index, feed in zip(graph.inputs, graph.feeds, strict=True):
         model.set_tensor(index, feed)
@@ -38,7 +42,9 @@ def run_tflite(graph):
 
 
 def main(kind):
-    writer, cases, run = (Onnx, onnx_cases, run_onnx) if kind == "onnx" else (Tflite, tflite_cases, run_tflite)
+    writer, cases, run = (
+        (Onnx, onnx_cases, run_onnx) if kind == "onnx" else (Tflite, tflite_cases, run_tflite)
+    )
     results = {}
     for case in cases.CASES:
         print(case.__name__)

@@ -69,7 +69,11 @@ def agrees(label, got, wanted):
 def assert_recorded_results(folder, graph, cases, *options):
     recorded = np.load(Path(__file__).with_name(f"{graph.suffix[1:]}_results.npz"))
     results = zip(build(graph, cases).labels, folder.run(graph, *options), strict=True)
-    wrong = [label for label, got in results if label != WRONGLY_RECORDED and not agrees(label, got, recorded[label])]
+    wrong = [
+        label
+        for label, got in results
+        if label != WRONGLY_RECORDED and not agrees(label, got, recorded[label])
+    ]
     assert not wrong, wrong
 
 
@@ -78,7 +82,9 @@ def test_tflite_operators_on_the_reference(folder):
 
 
 def test_tflite_int8_operators_on_the_host(folder):
-    assert_recorded_results(folder, Tflite(), [case for case in tflite_cases.CASES if "_int8" in case.__name__])
+    assert_recorded_results(
+        folder, Tflite(), [case for case in tflite_cases.CASES if "_int8" in case.__name__]
+    )
 
 
 def test_tflite_uint8_operators_for_mali(folder):
@@ -170,7 +176,9 @@ def test_chosen_outputs(folder):
 def test_chosen_outputs_of_a_function(folder):
     g = Onnx()
     g.suffix, g.feeds = ".seg", [np.int32([1, 2])]
-    g.encode = lambda: b"fn f(x: i32[2]) -> (z) { let y = map(i < 2) { -x[i] }; let z = map(i < 2) { y[i] * 3 }; }"
+    g.encode = (
+        lambda: b"fn f(x: i32[2]) -> (z) { let y = map(i < 2) { -x[i] }; let z = map(i < 2) { y[i] * 3 }; }"
+    )
     assert np.array_equal(folder.run(g, *REFERENCE, "--output", "z", "--output", "y"), [[-3, -6], [-1, -2]])
     folder.refuses(g, BAD_INPUT, ["no array named 'w'"], "--output", "w")
 

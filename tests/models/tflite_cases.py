@@ -28,7 +28,9 @@ def weights(g, x, shape, axis=0, by_channel=True):
     reach = 1.5 / np.sqrt(np.prod(shape) / count)
     if x.dtype == "float32":
         return g.const(g.values(shape, "float32", -reach, reach)), g.const(g.values([count], "float32"))
-    scales = np.float32(reach / 128 * g.random.uniform(0.5, 1.5, count if by_channel and x.dtype == "int8" else 1))
+    scales = np.float32(
+        reach / 128 * g.random.uniform(0.5, 1.5, count if by_channel and x.dtype == "int8" else 1)
+    )
     values = np.maximum(g.values(shape, x.dtype), -127 if x.dtype == "int8" else 0)
     bias = g.random.randint(-2000, 2000, count).astype("int32")
     return g.const(values, scales, 121 * (x.dtype == "uint8"), axis), g.const(bias, scales * x.scale)
@@ -40,7 +42,11 @@ def convolutions(g, dtype):
     for name, shape, options in [
         ("CONV_2D", [5, 3, 2, 4], dict(padding=SAME, stride_w=1, stride_h=2, activation=RELU6)),
         ("CONV_2D", [3, 2, 3, 4], dict(padding=VALID, stride_w=1, stride_h=1, dilation_w=2, dilation_h=3)),
-        ("DEPTHWISE_CONV_2D", [1, 3, 3, 8], dict(stride_w=2, stride_h=2, multiplier=2, activation=RELU_N1_TO_1)),
+        (
+            "DEPTHWISE_CONV_2D",
+            [1, 3, 3, 8],
+            dict(stride_w=2, stride_h=2, multiplier=2, activation=RELU_N1_TO_1),
+        ),
     ]:
         operands = weights(g, x, shape, 3 * (name != "CONV_2D"))
         g.output(g.op(name, [x, *operands], g.coded(dtype), **options))
@@ -87,7 +93,9 @@ def pools(g, dtype):
     x = g.input([1, 7, 8, 3], dtype)
     for name in "AVERAGE_POOL_2D", "MAX_POOL_2D":
         g.output(g.op(name, [x], padding=SAME, stride_w=2, stride_h=1, width=3, height=4))
-        g.output(g.op(name, [x], padding=VALID, stride_w=2, stride_h=3, width=2, height=2, activation=RELU_N1_TO_1))
+        g.output(
+            g.op(name, [x], padding=VALID, stride_w=2, stride_h=3, width=2, height=2, activation=RELU_N1_TO_1)
+        )
 
 
 @case()
@@ -133,7 +141,10 @@ def probabilities(g, dtype):
     """The only integer results that may be off by one."""
     x = g.input([6, 11], dtype)
     coding = (1 / 256, -128 * (dtype == "int8"))
-    g.output(g.op("SOFTMAX", [x], g.tensor(dtype, *coding), beta=0.8), g.op("LOGISTIC", [x], g.tensor(dtype, *coding)))
+    g.output(
+        g.op("SOFTMAX", [x], g.tensor(dtype, *coding), beta=0.8),
+        g.op("LOGISTIC", [x], g.tensor(dtype, *coding)),
+    )
 
 
 @case("float32")
@@ -161,7 +172,9 @@ def reductions(g, dtype):
     g.output(g.op("MEAN", [x, [1, 2]], g.coded(dtype, 2.0), keep_dims=1), g.op("MEAN", [x, [1, 2]]))
     g.output(g.op("MEAN", [x, [-1, 3]], g.coded(dtype, 3.0)), g.op("SUM", [x, [0, 2]], g.coded(dtype, 20.0)))
     g.output(g.op("REDUCE_MAX", [x, [1]]), g.op("REDUCE_MIN", [x, [0, 3]], keep_dims=1))
-    g.output(g.op("ARG_MAX", [x, 3], g.tensor("int64"), type=4), g.op("ARG_MIN", [x, 1], g.tensor("int32"), type=2))
+    g.output(
+        g.op("ARG_MAX", [x, 3], g.tensor("int64"), type=4), g.op("ARG_MIN", [x, 1], g.tensor("int32"), type=2)
+    )
 
 
 @case()
@@ -186,7 +199,9 @@ def joins_and_splits(g, dtype):
 def pads(g, dtype):
     x = g.input([1, 3, 4, 2], dtype)
     amounts = [[0, 0], [1, 2], [3, 0], [0, 1]]
-    g.output(g.op("PAD", [x, amounts]), g.op("PADV2", [x, amounts, g.const(g.values([], dtype), x.scale, x.zero)]))
+    g.output(
+        g.op("PAD", [x, amounts]), g.op("PADV2", [x, amounts, g.const(g.values([], dtype), x.scale, x.zero)])
+    )
     g.output(*(g.op("MIRROR_PAD", [x, amounts], symmetric=mode) for mode in (0, 1)))
 
 
@@ -197,8 +212,12 @@ def views(g, dtype):
     g.output(g.op("DEPTH_TO_SPACE", [x], size=2), g.op("SPACE_TO_DEPTH", [x], size=2))
     batches = g.op("SPACE_TO_BATCH_ND", [x, [3, 2], [[1, 1], [0, 2]]])
     g.output(batches, g.op("BATCH_TO_SPACE_ND", [batches, [3, 2], [[0, 1], [2, 1]]]))
-    corner = g.op("STRIDED_SLICE", [x, [-1, 3, 1, 0], [0, 0, 5, 0], [1, -2, 3, 1]], end_mask=10, shrink_mask=1)
-    g.output(corner, g.op("STRIDED_SLICE", [x, [0, 0, 2], [0, 0, 5], [1, 1, 1]], ellipsis_mask=1, new_axis_mask=2))
+    corner = g.op(
+        "STRIDED_SLICE", [x, [-1, 3, 1, 0], [0, 0, 5, 0], [1, -2, 3, 1]], end_mask=10, shrink_mask=1
+    )
+    g.output(
+        corner, g.op("STRIDED_SLICE", [x, [0, 0, 2], [0, 0, 5], [1, 1, 1]], ellipsis_mask=1, new_axis_mask=2)
+    )
     wide = g.op("EXPAND_DIMS", [corner, -2])
     g.output(g.op("SQUEEZE", [wide]), g.op("BROADCAST_TO", [wide, [2, 2, 3, 8]], version=2))
 

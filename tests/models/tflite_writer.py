@@ -47,10 +47,10 @@ OPERATORS = {
     "SPLIT_V": (102, 79, "count:i"),
     "BATCH_MATMUL": (126, 101, "adjoint_a:b adjoint_b:b"),
 }
-WITHOUT_OPTIONS = """DEQUANTIZE:6 FLOOR:8 LOGISTIC:14 LSTM:16 RELU:19 RELU_N1_TO_1:20 RELU6:21 RESHAPE:22 TANH:28
-CUSTOM:32 PAD:34 BATCH_TO_SPACE_ND:37 SPACE_TO_BATCH_ND:38 TRANSPOSE:39 EXP:47 CAST:53 PRELU:54 MAXIMUM:55
-MINIMUM:57 NEG:59 PADV2:60 SLICE:65 EXPAND_DIMS:70 LOG:73 SQRT:75 RSQRT:76 POW:78 SQUARE:92 FILL:94
-SQUARED_DIFFERENCE:99 ABS:101 ADD_N:106 QUANTIZE:114 HARD_SWISH:117 CUMSUM:128
+WITHOUT_OPTIONS = """DEQUANTIZE:6 FLOOR:8 LOGISTIC:14 LSTM:16 RELU:19 RELU_N1_TO_1:20 RELU6:21 RESHAPE:22
+TANH:28 CUSTOM:32 PAD:34 BATCH_TO_SPACE_ND:37 SPACE_TO_BATCH_ND:38 TRANSPOSE:39 EXP:47 CAST:53 PRELU:54
+MAXIMUM:55 MINIMUM:57 NEG:59 PADV2:60 SLICE:65 EXPAND_DIMS:70 LOG:73 SQRT:75 RSQRT:76 POW:78 SQUARE:92
+FILL:94 SQUARED_DIFFERENCE:99 ABS:101 ADD_N:106 QUANTIZE:114 HARD_SWISH:117 CUMSUM:128
 BROADCAST_TO:130 RELU_0_TO_1:152"""
 OPERATORS |= {word.split(":")[0]: (int(word.split(":")[1]), 0, "") for word in WITHOUT_OPTIONS.split()}
 
@@ -131,11 +131,16 @@ class Tflite(Graph):
         return tensor
 
     def op(self, name, inputs, result=None, **options):
-        """An input that is not a tensor becomes an i32 constant. A result is like the first input by default."""
+        """An input that is not a tensor becomes an i32 constant. The default result is like the first."""
         inputs = [x if x is None or isinstance(x, Tensor) else self.const(integers(x)) for x in inputs]
         result = result or self.like(inputs[0])
         number, kind, fields = OPERATORS[name]
-        code = {0: ("b", min(number, 127)), 1: options.pop("custom", ""), 2: ("i", options.pop("version", 1)), 3: ("i", number)}
+        code = {
+            0: ("b", min(number, 127)),
+            1: options.pop("custom", ""),
+            2: ("i", options.pop("version", 1)),
+            3: ("i", number),
+        }
         if code not in self.codes:
             self.codes.append(code)
         node = {0: ("I", self.codes.index(code)), 1: integers([x.index if x else -1 for x in inputs])}
@@ -148,7 +153,12 @@ class Tflite(Graph):
         return result
 
     def encode(self):
-        graph = {0: self.tensors, 1: integers(self.inputs), 2: integers([x.index for x in self.outputs]), 3: self.nodes}
+        graph = {
+            0: self.tensors,
+            1: integers(self.inputs),
+            2: integers([x.index for x in self.outputs]),
+            3: self.nodes,
+        }
         out = bytearray(b"\0\0\0\0TFL3")
         struct.pack_into("<I", out, 0, place(out, {0: ("I", 3), 1: self.codes, 2: [graph], 4: self.buffers}))
         return bytes(out)
