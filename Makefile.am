@@ -427,12 +427,12 @@ libtests_la_SOURCES = \
 libmock_opencl_la_SOURCES = tests/mock/driver.c tests/mock/driver.h
 libmock_opencl_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
 
-# test-runtime holds its own copy of the runtime, to watch and to fail its allocations.
+# These two hold their own copy of the runtime, to watch and to fail its allocations.
 libruntime_la_SOURCES = $(libclconvrt_la_SOURCES)
 test_runtime_LDADD = libtests.la libcompiler.la libruntime.la $(CHECK_LIBS) -lpthread
 test_runtime_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=free
 EXTRA_test_runtime_DEPENDENCIES = libmock-opencl.la
-
+test_out_of_memory_LDADD = $(test_runtime_LDADD)
 test_out_of_memory_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=arena_alloc
 
 # Installing moves libclconv aside to link it again, so it must be over before any test starts.
@@ -487,6 +487,7 @@ test_strategy_choices_SOURCES = tests/test_strategy_choices.c
 dist_check_SCRIPTS = \
 	tests/test_command.sh \
 	tests/test_commands.sh \
+	tests/test_compatibility.sh \
 	tests/test_inputs.sh \
 	tests/test_install.sh \
 	tests/test_manual.sh \

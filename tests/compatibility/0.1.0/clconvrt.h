@@ -1,0 +1,207 @@
+/* libclconvrt loads a plan made by the compiler and runs it on an OpenCL device.
+ *
+ * Every call that can fail returns a status and, if `error` is not NULL, describes the failure there.
+ * The library has no global state but a lock. Use each instance from one thread at a time; plans and devices
+ * may be shared, and must outlive their instances. */
+#ifndef CLCONVRT_H
+#define CLCONVRT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CLCONV_API __attribute__((visibility("default")))
+
+typedef enum {
+    CLCONVRT_OK = 0,
+    CLCONVRT_BAD_INPUT = 2,
+    CLCONVRT_UNSUPPORTED = 3, /* valid, but unsupported or over a limit */
+    CLCONVRT_DEVICE_FAILURE = 4,
+    CLCONVRT_NO_MEMORY = 5,
+    CLCONVRT_INTERNAL = 6 /* a bug in clconvc */
+} clconvrt_status;
+
+typedef struct {
+    clconvrt_status status;
+    char message[2048];
+} clconvrt_error;
+
+/* ---- Tensors ---- */
+
+/* A bool is one byte, 0 or 1. */
+typedef enum {
+    CLCONVRT_BOOL,
+    CLCONVRT_I8,
+    CLCONVRT_U8,
+    CLCONVRT_I16,
+    CLCONVRT_I32,
+    CLCONVRT_U32,
+    CLCONVRT_I64,
+    CLCONVRT_F16,
+    CLCONVRT_F32,
+    CLCONVRT_F64
+} clconvrt_type;
+
+#define CLCONVRT_MAX_RANK 16
+
+/* Elements are dense, in row-major order. */
+typedef struct {
+    const char *name;
+    clconvrt_type type;
+    int rank;
+    int64_t dims[CLCONVRT_MAX_RANK];
+} clconvrt_tensor;
+
+CLCONV_API const char *clconvrt_type_name(clconvrt_type type);
+CLCONV_API size_t clconvrt_type_bytes(clconvrt_type type);
+/* 0 for a tensor that is empty or cannot exist. */
+CLCONV_API size_t clconvrt_tensor_bytes(const clconvrt_tensor *tensor);
+
+/* ---- Plans ---- */
+
+typedef struct clconvrt_plan clconvrt_plan;
+
+typedef struct {
+    const char *target;
+    int input_count;
+    int output_count;
+    const clconvrt_tensor *inputs;
+    const clconvrt_tensor *outputs;
+    int launch_count;
+    uint64_t macs;
+    uint64_t weight_bytes;
+    uint64_t arena_bytes;
+} clconvrt_plan_info;
+
+/* Whether `bytes` start as a plan does. */
+CLCONV_API int clconvrt_is_plan(const void *bytes, size_t size);
+/* Copies what it needs from `bytes`. */
+CLCONV_API clconvrt_status clconvrt_plan_load(const void *bytes, size_t size, clconvrt_plan **plan,
+                                              clconvrt_error *error);
+/* Copies nothing: `bytes` must start at a multiple of 8, and outlive the plan. */
+CLCONV_API clconvrt_status clconvrt_plan_borrow(const void *bytes, size_t size, clconvrt_plan **plan,
+                                                clconvrt_error *error);
+CLCONV_API clconvrt_status clconvrt_plan_load_file(const char *path, clconvrt_plan **plan,
+                                                   clconvrt_error *error);
+CLCONV_API const clconvrt_plan_info *clconvrt_plan_describe(const clconvrt_plan *plan);
+CLCONV_API void clconvrt_plan_free(clconvrt_plan *plan);
+
+/* ---- Devices ---- */
+
+typedef struct clconvrt_device clconvrt_device;
+
+typedef struct {
+    const char *name;
+    const char *platform;
+    const char *version;
+    const char *driver;
+    const char *extensions;
+    int is_cpu;
+    int compute_units;
+    int float_lanes; /* the native vector width */
+    size_t max_group_size;
+    uint64_t local_bytes;
+} clconvrt_device_info;
+
+/* Fails, with the reason, if there is no driver or no device. */
+CLCONV_API clconvrt_status clconvrt_device_count(int *count, clconvrt_error *error);
+/* `selector` is an index or part of a name, in any case. NULL picks the first GPU, or else device 0. */
+CLCONV_API clconvrt_status clconvrt_device_open(const char *selector, clconvrt_device **device,
+                                                clconvrt_error *error);
+/* Works in the caller's cl_context, which it retains, on one of that context's cl_device_ids. */
+CLCONV_API clconvrt_status clconvrt_device_adopt(void *context, void *device_id, clconvrt_device **device,
+                                                 clconvrt_error *error);
+CLCONV_API const clconvrt_device_info *clconvrt_device_describe(const clconvrt_device *device);
+CLCONV_API void clconvrt_device_close(clconvrt_device *device);
+
+/* ---- Instances: a plan built for a device, with its buffers ---- */
+
+typedef struct clconvrt_instance clconvrt_instance;
+
+/* Start from CLCONVRT_OPTIONS_INIT. Later releases add members at the end. */
+typedef struct {
+    size_t struct_size;
+    /* For testing kernels: buffers start as NaN between guard zones, and a wait fails if one was written. */
+    int guard_buffers;
+    /* Lets clconvrt_describe_launch give times. */
+    int time_launches;
+    /* Where built programs are kept for a quick start; it is created if need be. NULL keeps none. */
+    const char *cache_folder;
+    /* The caller's in-order cl_command_queue on this device, or NULL for a queue of the instance's own. */
+    void *queue;
+} clconvrt_options;
+
+#define CLCONVRT_OPTIONS_INIT                      \
+    {                                              \
+        sizeof(clconvrt_options), 0, 0, NULL, NULL \
+    }
+
+/* `options` may be NULL. */
+CLCONV_API clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, const clconvrt_device *device,
+                                                    const clconvrt_options *options,
+                                                    clconvrt_instance **instance, clconvrt_error *error);
+CLCONV_API void clconvrt_instance_free(clconvrt_instance *instance);
+
+/* ---- Running ---- */
+
+/* Writes the inputs, runs, and reads the outputs. An input that is NULL keeps the value that it has, and an
+ * output that is NULL is not read. */
+CLCONV_API clconvrt_status clconvrt_run(clconvrt_instance *instance, const void *const *inputs,
+                                        void *const *outputs, clconvrt_error *error);
+
+/* The steps of a run. An input keeps its value until it is written again; `size` must be the tensor's. */
+CLCONV_API clconvrt_status clconvrt_write_input(clconvrt_instance *instance, int index, const void *data,
+                                                size_t size, clconvrt_error *error);
+/* Starts a run and returns. Several may be queued. */
+CLCONV_API clconvrt_status clconvrt_enqueue(clconvrt_instance *instance, clconvrt_error *error);
+/* Whether a wait would return at once. The wait still has to tell whether the run succeeded. */
+CLCONV_API int clconvrt_is_finished(const clconvrt_instance *instance);
+CLCONV_API clconvrt_status clconvrt_wait(clconvrt_instance *instance, clconvrt_error *error);
+/* Waits first. */
+CLCONV_API clconvrt_status clconvrt_read_output(clconvrt_instance *instance, int index, void *data,
+                                                size_t size, clconvrt_error *error);
+
+/* For an input that seldom changes. The launches that depend on it alone, such as those that reorder it,
+ * are made in the next run, and then skipped until the input is written, mapped, bound or prepared again.
+ * Their results take memory beyond the arena. */
+CLCONV_API clconvrt_status clconvrt_prepare_input(clconvrt_instance *instance, int index,
+                                                  clconvrt_error *error);
+
+/* ---- Tensors without copies ---- */
+
+/* The tensor's own memory, to fill or to read. The pointer is valid until the next run is enqueued, or
+ * the tensor is given to another call. Mapping an output waits first. */
+CLCONV_API clconvrt_status clconvrt_map_input(clconvrt_instance *instance, int index, void **data,
+                                              clconvrt_error *error);
+CLCONV_API clconvrt_status clconvrt_map_output(clconvrt_instance *instance, int index, const void **data,
+                                               clconvrt_error *error);
+
+/* Puts the caller's cl_mem in the tensor's place, and retains it. It must belong to the device's context,
+ * start at a multiple of 64 bytes, and overlap no other tensor unless both are inputs. */
+CLCONV_API clconvrt_status clconvrt_bind_input(clconvrt_instance *instance, int index, void *buffer,
+                                               clconvrt_error *error);
+CLCONV_API clconvrt_status clconvrt_bind_output(clconvrt_instance *instance, int index, void *buffer,
+                                                clconvrt_error *error);
+
+/* ---- Launches ---- */
+
+typedef struct {
+    const char *name; /* of the array that it computes */
+    size_t groups;
+    size_t group_size;          /* below the plan's if the driver allows no more */
+    int is_skipped;             /* by the next run, because its input is prepared */
+    uint64_t nanoseconds;       /* of its last run; 0 without `time_launches`, or before a wait */
+    uint64_t start_nanoseconds; /* on the device's clock; 0 likewise */
+} clconvrt_launch_info;
+
+CLCONV_API clconvrt_status clconvrt_describe_launch(const clconvrt_instance *instance, int index,
+                                                    clconvrt_launch_info *info, clconvrt_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

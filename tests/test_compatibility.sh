@@ -1,0 +1,30 @@
+#!/bin/bash
+# What each release made, under tests/compatibility/, must still work.
+# shellcheck disable=SC2317 # the tests are called by name
+# shellcheck source=tests/support/shell.sh
+. "$SOURCE_DIR/tests/support/shell.sh"
+
+# Built with its own headers, it stands for a binary that was made then.
+the_program_runs_unchanged() {
+    compile_against_build -I"$1" "$1"/{program,model}.c -o program
+    (cd "$1" && "$work/program")
+}
+
+the_program_builds_with_the_new_headers() {
+    compile_against_build "$1"/{program,model}.c -o program
+    (cd "$1" && "$work/program")
+}
+
+the_tuning_file_is_used() {
+    local tuned=("$1/layer.seg" --target mali-g610 --tuning "$1/tuning.json")
+    clconvc explain "${tuned[@]}" --json 2>warnings | grep '"tuning": "tuned'
+    [ ! -s warnings ]
+    clconvc check "${tuned[@]}"
+}
+
+for release in "$SOURCE_DIR"/tests/compatibility/*/; do
+    run_test the_program_runs_unchanged "$release"
+    run_test the_program_builds_with_the_new_headers "$release"
+    run_test the_tuning_file_is_used "$release"
+done
+run_tests
