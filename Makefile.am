@@ -192,6 +192,7 @@ libcompiler_la_SOURCES = \
 	passes/pipeline.c \
 	passes/place_barriers.c \
 	passes/plan_buffers.c \
+	passes/prefetch.c \
 	passes/redirect_padding.c \
 	passes/schedule.c \
 	passes/schedule.h \

@@ -35,11 +35,15 @@ const char *emit_expr(struct emitter *em, struct expr *e);
 /* Without the semicolon. */
 const char *emit_store(struct emitter *em, const struct var *array, struct expr *offset, struct expr *value);
 
+const char *emit_prefetch(struct emitter *em, const struct var *array, struct expr *offset);
+
 enum helper {
     HELPER_FLOOR_DIV,
     HELPER_FLOOR_MOD,
     HELPER_LARGER,
     HELPER_SMALLER,
+    HELPER_LARGER_NUMBER,
+    HELPER_SMALLER_NUMBER,
     HELPER_TO_HALF,
     HELPER_FROM_HALF,
     HELPER_SATURATE,

@@ -19,9 +19,12 @@ static void write_x86(struct emitter *em, enum dot_kind kind, int lanes, const c
     if (kind == DOT_I16) {
         text_line(out, 0, "#elif defined(%s)", lanes == 16 ? "__AVX512BW__" : "__AVX2__");
         text_line(out, 1, "%s products;", type);
-        text_line(out, 1, "__asm__(\"%s %%2, %%1, %%0\" : \"=v\"(products) : \"v\"(a), \"v\"(b));",
+        /* As one statement, or the compiler gathers the products first and spills the sums. */
+        text_line(out, 1,
+                  "__asm__(\"%s %%3, %%2, %%1; vpaddd %%1, %%0, %%0\" : \"+v\"(sum), \"=&v\"(products) : "
+                  "\"v\"(a), \"v\"(b));",
                   kinds[kind].x86);
-        text_line(out, 1, "return sum + products;");
+        text_line(out, 1, "return sum;");
         return;
     }
     em->uses_vnni = true;

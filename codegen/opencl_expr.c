@@ -293,7 +293,8 @@ static const char *emit_extreme(struct emitter *em, struct expr *e)
         if (is_never_nan(e->args.at[safe]))
             return call_helper(em, e->op == OP_MAX ? HELPER_LARGER : HELPER_SMALLER, e, e->args.at[!safe],
                                e->args.at[safe]);
-    return emit_call(em, e->op == OP_MAX ? "fmax" : "fmin", e);
+    return call_helper(em, e->op == OP_MAX ? HELPER_LARGER_NUMBER : HELPER_SMALLER_NUMBER, e, e->args.at[0],
+                       e->args.at[1]);
 }
 
 static struct expr *shift_count(struct emitter *em, const struct expr *e)

@@ -23,6 +23,9 @@ static const struct {
     /* These give `b` if `a` is NaN, and are one instruction where fmax and fmin are three. */
     [HELPER_LARGER] = {"larger", "($T a, $T b) {\n  return a > b ? a : b;\n"},
     [HELPER_SMALLER] = {"smaller", "($T a, $T b) {\n  return a < b ? a : b;\n"},
+    /* PoCL's fmax and fmin test both operands for NaN, where one is enough. */
+    [HELPER_LARGER_NUMBER] = {"larger_number", "($T a, $T b) {\n  return b != b ? a : a > b ? a : b;\n"},
+    [HELPER_SMALLER_NUMBER] = {"smaller_number", "($T a, $T b) {\n  return b != b ? a : a < b ? a : b;\n"},
     /* Halves move as plain bits, because PoCL's vector loads and stores of them assume an aligned address. */
     [HELPER_TO_HALF] = {"half_bits", "($F a) {\n"
                                      "  $T bits;\n"
@@ -70,4 +73,20 @@ const char *use_helper(struct emitter *em, enum helper helper, enum scalar to, e
     }
     text_printf(&em->helpers, "}\n\n");
     return name;
+}
+
+/* PoCL ignores OpenCL's own `prefetch`. The address is summed as a number, since it may lie outside the
+ * array. */
+const char *emit_prefetch(struct emitter *em, const struct var *array, struct expr *offset)
+{
+    if (table_visit(&em->defined_helpers, "fetch_ahead"))
+        text_printf(
+            &em->helpers,
+            "#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))\n"
+            "#define fetch_ahead(array, at) \\\n"
+            "  __builtin_prefetch((const void *)((size_t)(array) + (long)(at) * sizeof *(array)), 0, 2)\n"
+            "#else\n"
+            "#define fetch_ahead(array, at)\n"
+            "#endif\n\n");
+    return format(em->cx, "fetch_ahead(%s, %s)", var_name(em, array), emit_expr(em, offset));
 }

@@ -142,6 +142,7 @@ static bool does_nothing(const struct step *step)
     case STEP_WHILE:
     case STEP_UPDATE:
     case STEP_ATOMIC:
+    case STEP_PREFETCH:
     case STEP_FENCE:
     case STEP_BARRIER: return false;
     }

@@ -25,9 +25,10 @@ enum step_kind {
      * the bin's offset and the right operand of `combiner`. For each part, `body` opens by declaring a load
      * and closes with a store. */
     STEP_UPDATE,
-    STEP_ATOMIC,  /* `atomic` on a word of array `var`; register `old`, if any, gets what was there */
-    STEP_FENCE,   /* others see this item's earlier accesses before its later ones */
-    STEP_BARRIER, /* every item of the group waits; `var` is the array that called for it */
+    STEP_ATOMIC,   /* `atomic` on a word of array `var`; register `old`, if any, gets what was there */
+    STEP_PREFETCH, /* a hint that array `var` will be used at the offset, which may lie outside it */
+    STEP_FENCE,    /* others see this item's earlier accesses before its later ones */
+    STEP_BARRIER,  /* every item of the group waits; `var` is the array that called for it */
 };
 
 enum { STORE_OFFSET, STORE_VALUE, STORE_GUARD };

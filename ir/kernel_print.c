@@ -73,6 +73,7 @@ static void print_step(struct printer *p, const struct step *step)
     case STEP_WHILE: text_line(p->text, p->depth, "while %s", value); break;
     case STEP_UPDATE: text_line(p->text, p->depth, "indivisibly"); break;
     case STEP_ATOMIC: print_atomic(p, step); break;
+    case STEP_PREFETCH: text_line(p->text, p->depth, "prefetch %s[%s]", var_name(p, step->var), value); break;
     case STEP_FENCE: text_line(p->text, p->depth, "fence"); break;
     case STEP_BARRIER: text_line(p->text, p->depth, "barrier for %s", var_name(p, step->var)); break;
     }

@@ -54,6 +54,7 @@ static bool is_well_typed(const struct step *step)
                step->args.count == 2 + (step->atomic == ATOMIC_CMPXCHG) &&
                (!step->old || is_one(args[ATOMIC_VALUE], step->old->type));
     case STEP_UPDATE: return step->args.count == 1 + step->combiner->values.count;
+    case STEP_PREFETCH: return is_one(args[0], TYPE_I32) && !lane_axis_of(args[0]);
     case STEP_FENCE:
     case STEP_BARRIER: return true;
     }

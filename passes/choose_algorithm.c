@@ -134,7 +134,7 @@ static enum algorithm choose_by_cost(struct choice *choice, const char **reason)
     return *chosen;
 }
 
-static void choose_for(struct compilation *c, struct stmt *map, int64_t weight_bytes, struct stmts *before)
+static void choose_for(struct compilation *c, struct stmt *map, struct stmts *before)
 {
     struct choice choice = {c, .before = before};
     if (!find_product(c->cx, map, &choice.product))
@@ -143,7 +143,7 @@ static void choose_for(struct compilation *c, struct stmt *map, int64_t weight_b
     split_at_divisions(c->cx, map);
     if (!find_product(c->cx, map, &choice.product))
         return;
-    choice.product.other_weight_bytes = weight_bytes;
+    choice.product.other_weight_bytes = c->weight_bytes;
     EACH (var, var, choice.product.weights->uses)
         choice.product.other_weight_bytes -= var->constant ? array_bytes(var) : 0;
     c->layer = layer_of(c->layers, map);
@@ -168,12 +168,10 @@ void pass_choose_algorithm(struct compilation *c)
 {
     struct program *program = c->module.program;
     struct stmts body = {0};
-    int64_t weight_bytes = 0;
-    EACH (var, param, program->params)
-        weight_bytes += param->constant ? array_bytes(param) : 0;
+
     EACH (stmt, stmt, program->body) {
         if (!is_constant_stmt(stmt)) {
-            choose_for(c, stmt, weight_bytes, &body);
+            choose_for(c, stmt, &body);
             use_dot_products(c, stmt, &body);
         }
         PUSH(c->cx, body, stmt);

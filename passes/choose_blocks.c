@@ -7,6 +7,7 @@
 
 enum {
     LEAST_REUSE_TO_NEST = 48,
+    LEAST_REUSE_FOR_BORDERS = 128,
     ALWAYS_CACHED_BYTES = 64 * 1024,
     FIRST_CACHE_SHARE = 20 * 1024,
     MOST_BLOCKED_AXES = 3,
@@ -17,7 +18,9 @@ static const double PER_GROUP = 300;
 static const double PER_DISTANT_BYTE = 1.0 / 32; /* from beyond the core's own cache, partly hidden by work */
 static const double PER_COPIED_BYTE = 1.0 / 16;
 /* Cores do not start or run alike, so the last groups leave about this share of one idle. */
-static const double STRAGGLE = 0.06;
+static const double STRAGGLE = 0.1;
+/* The other cores wake about this much later than the first, which smaller groups let it make up for. */
+static const double LATE_START = 15000;
 
 bool is_nested(const struct schedule *schedule, const struct access *access)
 {
@@ -27,10 +30,15 @@ bool is_nested(const struct schedule *schedule, const struct access *access)
     return false;
 }
 
-static bool has_borders(const struct access *access, struct vars loops)
+/* Whether a copy beats branching around the borders. It does not if they are decided outside a long loop. */
+static bool has_costly_borders(const struct access *access, struct vars loops)
 {
+    enum { LONG_LOOP = 16 };
+    const struct var *innermost = loops.at[loops.count - 1];
+    bool is_cheap = extent_of(innermost) >= LONG_LOOP && stride_of(access, innermost) == 1 &&
+                    !expr_uses(access->guard, innermost);
     EACH (var, loop, loops)
-        if (expr_uses(access->guard, loop) || stride_of(access, loop) == IRREGULAR)
+        if ((expr_uses(access->guard, loop) && !is_cheap) || stride_of(access, loop) == IRREGULAR)
             return true;
     return false;
 }
@@ -50,8 +58,11 @@ void offer_nests(struct menu *menu, const struct survey *survey, const struct sc
         PUSH(menu->c->cx, all.nested, access);
         /* A dot product takes its words as they lie in memory, so there even a little reuse pays. */
         bool computed = access->operand != access->read || (dots && read_fallback(access->read));
-        if ((computed || has_borders(access, site->loops)) &&
-            executions / (dots ? 2 : LEAST_REUSE_TO_NEST) >= whole_footprint(access))
+        int64_t least_reuse = dots                                       ? 2
+                              : computed || !read_fallback(access->read) ? LEAST_REUSE_TO_NEST
+                                                                         : LEAST_REUSE_FOR_BORDERS;
+        if ((computed || has_costly_borders(access, site->loops)) &&
+            executions / least_reuse >= whole_footprint(access))
             PUSH(menu->c->cx, paying.nested, access);
     }
     offer(menu, 1 + (uint64_t)paying.nested.count, 1, &paying);
@@ -196,7 +207,8 @@ static void try_blocks(struct search *s)
         share *= (double)tiles_in(cut, cut.block) / (double)tiles_in(cut, extent_of(axes.at[i]));
     }
     double rounds = ceil(groups / s->target->cores) + STRAGGLE;
-    double cycles = rounds * (s->trial.cycles * share + memory_cycles(s, groups) + PER_GROUP);
+    double each = s->trial.cycles * share + memory_cycles(s, groups) + PER_GROUP;
+    double cycles = rounds * each + fmin(each, LATE_START) / 2;
     offer(s->menu, split_axes << 8 | (uint64_t)(1 + log2(groups)), cycles, &s->trial);
 }
 

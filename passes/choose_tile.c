@@ -12,13 +12,15 @@ enum {
     CACHE_WAYS = 8,
 };
 
-/* In cycles. A core starts two operations and two loads in each, and a result takes four. */
+/* In cycles. A core starts two operations and two loads in each. A result takes four. */
 static const double ISSUE = 0.5;
 static const double LATENCY = 4;
+/* In a loop, a tile with no sums to spare never makes up for a late load. */
+static const double LATENCY_IN_LOOP = 4.8;
 /* What a load costs even when arithmetic hides it. Unpacked vectors tend to come from the second cache. */
 static const double VECTOR_TRAFFIC = 0.65;
 static const double PACKED_TRAFFIC = 0.25;
-static const double SCALAR_TRAFFIC = 0.1;
+static const double SCALAR_TRAFFIC = 0.15;
 static const double ITERATION = 0.5;
 static const double LOOP_ENTRY = 6;
 static const double LAUNCH = 30000;
@@ -73,25 +75,24 @@ static double instructions_for(const struct search *s, const struct site *site, 
                         : 3.0 * s->lanes;
 }
 
-/* Rows a multiple of the way size apart compete for one set of the first cache. */
-static bool thrashes(const struct search *s, const struct access *access)
-{
-    for (int i = 0; i < s->tile.count; i++) {
-        int64_t bytes = llabs(stride_of(access, s->tile.at[i].axis)) * s->tile.at[i].step *
-                        scalar_bytes(access->array->type);
-        if (bytes &&
-            s->tile.at[i].count * gcd(bytes, CACHE_WAY_BYTES) > (int64_t)CACHE_WAYS * CACHE_WAY_BYTES)
-            return true;
-    }
-    return false;
-}
-
 static int64_t points_of(const struct sweeps *sweeps)
 {
     int64_t points = 1;
     for (int i = 0; i < sweeps->count; i++)
         points *= sweeps->at[i].count;
     return points;
+}
+
+/* Rows a multiple of the way size apart compete for one set of the first cache. */
+static bool thrashes(const struct search *s, const struct access *access)
+{
+    int64_t rivals = 1;
+    for (int i = 0; i < s->tile.count; i++) {
+        int64_t bytes = llabs(stride_of(access, s->tile.at[i].axis)) * s->tile.at[i].step *
+                        scalar_bytes(access->array->type);
+        rivals *= bytes ? ceil_div(s->tile.at[i].count * gcd(bytes, CACHE_WAY_BYTES), CACHE_WAY_BYTES) : 1;
+    }
+    return rivals >= CACHE_WAYS;
 }
 
 /* How many of the unrolled steps along `folds` see the same element of the access. */
@@ -123,7 +124,10 @@ static int64_t registers_for(const struct search *s, const struct site *site, st
         }
     }
     int64_t held = streamed ? (all - most) * window_of(s, streamed, folds) : 0;
-    return points_of(&s->tile) * site->stmt->results.count + held + min64(site->operations, 4);
+    /* One more is for the products of pairs, or for loads that overlap between unrolled steps. */
+    bool holds_product = dot_width_of(site->stmt) > 1 && s->target->dot_product == DOT_X86_PAIRS;
+    return points_of(&s->tile) * site->stmt->results.count + held + min64(site->operations, 4) +
+           (holds_product || folds.count);
 }
 
 static struct vars unrolled_folds_of(const struct search *s, const struct site *site)
@@ -144,6 +148,16 @@ static double border_copies(const struct search *s, const struct site *site, con
     return copies;
 }
 
+/* With no loop left in a sum, the driver's compiler lifts an operand that ignores the lanes out of the loop
+ * around the tile, and spills it. */
+static bool gets_lifted(const struct search *s, const struct site *site, const struct sweeps *body)
+{
+    EACH (access, access, site->accesses)
+        if (s->lane && !stride_of(access, s->lane) && footprint(access, body) > s->target->registers)
+            return true;
+    return false;
+}
+
 /* Cycles for one tile, or infinity if it does not fit. */
 static double site_cycles(const struct search *s, const struct site *site, double *code)
 {
@@ -154,6 +168,9 @@ static double site_cycles(const struct search *s, const struct site *site, doubl
     double operations = (double)points_of(&body) * site->operations;
     if (points_of(&body) > 1 && (operations > MAX_UNROLLED_OPERATIONS * (folding ? 1 : 4) ||
                                  (folding && registers_for(s, site, folds) > s->target->registers)))
+        return INFINITY;
+
+    if (folds.count && folds.count == site->loops.count && gets_lifted(s, site, &body))
         return INFINITY;
 
     double moves = 0;
@@ -173,7 +190,8 @@ static double site_cycles(const struct search *s, const struct site *site, doubl
     *code += (operations + moves) * (folding ? border_copies(s, site, &body) : 0.3);
     double cycles = fmax(operations, moves) * ISSUE;
     if (folding)
-        cycles = fmax(cycles, LATENCY * (double)point_count(folds));
+        cycles = fmax(cycles, (folds.count < site->loops.count ? LATENCY_IN_LOOP : LATENCY) *
+                                  (double)point_count(folds));
     double iterations = (double)point_count(site->loops) / (double)point_count(folds);
     int loops = site->loops.count - folds.count;
     double entries = loops ? iterations / (double)extent_of(site->loops.at[loops - 1]) : 0;

@@ -7,8 +7,7 @@
 #include "ir/linear.h"
 #include "ir/work.h"
 #include "passes/menu.h"
-#include "passes/nest.h"
-#include "passes/split.h"
+
 #include "passes/stage.h"
 
 #include <inttypes.h>
@@ -18,12 +17,14 @@ enum { MOST_NESTED = 3, MOST_STRIPS_PER_CORE = 16 };
 
 /* In cycles. */
 static const double LAUNCH = 40000;
-static const double PER_SHARED_BYTE = 1.0 / 16; /* of an array that passes from one launch to the next */
+/* Of an array that passes from one launch to the next, if it fits the cores' own caches and if not. */
+static const double PER_SHARED_BYTE = 1.0 / 16;
+static const double PER_SPILLED_BYTE = 1.0 / 4;
 static const double PER_WEIGHT_BYTE = 1.0 / 32;
 static const double PER_VECTOR_MAC = 0.6;
 static const double PER_VECTOR_RESULT = 3;
-
-static const double WITH_HALO = 1.5;
+/* Cores do not run alike, so the last strips leave about this share of one idle. */
+static const double STRAGGLE = 0.1;
 
 /* `count` layers in one launch, in strips of `step`. */
 struct nest_plan {
@@ -85,46 +86,24 @@ static int64_t weight_bytes(struct exprs reads)
     return bytes;
 }
 
-static struct expr *padded_read(struct context *cx, struct stmt *sum)
-{
-    struct exprs reads = reads_in(cx, sum);
-    EACH (expr, read, reads)
-        if (read_fallback(read) && is_index_math(read_fallback(read)) && !read->var->constant)
-            return read;
-    return NULL;
-}
-
-static int64_t channels_of(const struct stmt *layer)
-{
-    return extent_of(layer->axes.at[layer->axes.count - 1]);
-}
-
-/* How many channels `unfold_padding` copies at a time: two vectors. */
-static int64_t padded_channels(const struct nester *n, const struct stmt *layer)
-{
-    return min64(channels_of(layer), n->target->vector_bytes / 2);
-}
-
-/* About the size of that copy, for a share of the layer. */
-static int64_t padded_bytes(const struct nester *n, const struct member *member, double share)
-{
-    const struct expr *read = padded_read(n->cx, member->map->body.at[0]);
-    double channels = (double)padded_channels(n, member->map) / (double)channels_of(member->map);
-    share = member->dim == member->map->axes.count - 1 ? fmin(share, channels) : share * channels;
-    return read ? (int64_t)(WITH_HALO * share * (double)array_bytes(read->var)) : 0;
-}
-
 static double work_cycles(const struct nester *n, const struct stmt *layer, int64_t macs)
 {
     double lanes = (double)n->target->vector_bytes / (double)sizeof(float);
     return ((double)macs * PER_VECTOR_MAC + (double)point_count(layer->axes) * PER_VECTOR_RESULT) / lanes;
 }
 
+static double handover_cycles(const struct nester *n, const struct stmt *layer)
+{
+    int64_t bytes = array_bytes(layer->results.at[0]);
+    return (double)bytes *
+           (bytes > n->target->cache_bytes * n->target->cores ? PER_SPILLED_BYTE : PER_SHARED_BYTE);
+}
+
 static double cycles_alone(const struct nester *n, struct stmt *layer)
 {
     double cycles = work_cycles(n, layer, count_macs(n->cx, one_stmt(n->cx, layer))) +
                     (double)weight_bytes(reads_in(n->cx, layer)) * PER_WEIGHT_BYTE +
-                    (double)array_bytes(layer->results.at[0]) * PER_SHARED_BYTE;
+                    handover_cycles(n, layer);
     return LAUNCH + cycles / n->target->cores;
 }
 
@@ -144,11 +123,12 @@ static double cycles_nested(const struct nester *n, const struct nest_plan *plan
         double weights = (double)weight_bytes(member->reads) * PER_WEIGHT_BYTE;
         cycles += share * work_cycles(n, member->map, member->macs);
         cycles += member->dim == member->map->axes.count - 1 ? share * weights : weights;
-        cycles += i ? 0 : bytes * PER_SHARED_BYTE;
-        held += (i ? arena_bytes_for((int64_t)bytes) : 0) + padded_bytes(n, member, share);
+        cycles += i ? 0 : share * handover_cycles(n, member->map);
+        held += i ? arena_bytes_for((int64_t)bytes) : 0;
     }
-    return held > n->target->local_bytes ? INFINITY
-                                         : LAUNCH + (double)ceil_div(strips, n->target->cores) * cycles;
+    return held > n->target->local_bytes
+               ? INFINITY
+               : LAUNCH + ((double)ceil_div(strips, n->target->cores) + STRAGGLE) * cycles;
 }
 
 /* A dense window, or a sum of integers, gains more from an algorithm of its own, which takes only a whole
@@ -201,29 +181,6 @@ static const char *describe_nest(struct context *cx, const struct stmt *last, co
                        : "alone";
 }
 
-/* Runs a window over a few channels at a time, from a small copy that holds the padding. Its loop then has
- * no borders, each of which would be another copy of the code for the driver to build. */
-static void unfold_padding(const struct nester *n, struct stmt *slice)
-{
-    struct context *cx = n->cx;
-    struct stmt *sum = slice->body.at[0];
-    struct var *channels = slice->axes.at[slice->axes.count - 1];
-    if (!padded_read(cx, sum))
-        return;
-    struct split split = split_axis(cx, slice, channels, padded_channels(n, slice));
-    struct vars axes = {0};
-    PUSH(cx, axes, split.outer);
-    vars_append(cx, &axes, vars_slice(slice->axes, 0, slice->axes.count - 2));
-    PUSH(cx, axes, split.inner);
-    reorder_axes(cx, slice, axes);
-    struct vars inner = vars_slice(axes, 1, axes.count);
-    vars_append(cx, &inner, sum->folded);
-    struct expr *read = padded_read(cx, sum);
-    struct nesting nesting;
-    if (read && plan_nesting(cx, read, read_indices(read), inner, &nesting))
-        apply_nesting(cx, slice, &nesting);
-}
-
 static void nest_stage(const struct nester *n, const struct nest_plan *plan)
 {
     struct context *cx = n->cx;
@@ -244,8 +201,7 @@ static void nest_stage(const struct nester *n, const struct nest_plan *plan)
     struct stmt *last = slices.at[slices.count - 1];
     struct stmt *map = members[0].map;
     last->place = shift_index(cx, make_vars(cx, last->axes), members[0].dim, parts[0].origin);
-    EACH (stmt, slice, slices)
-        unfold_padding(n, slice);
+
     slices.count--;
     map->axes = (struct vars){0};
     PUSH(cx, map->axes, strip);

@@ -16,6 +16,7 @@ struct packer {
     struct table global; /* arrays that exist before the statement runs */
     struct stmts *packings;
     struct vars loops; /* all the axes around the expression, in reading order */
+    bool in_pairs;     /* the expression is a product for a dot product of i16 */
     struct table seen;
     struct rewriter rewriter;
 };
@@ -54,7 +55,8 @@ static bool only_unrolled(struct vars axes)
 static bool is_packable_constant(const struct packer *p, const struct expr *e)
 {
     int64_t elements = source_elements(p, e, true);
-    if (!elements || (is_op(e, OP_CONVERT) && scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type)))
+    bool widens = is_op(e, OP_CONVERT) && scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type);
+    if (!elements || (widens && !p->in_pairs))
         return false;
     struct vars axes = axes_used(p, e);
     bool folds_away = only_unrolled(axes);
@@ -77,7 +79,7 @@ static bool is_gathered_often(const struct packer *p, struct expr *e)
            is_worth_packing(packed, point_count(p->loops));
 }
 
-static void pack(struct packer *p, struct expr *e, bool constant)
+static void pack(struct packer *p, struct expr *e, enum scalar stored, bool constant)
 {
     struct context *cx = p->c->cx;
     struct vars axes = axes_used(p, e);
@@ -89,13 +91,15 @@ static void pack(struct packer *p, struct expr *e, bool constant)
     const char *name = NULL;
     EACH (var, var, e->uses)
         name = name || var->kind == VAR_INDEX ? name : format(cx, "packed_%s", var->name);
-    struct stmt *packing = new_map(cx, name, own, (struct stmts){0}, one_expr(cx, rewrite_expr(&cloner, e)));
+    struct stmt *packing = new_map(cx, name, own, (struct stmts){0},
+                                   one_expr(cx, make_convert(cx, stored, rewrite_expr(&cloner, e))));
     packing->results.at[0]->constant = constant;
     packing->results.at[0]->range = e->range;
     if (!constant)
         schedule_launch(p->c, packing);
     PUSH(cx, *p->packings, packing);
-    bind_expr(&p->rewriter, e, read_results(cx, packing, make_vars(cx, axes)).at[0]);
+    bind_expr(&p->rewriter, e,
+              make_convert(cx, e->type, read_results(cx, packing, make_vars(cx, axes)).at[0]));
 }
 
 static void find_operands(struct packer *p, struct expr *e)
@@ -104,7 +108,7 @@ static void find_operands(struct packer *p, struct expr *e)
         return;
     bool constant = is_packable_constant(p, e);
     if (constant || is_gathered_often(p, e))
-        pack(p, e, constant);
+        pack(p, e, p->in_pairs && constant ? TYPE_I16 : e->type, constant);
     else
         EACH (expr, arg, e->args)
             find_operands(p, arg);
@@ -150,7 +154,9 @@ static void pack_stmt(struct packer *p, struct stmt *stmt, struct vars outer_loo
     vars_append(cx, &tile, vars_slice(stmt->folded, in_loops, stmt->folded.count));
     EACH (stmt, inner, stmt->body)
         pack_stmt(p, inner, loops, tile);
+    p->in_pairs = dot_width_of(stmt) == 2;
     stmt->values = pack_operands(p, stmt->values, with_items_last(cx, loops), tile);
+    p->in_pairs = false;
 }
 
 void pass_pack(struct compilation *c)

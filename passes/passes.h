@@ -43,6 +43,7 @@ struct compilation {
     struct options options;
     struct module module;
     struct text dump;
+    int64_t weight_bytes;             /* in the source's constant parameters */
     struct layers *layers;            /* from `patch-layers` on; see layers.h */
     const struct layer_record *layer; /* the one that a pass is deciding about, or NULL */
 };
@@ -92,6 +93,7 @@ void pass_allocate_local(struct compilation *c, struct kernel *kernel);
 void pass_split_borders(struct compilation *c, struct kernel *kernel);
 void pass_place_barriers(struct compilation *c, struct kernel *kernel);
 void pass_half_sums(struct compilation *c, struct kernel *kernel);
+void pass_prefetch(struct compilation *c, struct kernel *kernel);
 void pass_vectorise(struct compilation *c, struct kernel *kernel);
 void pass_join_loads(struct compilation *c, struct kernel *kernel);
 void pass_redirect_padding(struct compilation *c, struct kernel *kernel);

@@ -30,6 +30,7 @@ static const struct pass {
     {"split-borders", NULL, pass_split_borders},
     {"place-barriers", NULL, pass_place_barriers},
     {"half-sums", NULL, pass_half_sums},
+    {"prefetch", NULL, pass_prefetch},
     {"vectorise", NULL, pass_vectorise},
     {"join-loads", NULL, pass_join_loads},
     {"redirect-padding", NULL, pass_redirect_padding},
@@ -74,6 +75,8 @@ struct compilation *compile_program(struct context *cx, const struct program *pr
 {
     struct compilation *c = NEW(cx, struct compilation);
     *c = (struct compilation){cx, options, {clone_program(cx, program), .offsets = {cx}}, {cx}};
+    EACH (var, param, program->params)
+        c->weight_bytes += param->constant ? array_bytes(param) : 0;
     for (int i = 0; i < COUNT_OF(pipeline); i++) {
         if (options.progress)
             options.progress(options.progress_data, pipeline[i].name, i, COUNT_OF(pipeline));

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    NODE_BUDGET = 6000,     /* that the copies of one block may add up to */
+    NODE_BUDGET = 10000,    /* that the copies of one block may add up to */
     MOST_ENUMERATED = 4096, /* values of a sum */
 };
 

@@ -71,19 +71,16 @@ struct fixed_point fixed_point_of(struct context *cx, double scale)
 }
 
 /* TFLite shifts left, rounds a product to its high half, and rounds a right shift with halves away from zero.
- * The two roundings are one: (((x << left) * multiplier + nudge - (x < 0 ? negative : 0)) >> right). */
-enum fixed_term { TERM_LEFT, TERM_MULTIPLIER, TERM_NUDGE, TERM_NEGATIVE, TERM_RIGHT };
+ * That shift is made in two, with the rounding between them, so that nothing leaves 32 bits. */
+enum fixed_term { TERM_LEFT, TERM_MULTIPLIER, TERM_FIRST_RIGHT, TERM_LAST_RIGHT };
 
 static int64_t term_of(struct fixed_point scale, enum fixed_term term)
 {
-    const int64_t half = (int64_t)1 << 30;
-    int64_t right = max64(-scale.shift, 0);
     switch (term) {
     case TERM_LEFT: return max64(scale.shift, 0);
     case TERM_MULTIPLIER: return scale.multiplier;
-    case TERM_NUDGE: return half + (right ? half << right : 0);
-    case TERM_NEGATIVE: return right ? 2 * half : 0;
-    case TERM_RIGHT: return 31 + right;
+    case TERM_FIRST_RIGHT: return max64(-scale.shift - 1, 0);
+    case TERM_LAST_RIGHT: return scale.shift < 0;
     }
     return 0;
 }
@@ -91,8 +88,8 @@ static int64_t term_of(struct fixed_point scale, enum fixed_term term)
 static struct expr *read_term(struct context *cx, struct fixed_points scales, enum fixed_term term,
                               struct expr *channel)
 {
-    static const char *const names[] = {"left_shift", "multiplier", "nudge", "negative_nudge", "right_shift"};
-    enum scalar type = term == TERM_NUDGE || term == TERM_NEGATIVE ? TYPE_I64 : TYPE_I32;
+    static const char *const names[] = {"left_shift", "multiplier", "right_shift", "rounds"};
+    const enum scalar type = TYPE_I32;
     void *values = arena_alloc(cx, (size_t)scales.count, (size_t)scalar_bytes(type));
     for (int i = 0; i < scales.count; i++)
         store_number(type, values, i, (union number){.i = term_of(scales.at[i], term)});
@@ -105,13 +102,14 @@ struct expr *multiply_fixed_channels(struct context *cx, struct expr *x, struct 
     struct expr *wide =
         make_convert(cx, TYPE_I64, make_binary(cx, OP_SHL, x, read_term(cx, scales, TERM_LEFT, channel)));
     struct expr *multiplier = make_convert(cx, TYPE_I64, read_term(cx, scales, TERM_MULTIPLIER, channel));
-    struct expr *sum = make_binary(cx, OP_MUL, wide, multiplier);
-    sum = make_binary(cx, OP_ADD, sum, read_term(cx, scales, TERM_NUDGE, channel));
-    struct expr *sign = make_binary_int(cx, OP_SHR, wide, 63);
-    sum = make_binary(cx, OP_SUB, sum,
-                      make_binary(cx, OP_AND, sign, read_term(cx, scales, TERM_NEGATIVE, channel)));
-    return make_convert(cx, TYPE_I32,
-                        make_binary(cx, OP_SHR, sum, read_term(cx, scales, TERM_RIGHT, channel)));
+    struct expr *nudged = make_binary_int(cx, OP_ADD, make_binary(cx, OP_MUL, wide, multiplier), 1 << 30);
+    struct expr *high = make_convert(cx, TYPE_I32, make_binary_int(cx, OP_SHR, nudged, 31));
+    struct expr *rounds = read_term(cx, scales, TERM_LAST_RIGHT, channel);
+    struct expr *sign = make_binary_int(cx, OP_SHR, high, 31);
+    struct expr *lowered =
+        make_binary(cx, OP_ADD, high, make_binary(cx, OP_AND, sign, make_unary(cx, OP_NEG, rounds)));
+    struct expr *doubled = make_binary(cx, OP_SHR, lowered, read_term(cx, scales, TERM_FIRST_RIGHT, channel));
+    return make_binary(cx, OP_SHR, make_binary(cx, OP_ADD, doubled, rounds), rounds);
 }
 
 struct expr *multiply_fixed(struct context *cx, struct expr *x, struct fixed_point scale)

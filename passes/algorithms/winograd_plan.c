@@ -11,6 +11,7 @@ static const double PER_PRODUCT = 0.53;
 static const double PER_WEIGHT_LOAD = 0.4;
 static const double PER_TRANSFORMED_VALUE = 4;
 static const double PER_GATHERED_LANE = 1.5;
+static const double PER_SPILLED_BYTE = 1.0 / 7;
 static const double STRAGGLE = 0.15;
 
 /* Whether the data depends on the two axes only through their sum or difference. */
@@ -125,6 +126,21 @@ static struct transform_cycles transform_cycles(struct context *cx, const struct
                                          (writes_vectors ? 0 : gathered * plan->outputs * plan->outputs)};
 }
 
+static int64_t scratch_elements(const struct winograd_plan *plan)
+{
+    int64_t points = (int64_t)(plan->outputs + 2) * (plan->outputs + 2);
+    return saturating_mul(points * plan->tiles_per_block, plan->inputs + plan->channels_per_block);
+}
+
+/* A block's transformed inputs and products are written once and read once. That is free while they stay in
+ * the core's cache, beside the weights that pass through it. */
+static double scratch_cycles(const struct target *target, const struct winograd_plan *plan, enum scalar type)
+{
+    double bytes = (double)scratch_elements(plan) * scalar_bytes(type);
+    double fullness = bytes / ((double)target->cache_bytes * 0.47);
+    return bytes * PER_SPILLED_BYTE * fmin(1, 0.25 * fullness * fullness);
+}
+
 static double blocked_cycles(const struct target *target, const struct product *product,
                              const struct winograd_plan *plan, struct transform_cycles transform)
 {
@@ -147,16 +163,9 @@ static double blocked_cycles(const struct target *target, const struct product *
     double blocks = (double)ceil_div(plan->tiles, plan->tiles_per_block) *
                     (double)ceil_div(plan->channels, plan->channels_per_block) *
                     (double)point_count(product->shared);
-    return block * (ceil(blocks / target->cores) + STRAGGLE);
+    return (block + scratch_cycles(target, plan, type)) * (ceil(blocks / target->cores) + STRAGGLE);
 }
 
-static int64_t scratch_elements(const struct winograd_plan *plan)
-{
-    int64_t points = (int64_t)(plan->outputs + 2) * (plan->outputs + 2);
-    return saturating_mul(points * plan->tiles_per_block, plan->inputs + plan->channels_per_block);
-}
-
-/* A block's transformed inputs and products should stay in the cache. */
 static void offer_blocks_of(struct menu *menu, const struct product *product, struct winograd_plan plan,
                             struct transform_cycles transform)
 {
@@ -169,10 +178,7 @@ static void offer_blocks_of(struct menu *menu, const struct product *product, st
         for (plan.tiles_per_block = 1;
              plan.tiles_per_block <= min64(plan.tiles, MOST_TILES) && scratch_elements(&plan) <= MAX_ELEMENTS;
              plan.tiles_per_block++) {
-            double fullness =
-                (double)scratch_elements(&plan) * scalar_bytes(type) / ((double)target->cache_bytes * 0.47);
-            plan.cycles = blocked_cycles(target, product, &plan, transform) *
-                          (fullness > 1 ? 1.2 * fullness : 1 + 0.05 * fullness);
+            plan.cycles = blocked_cycles(target, product, &plan, transform);
             int64_t grid = ceil_div(plan.tiles, plan.tiles_per_block) << 8 |
                            ceil_div(plan.channels, plan.channels_per_block);
             offer(menu, (uint64_t)grid, plan.cycles, &plan);

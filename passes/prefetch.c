@@ -1,0 +1,167 @@
+/* On a CPU, asks for memory ahead of its use, where the hardware would not.
+ *
+ * A panel of weights is read at full speed by the first tile and then from the cache by the others, so its
+ * fetch would not overlap their work. Each tile's sum therefore fetches a share of the next panel. And what
+ * a tile touches after its sum is asked for before it.
+ * Needs: packed constants, and lanes that are still written as scalars. */
+#include "passes/passes.h"
+
+#include "ir/linear.h"
+
+enum { LINE_BYTES = 64, MOST_PASSES = 32, MOST_LINES_AHEAD = 32, LEAST_PANEL_BYTES = 2048 };
+
+struct prefetcher {
+    struct context *cx;
+    int64_t cached_bytes; /* a smaller array is likely to be in the core's cache */
+    bool constants_are_distant;
+};
+
+static struct step *prefetch_step(struct context *cx, struct var *array, struct expr *offset)
+{
+    return copy_step(cx, (struct step){STEP_PREFETCH, array, one_expr(cx, offset)});
+}
+
+static bool is_plain_offset(const struct expr *offset)
+{
+    return is_index_math(offset) && !offset->wraps;
+}
+
+static struct expr *first_lane(struct context *cx, struct expr *offset)
+{
+    const struct var *lane = lane_axis_of(offset);
+    return lane ? substitute(cx, offset, lane, make_index(cx, 0)) : offset;
+}
+
+static bool is_sum_loop(struct context *cx, const struct step *step)
+{
+    if (step->kind != STEP_LOOP)
+        return false;
+    struct vars written = written_by(cx, step->body);
+    EACH (var, var, written)
+        if (var->kind != VAR_REGISTER)
+            return false;
+    return written.count;
+}
+
+/* The first read in `steps` of a constant that moves along `loop`. */
+static struct expr *streamed_constant(struct context *cx, struct steps steps, const struct var *loop)
+{
+    struct exprs nodes = step_nodes(cx, steps);
+    EACH (expr, e, nodes)
+        if (e->kind == EXPR_LOAD && e->var->constant && is_plain_offset(e->args.at[LOAD_OFFSET]) &&
+            expr_uses(e->args.at[LOAD_OFFSET], loop))
+            return e;
+    return NULL;
+}
+
+/* `loops` end with `sums` loops of the sum, the innermost of which is `loop`. */
+static void fetch_next_panel(const struct prefetcher *p, struct step *loop, struct vars loops, int sums)
+{
+    struct context *cx = p->cx;
+    const struct expr *load = streamed_constant(cx, loop->body, loop->var);
+    if (!load || (!p->constants_are_distant && array_bytes(load->var) <= p->cached_bytes))
+        return;
+    int64_t bytes = scalar_bytes(load->var->type);
+    int64_t step;
+    int64_t within_step;
+    struct expr *panel = split_constant(cx, first_lane(cx, load->args.at[LOAD_OFFSET]), &within_step);
+    if (!stride_along(cx, panel, loop->var, &step) || step <= 0)
+        return;
+    int first = loops.count - sums;
+    struct vars folds = vars_slice(loops, first, loops.count);
+    EACH (var, fold, folds)
+        panel = substitute(cx, panel, fold, make_index(cx, 0));
+    while (first && !expr_uses(panel, loops.at[first - 1]))
+        first--;
+    struct vars turns = vars_slice(loops, first, loops.count);
+    int64_t size = point_count(folds) * step;
+    int64_t passes = point_count(turns) / point_count(folds);
+    if (passes == 1 || passes > MOST_PASSES || size * bytes < LEAST_PANEL_BYTES ||
+        size > shape_elements(load->var->shape) / 2)
+        return;
+
+    int64_t share = ceil_div(step, passes);
+    struct linear ahead = {.constant = size};
+
+    linear_add(cx, &ahead, panel, 1);
+    linear_add(cx, &ahead, flat_offset(cx, shape_of_axes(cx, turns), make_vars(cx, turns)), share);
+    struct steps body = {0};
+    for (int64_t line = 0; line < share * bytes; line += LINE_BYTES, ahead.constant += LINE_BYTES / bytes)
+        if (!linear_expr(cx, ahead)->wraps)
+            PUSH(cx, body, prefetch_step(cx, load->var, linear_expr(cx, ahead)));
+    steps_append(cx, &body, loop->body);
+    loop->body = body;
+}
+
+static void ask_for_line(const struct prefetcher *p, struct steps *asked, struct var *array,
+                         struct expr *offset)
+{
+    struct context *cx = p->cx;
+    if (array->memory != MEMORY_GLOBAL || array->constant || array_bytes(array) <= p->cached_bytes ||
+        !is_plain_offset(offset))
+        return;
+    int64_t constant;
+    struct expr *base = split_constant(cx, first_lane(cx, offset), &constant);
+    int64_t line = LINE_BYTES / scalar_bytes(array->type);
+    offset = simplify(cx, make_binary_int(cx, OP_ADD, base, floor_div(constant, line) * line));
+    EACH (step, step, *asked)
+        if (step->var == array && step->args.at[0] == offset)
+            return;
+    PUSH(cx, *asked, prefetch_step(cx, array, offset));
+}
+
+/* For the stores that open `steps`, and what they read. */
+static struct steps fetch_for_stores(const struct prefetcher *p, struct steps steps)
+{
+    struct steps asked = {0};
+    for (int i = 0; i < steps.count && steps.at[i]->kind == STEP_STORE; i++) {
+        struct exprs nodes = expr_nodes(p->cx, steps.at[i]->args);
+
+        EACH (expr, e, nodes)
+            if (e->kind == EXPR_LOAD)
+                ask_for_line(p, &asked, e->var, e->args.at[LOAD_OFFSET]);
+
+        ask_for_line(p, &asked, steps.at[i]->var, steps.at[i]->args.at[STORE_OFFSET]);
+    }
+    return asked.count <= MOST_LINES_AHEAD ? asked : (struct steps){0};
+}
+
+static bool holds_loop(struct context *cx, struct steps steps)
+{
+    struct steps all = all_steps(cx, steps);
+    EACH (step, step, all)
+        if (step->kind == STEP_LOOP)
+            return true;
+    return false;
+}
+
+/* `loops` lie around `steps`, and the last `sums` of them belong to a sum. */
+static struct steps add_prefetches(const struct prefetcher *p, struct steps steps, struct vars loops,
+                                   int sums)
+{
+    struct context *cx = p->cx;
+    struct steps out = {0};
+    for (int i = 0; i < steps.count; i++) {
+        struct step *step = copy_step(cx, *steps.at[i]);
+        bool is_sum = is_sum_loop(cx, step);
+        struct vars inner = vars_slice(loops, 0, loops.count);
+        if (step->kind == STEP_LOOP)
+            PUSH(cx, inner, step->var);
+        if (is_sum && !sums)
+            steps_append(cx, &out, fetch_for_stores(p, steps_slice(steps, i + 1, steps.count)));
+        if (is_sum && !holds_loop(cx, step->body))
+            fetch_next_panel(p, step, inner, sums + 1);
+        step->body = add_prefetches(p, step->body, inner, sums + is_sum);
+        step->otherwise = add_prefetches(p, step->otherwise, inner, sums + is_sum);
+        PUSH(cx, out, step);
+    }
+    return out;
+}
+
+void pass_prefetch(struct compilation *c, struct kernel *kernel)
+{
+    const struct target *target = &c->options.target;
+    struct prefetcher p = {c->cx, target->cache_bytes / 2, c->weight_bytes > target->cache_bytes};
+    if (is_cpu(target))
+        kernel->body = add_prefetches(&p, kernel->body, (struct vars){0}, 0);
+}
