@@ -10,7 +10,7 @@
     LAYER(NULL), IMAGE(size, size, kernel, 1, pad), CHANNELS(inputs, outputs), NHWC
 
 static const char *const targets[] = {"cpu-avx512-vnni", "cpu-avx2", "generic-gpu", "mali-g52"};
-enum { TARGET_COUNT = COUNT_OF(targets) };
+enum { TARGET_COUNT = COUNT_OF(targets), FIRST_GPU = 2 };
 
 /* The two reads in a dump's last sum of products. */
 struct product_reads {
@@ -264,6 +264,19 @@ START_TEST(a_strided_transposed_convolution_multiplies_no_inserted_zeros)
 }
 END_TEST
 
+/* Its phases have unequal taps. A CPU branches past the spare ones. */
+START_TEST(a_3x3_transposed_convolution_counts_only_its_real_taps)
+{
+    clconv_convolution conv = {
+        LAYER(NULL),      .rank = 2, .axes = {{32, 3, 2, 1, 1, 1, 1}, {32, 3, 2, 1, 1, 1, 1}},
+        CHANNELS(64, 64), NHWC,      .transposed = true};
+    const int64_t useful = (int64_t)32 * 32 * 3 * 3 * 64 * 64;
+    const json_t *report = explained(conv, "auto", _i);
+    ck_assert_int_eq(figure(report, "macs"), useful);
+    ck_assert_int_le(figure(report, "executed_macs"), _i < FIRST_GPU ? useful * 5 / 4 : 2 * useful);
+}
+END_TEST
+
 START_TEST(a_weight_gradient_with_few_results_shares_its_sum_among_groups)
 {
     clconv_convolution conv = {CONVOLUTION,
@@ -329,6 +342,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_1x1_convolution_is_a_plain_matrix_product, 0, TARGET_COUNT);
     tcase_add_loop_test(tests, a_strided_transposed_convolution_multiplies_no_inserted_zeros, 0,
                         TARGET_COUNT);
+    tcase_add_loop_test(tests, a_3x3_transposed_convolution_counts_only_its_real_taps, 0, TARGET_COUNT);
     tcase_add_loop_test(tests, a_weight_gradient_with_few_results_shares_its_sum_among_groups, 0,
                         TARGET_COUNT);
     tcase_add_loop_test(tests, a_grouped_convolution_is_one_launch, 0, TARGET_COUNT);
