@@ -428,12 +428,12 @@ libtests_la_SOURCES = \
 libmock_opencl_la_SOURCES = tests/mock/driver.c tests/mock/driver.h
 libmock_opencl_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
 
-# These two hold their own copy of the runtime, to watch and to fail its allocations.
+# test-runtime holds its own copy of the runtime, to watch and to fail its allocations.
 libruntime_la_SOURCES = $(libclconvrt_la_SOURCES)
 test_runtime_LDADD = libtests.la libcompiler.la libruntime.la $(CHECK_LIBS) -lpthread
 test_runtime_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=free
 EXTRA_test_runtime_DEPENDENCIES = libmock-opencl.la
-test_out_of_memory_LDADD = $(test_runtime_LDADD)
+
 test_out_of_memory_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=arena_alloc
 
 # Installing moves libclconv aside to link it again, so it must be over before any test starts.

@@ -48,8 +48,8 @@ static clconvrt_status open_library(const char *name, struct opencl *cl, clconvr
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return report(error, CLCONVRT_DEVICE_FAILURE,
-                      "no OpenCL driver: %s. Install your GPU's driver, or pocl-opencl-icd to use the CPU; "
-                      "CLCONV_OPENCL_LIBRARY names a driver's library",
+                      "no OpenCL driver: %s. Install ocl-icd-libopencl1 with your GPU's driver, or with "
+                      "pocl-opencl-icd to use the CPU; CLCONV_OPENCL_LIBRARY names a driver's library",
                       dlerror());
     const char *missing = find_calls(library, cl);
     if (missing)

@@ -42,11 +42,13 @@ static void forget(const void *block)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
+#pragma GCC visibility push(default) /* the linker also renames what the shared libraries call */
 __typeof__(malloc) __wrap_malloc;
 __typeof__(calloc) __real_calloc, __wrap_calloc;
 __typeof__(realloc) __real_realloc, __wrap_realloc;
 __typeof__(free) __real_free, __wrap_free;
 __typeof__(arena_alloc) __real_arena_alloc, __wrap_arena_alloc;
+#pragma GCC visibility pop
 
 void *__wrap_calloc(size_t count, size_t size)
 {
