@@ -6,7 +6,6 @@
 #include "lib/tune/advisor.h"
 
 #include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* JSON holds only valid UTF-8, and a model's names may be any bytes. */
@@ -107,7 +106,6 @@ struct report {
     const struct advisor *advisor;
     bool as_json;
     json_t *root;
-    char *dumped;
 };
 
 static void require_memory(struct context *cx, bool succeeded)
@@ -143,9 +141,11 @@ static void write_report(struct context *cx, void *argument)
         print_layers(report->text, report->root);
         return;
     }
-    report->dumped = json_dumps(report->root, JSON_INDENT(2));
-    require_memory(cx, report->dumped);
-    text_printf(report->text, "%s\n", report->dumped);
+    /* Short of memory, json_dumps may return damaged text, so the buffer is ours. */
+    size_t size = json_dumpb(report->root, NULL, 0, JSON_INDENT(2));
+    char *json = NEW_ARRAY(cx, char, size + 1);
+    require_memory(cx, size && json_dumpb(report->root, json, size, JSON_INDENT(2)) == size);
+    text_printf(report->text, "%s\n", json);
 }
 
 void explain(struct text *text, clconv_compiler *compiler, bool as_json)
@@ -154,7 +154,6 @@ void explain(struct text *text, clconv_compiler *compiler, bool as_json)
     struct report report = {text, compiler->program, compilation, compiler->advisor, as_json};
     enum fault fault = context_run(text->cx, write_report, &report);
     json_decref(report.root);
-    free(report.dumped);
     if (fault)
         fail_again(text->cx);
 }
