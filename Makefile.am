@@ -455,6 +455,7 @@ check_PROGRAMS = \
 	test-endurance \
 	test-examples \
 	test-generated \
+	test-gpu-kernels \
 	test-language \
 	test-networks \
 	test-onnx-cases \
@@ -474,6 +475,7 @@ test_emitted_code_SOURCES = tests/test_emitted_code.c
 test_endurance_SOURCES = tests/test_endurance.c
 test_examples_SOURCES = tests/test_examples.c
 test_generated_SOURCES = tests/test_generated.c
+test_gpu_kernels_SOURCES = tests/test_gpu_kernels.c
 test_language_SOURCES = tests/test_language.c
 test_networks_SOURCES = tests/test_networks.c
 test_onnx_cases_SOURCES = tests/test_onnx_cases.c

@@ -34,7 +34,8 @@ static void emit_loop(struct emitter *em, struct text *out, int depth, const str
         text_line(out, depth, "for (int %s = get_local_id(0); %s < %" PRId64 "; %s += get_local_size(0)) {",
                   counter, counter, extent, counter);
     else if (em->kernel->for_gpu && !inner_loop_of(loop))
-        text_line(out, depth, "for (int %s = %s - 1; %s < %" PRId64 "; %s++) {", counter, opaque(em, 1), counter, extent, counter);
+        text_line(out, depth, "for (int %s = %s - 1; %s < %" PRId64 "; %s++) {", counter, opaque(em, 1),
+                  counter, extent, counter);
     else
         text_line(out, depth, "for (int %s = 0; %s < %" PRId64 "; %s++) {", counter, counter, extent,
                   counter);
@@ -171,7 +172,8 @@ static void emit_parameters(struct emitter *em, struct text *out, struct vars bu
                       (em->kernel->group_size > 1 && vars_has(em->kernel->group_scratch, array));
         text_printf(out, "%s\n    %s%s%s, uint %s_at", i ? "," : "", type, shared ? "" : "restrict ", name,
                     name);
-        const char *start = format(em->cx, "(size_t)%s_at * %d", name, PLAN_BLOCK / scalar_bytes(array->type));
+        const char *start =
+            format(em->cx, "(size_t)%s_at * %d", name, PLAN_BLOCK / scalar_bytes(array->type));
         table_put(&em->arguments, array, name);
         if (em->kernel->has_short_offsets)
             table_put(&em->names, array, format(em->cx, "(%s + %s)", name, start));

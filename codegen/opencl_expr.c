@@ -404,9 +404,10 @@ static const char *emit_select(struct emitter *em, struct expr *e)
     struct context *cx = em->cx;
     /* A mask is as wide as the lanes that it chooses, and the width of a half register is the device's. */
     if (is_half_register(em, e->type) && e->args.at[0]->lanes > 1)
-        return emit_expr(em, make_convert(cx, TYPE_F16,
-                                          make_select(cx, e->args.at[0], make_convert(cx, TYPE_F32, e->args.at[1]),
-                                                      make_convert(cx, TYPE_F32, e->args.at[2]))));
+        return emit_expr(
+            em, make_convert(cx, TYPE_F16,
+                             make_select(cx, e->args.at[0], make_convert(cx, TYPE_F32, e->args.at[1]),
+                                         make_convert(cx, TYPE_F32, e->args.at[2]))));
     const char *condition = emit_mask(em, e->args.at[0], e->type);
     const char *yes = emit_expr(em, e->args.at[1]);
     return narrowed(em, e, type_of(em, e),

@@ -19,8 +19,8 @@ const char *buffer_start(struct emitter *em, const struct var *array)
 /* 64-bit arithmetic takes several instructions and its result two registers, where an argument takes none. */
 const char *byte_offset(struct emitter *em, const struct var *array, struct expr *offset)
 {
-    return format(em->cx, "(%s_at * %du + (uint)%s * %du)", (const char *)table_get(&em->arguments, array), PLAN_BLOCK,
-                  emit_expr(em, offset), scalar_bytes(array->type));
+    return format(em->cx, "(%s_at * %du + (uint)%s * %du)", (const char *)table_get(&em->arguments, array),
+                  PLAN_BLOCK, emit_expr(em, offset), scalar_bytes(array->type));
 }
 
 const char *byte_address(struct emitter *em, const struct var *array, struct expr *offset)
@@ -35,8 +35,10 @@ static const char *access_macros(struct emitter *em, const struct var *array, st
                                  enum scalar type, int lanes)
 {
     struct context *cx = em->cx;
-    int alignment = alignment_of(cx, array, offset, (int)min64(MOST_ALIGNMENT, (int64_t)lanes * scalar_bytes(type)));
-    const char *vector = format(cx, "%s%s", element_type(em, type == TYPE_F16 ? TYPE_I16 : type), lane_suffix(em, lanes));
+    int alignment =
+        alignment_of(cx, array, offset, (int)min64(MOST_ALIGNMENT, (int64_t)lanes * scalar_bytes(type)));
+    const char *vector =
+        format(cx, "%s%s", element_type(em, type == TYPE_F16 ? TYPE_I16 : type), lane_suffix(em, lanes));
     const char *name = format(cx, "%s_at%d", vector, alignment);
     struct text *out = &em->helpers;
     if (!table_visit(&em->defined_helpers, name))
@@ -54,7 +56,8 @@ static const char *access_macros(struct emitter *em, const struct var *array, st
     bool in_parts = alignment < scalar_bytes(type);
     const char *part = element_type(em, in_parts ? TYPE_I8 : type == TYPE_F16 ? TYPE_I16 : type);
     int parts = in_parts ? lanes * scalar_bytes(type) : lanes;
-    text_line(out, 0, "#define load_%s(at) as_%s(vload%d(0, (const global %s *)(at)))", name, vector, parts, part);
+    text_line(out, 0, "#define load_%s(at) as_%s(vload%d(0, (const global %s *)(at)))", name, vector, parts,
+              part);
     text_line(out, 0, "#define store_%s(value, at) vstore%d(value, 0, (global %s *)(at))", name, parts, part);
     text_line(out, 0, "#endif\n");
     return name;
@@ -63,10 +66,12 @@ static const char *access_macros(struct emitter *em, const struct var *array, st
 const char *load_at(struct emitter *em, const struct expr *load, const char *address)
 {
     struct expr *offset = load->args.at[LOAD_OFFSET];
-    if (load->lanes == 1 && alignment_of(em->cx, load->var, offset, MOST_ALIGNMENT) >= scalar_bytes(load->type))
+    if (load->lanes == 1 &&
+        alignment_of(em->cx, load->var, offset, MOST_ALIGNMENT) >= scalar_bytes(load->type))
         return format(em->cx, "(*(const global %s *)%s)",
                       element_type(em, load->type == TYPE_F16 ? TYPE_I16 : load->type), address);
-    return format(em->cx, "load_%s(%s)", access_macros(em, load->var, offset, load->type, load->lanes), address);
+    return format(em->cx, "load_%s(%s)", access_macros(em, load->var, offset, load->type, load->lanes),
+                  address);
 }
 
 const char *store_vector(struct emitter *em, const struct var *array, struct expr *offset, int lanes,
@@ -76,7 +81,8 @@ const char *store_vector(struct emitter *em, const struct var *array, struct exp
     if (lanes == 1)
         return format(em->cx, "*(global %s *)%s = %s",
                       element_type(em, array->type == TYPE_F16 ? TYPE_I16 : array->type), address, value);
-    return format(em->cx, "store_%s(%s, %s)", access_macros(em, array, offset, array->type, lanes), value, address);
+    return format(em->cx, "store_%s(%s, %s)", access_macros(em, array, offset, array->type, lanes), value,
+                  address);
 }
 
 /* Mesa unrolls every loop that it knows to be short, whatever a pragma says, until it spills; and it builds

@@ -31,7 +31,8 @@ struct walk {
 };
 
 /* False unless the load's address depends on what happens in the loops through their counters alone. */
-static bool find_strides(const struct emitter *em, const struct walk *walk, const struct expr *load, int64_t *strides)
+static bool find_strides(const struct emitter *em, const struct walk *walk, const struct expr *load,
+                         int64_t *strides)
 {
     struct expr *offset = load->args.at[LOAD_OFFSET];
     if (!is_gpu_buffer(em, load->var) || expr_uses_any(offset, walk->inside))
@@ -89,9 +90,11 @@ static bool add_load(const struct emitter *em, struct walk *walk, struct expr *l
     struct context *cx = em->cx;
     struct stream found = {load};
     bool guarded = load->args.count > 1;
-    if (!find_strides(em, walk, load, found.strides) || (guarded && !chooses_start(em, walk, load, found.strides)))
+    if (!find_strides(em, walk, load, found.strides) ||
+        (guarded && !chooses_start(em, walk, load, found.strides)))
         return false;
-    const struct expr *kin = moved_back(cx, load, constant_in(cx, guarded ? load->args.at[LOAD_FALLBACK] : load));
+    const struct expr *kin =
+        moved_back(cx, load, constant_in(cx, guarded ? load->args.at[LOAD_FALLBACK] : load));
     struct stream *stream = table_get(&walk->stream_of, kin);
     /* An offset has no sign, so nothing may lie before a padded stream's pointer. */
     if (stream && constant_in(cx, load) < constant_in(cx, stream->load))
@@ -144,10 +147,12 @@ static struct walk *plan_walk(const struct emitter *em, const struct step *outer
     EACH (step, step, all)
         if (step->kind != STEP_LOOP)
             PUSH(cx, walk->inside, step->var);
-    return add_loads(em, walk, walk->loops.at[walk->loops.count - 1]->body) || walk->loops.count == 1 ? walk : NULL;
+    return add_loads(em, walk, walk->loops.at[walk->loops.count - 1]->body) || walk->loops.count == 1 ? walk
+                                                                                                      : NULL;
 }
 
-static void declare_offset(struct emitter *em, struct text *out, int depth, struct stream *stream, const char *start)
+static void declare_offset(struct emitter *em, struct text *out, int depth, struct stream *stream,
+                           const char *start)
 {
     stream->offset = format(em->cx, "at%d", em->name_count++);
     stream->owns_offset = true;
@@ -158,7 +163,8 @@ static void begin_plain(struct emitter *em, struct text *out, int depth, struct 
 {
     const struct var *array = stream->load->var;
     stream->pointer = buffer_start(em, array);
-    declare_offset(em, out, depth, stream, byte_offset(em, array, first_offset(em->cx, em->walk, stream->load)));
+    declare_offset(em, out, depth, stream,
+                   byte_offset(em, array, first_offset(em->cx, em->walk, stream->load)));
 }
 
 static void begin_padded(struct emitter *em, struct text *out, int depth, struct stream *stream)
@@ -171,7 +177,8 @@ static void begin_padded(struct emitter *em, struct text *out, int depth, struct
     stream->pointer = format(cx, "p%d", em->name_count++);
     text_line(out, depth, "const global char *%s = %s ? %s : %s;", stream->pointer, guard, inside, outside);
     EACH (stream, other, em->walk->streams)
-        if (other->offset && other->load->args.count > 1 && !memcmp(other->strides, stream->strides, sizeof other->strides))
+        if (other->offset && other->load->args.count > 1 &&
+            !memcmp(other->strides, stream->strides, sizeof other->strides))
             stream->offset = other->offset;
     if (!stream->offset)
         declare_offset(em, out, depth, stream, "0");

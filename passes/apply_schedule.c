@@ -73,7 +73,8 @@ static void unroll_folds(struct application *a, struct stmt *reduce, int count, 
     int end = reduce->folded.count - (dot_width_of(reduce) > 1);
     if (copies > 1) {
         struct var *axis = reduce->folded.at[end - count - 1];
-        text_printf(&a->list, "%ssplit %s %d", a->list.size ? "; " : "", identifier_from(a->cx, axis->name), copies);
+        text_printf(&a->list, "%ssplit %s %d", a->list.size ? "; " : "", identifier_from(a->cx, axis->name),
+                    copies);
         split_axis(a->cx, reduce, axis, copies);
         end++;
         count++;

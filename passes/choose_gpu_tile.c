@@ -1,5 +1,6 @@
 /* Picks a GPU's register tile by counting the instructions and the 32-bit registers of one work-item. Its
- * arithmetic is scalar, so vectors matter only as loads: one of up to 128 bits costs the same as any other. */
+ * arithmetic is scalar, so vectors matter only as loads: one of up to 128 bits costs the same as any other.
+ */
 #include "passes/schedule.h"
 
 #include "passes/gpu_costs.h"
@@ -12,6 +13,7 @@ enum {
     WORD_BYTES = 4,
     POINTER_WORDS = 2,
     BORDER_WORDS = 4,
+    CARRY_WORDS = 2,
     MOST_COPIES = 8,
     MOST_FOLD_COPIES = 16,
     MOST_OPERATIONS = 256, /* in one loop body, which has to stay in the instruction cache */
@@ -33,6 +35,7 @@ struct search {
     struct schedule trial;
     const struct var *lane; /* NULL for scalar code */
     struct sweeps tile;     /* with the lanes */
+    bool has_wide_epilogue;
 };
 
 /* One round of a site's innermost loop. */
@@ -62,8 +65,9 @@ static bool gets_packed(const struct search *s, const struct site *site, const s
 {
     int64_t stride = s->lane ? stride_of(access, s->lane) : 0;
     int64_t executions = saturating_mul(point_count(s->survey->stmt->axes), point_count(site->loops));
-    return is_packable(access) && (access->array->constant || (stride && stride != 1 &&
-                                                               is_worth_packing(whole_footprint(access), executions)));
+    return is_packable(access) &&
+           (access->array->constant ||
+            (stride && stride != 1 && is_worth_packing(whole_footprint(access), executions)));
 }
 
 static bool continues_run(const struct access *access, struct sweep sweep, int64_t span)
@@ -78,11 +82,13 @@ static struct runs runs_of(const struct search *s, const struct site *site, cons
     int64_t span = access->read ? dot_width_of(site->stmt) : 1;
     if (gets_packed(s, site, access)) {
         int64_t in_tile = footprint(access, &s->tile);
-        int bytes = scalar_bytes(access->operand ? before_widening(access->operand)->type : access->array->type);
+        int bytes =
+            scalar_bytes(access->operand ? before_widening(access->operand)->type : access->array->type);
         return (struct runs){ceil_div(footprint(access, &sweeps), in_tile), in_tile * span * bytes,
- gcd(GPU_LOAD_BYTES, in_tile * span * bytes)};
+                             gcd(GPU_LOAD_BYTES, in_tile * span * bytes)};
     }
-    int64_t spacings[2 * MAX_AXES]; /* between the values of each axis at which runs start; 0 if only one does */
+    int64_t
+        spacings[2 * MAX_AXES]; /* between the values of each axis at which runs start; 0 if only one does */
     for (int i = 0; i < access->axes.count; i++)
         spacings[i] = 1;
     for (int i = 0; i < sweeps.count; i++) {
@@ -95,14 +101,17 @@ static struct runs runs_of(const struct search *s, const struct site *site, cons
         span += llabs(stride_of(access, sweep.axis)) * sweep.step * (sweep.count - 1);
         int64_t *spacing = &spacings[vars_find(access->axes, sweep.axis)];
         int64_t covered = sweep.step * sweep.count;
-        *spacing = covered == extent_of(sweep.axis) ? 0 : extent_of(sweep.axis) % covered ? *spacing : covered;
+        *spacing = covered == extent_of(sweep.axis)  ? 0
+                   : extent_of(sweep.axis) % covered ? *spacing
+                                                     : covered;
         sweeps.at[i] = sweeps.at[--sweeps.count];
         i = -1;
     }
     int bytes = scalar_bytes(access->array->type);
     int64_t alignment = GPU_LOAD_BYTES;
     for (int i = 0; i < access->axes.count; i++)
-        alignment = gcd(alignment, (access->strides[i] == IRREGULAR ? 1 : access->strides[i]) * spacings[i] * bytes);
+        alignment =
+            gcd(alignment, (access->strides[i] == IRREGULAR ? 1 : access->strides[i]) * spacings[i] * bytes);
     return (struct runs){footprint(access, &sweeps), span * bytes, alignment};
 }
 
@@ -113,7 +122,8 @@ static int64_t words_of(struct runs runs)
 
 static bool is_walked(const struct round *round, const struct access *access)
 {
-    return round->loop && stride_of(access, round->loop) != IRREGULAR && !expr_uses(access->guard, round->loop);
+    return round->loop && stride_of(access, round->loop) != IRREGULAR &&
+           !expr_uses(access->guard, round->loop);
 }
 
 /* As in a depthwise layer. The data then streams through the registers, and the weights wait in them. */
@@ -155,9 +165,28 @@ static bool fits_registers(const struct search *s, const struct round *round)
         bytes += max64(WORD_BYTES, scalar_bytes(result->type));
     int64_t words = points_of(&s->tile) * bytes / WORD_BYTES;
     words += round->site->loops.count + s->tile.count; /* counters, and the tile's position */
+    words += round->in_halves ? CARRY_WORDS : 0;
     EACH (access, access, round->site->accesses)
         words += operand_words(s, round, access);
     return words * WORD_BYTES <= (int64_t)target->registers * target->vector_bytes;
+}
+
+/* After the loops, each constant that several points share waits in registers beside the sums. So does what
+ * is derived from it, which is much where the arithmetic has 64 bits, as in a requantisation. */
+static bool epilogue_fits(const struct search *s)
+{
+    enum { WORDS_FOR_WIDE_CHANNEL = 10, WORDS_FOR_WIDE_OPERAND = 4 };
+    const struct target *target = &s->options->target;
+    int64_t channels = 0;
+    int64_t words = points_of(&s->tile);
+    EACH (access, access, s->survey->sites.at[0]->accesses)
+        if (access->array->constant)
+            channels = max64(channels, footprint(access, &s->tile));
+        else if (access->read)
+            words += WORDS_FOR_WIDE_OPERAND;
+    words += max64(channels, 2) * WORDS_FOR_WIDE_CHANNEL;
+    return !s->has_wide_epilogue || points_of(&s->tile) == 1 ||
+           words * WORD_BYTES <= (int64_t)target->registers * target->vector_bytes;
 }
 
 static struct round round_of(const struct search *s, const struct site *site)
@@ -173,14 +202,16 @@ static struct round round_of(const struct search *s, const struct site *site)
     return round;
 }
 
-static double access_instructions(const struct search *s, const struct round *round, const struct access *access)
+static double access_instructions(const struct search *s, const struct round *round,
+                                  const struct access *access)
 {
     struct runs runs = runs_of(s, round->site, access, round->body);
     bool is_packed = gets_packed(s, round->site, access);
     double each = LOAD;
     if (!is_walked(round, access))
         each += ADDRESS + (is_packed || is_value(access->guard, 1) ? 0 : GUARD);
-    int operations = is_packed ? 0 : access->operations - (access->operand && is_widened_half(access->operand));
+    int operations =
+        is_packed ? 0 : access->operations - (access->operand && is_widened_half(access->operand));
     return (double)(runs.rows * ceil_div(runs.bytes, runs.alignment)) * each +
            (double)footprint(access, &round->body) * fmax(0, operations);
 }
@@ -222,8 +253,8 @@ static bool try_trial(struct search *s, double tiles)
         instructions += site_instructions(s, site, &code);
     /* Large tiles leave too few items to hide the latency of loads. */
     double all = instructions * (tiles + (double)s->trial.items - 1) + packing_instructions(s);
-    s->trial.cycles = all * (1 + code * PER_INSTRUCTION_OF_CODE) /
-                      (double)max64(1, s->options->target.fmas_per_cycle);
+    s->trial.cycles =
+        all * (1 + code * PER_INSTRUCTION_OF_CODE) / (double)max64(1, s->options->target.fmas_per_cycle);
     offer(s->menu, 0, s->trial.cycles, &s->trial);
     return !isinf(instructions);
 }
@@ -259,7 +290,8 @@ static void try_tile(struct search *s)
         add_sweep(&s->tile, axes.at[i], cut.unroll, cut.lanes);
         tiles *= (double)ceil_div(ceil_div(extent_of(axes.at[i]), cut.lanes), cut.unroll);
     }
-    try_folds(s, tiles);
+    if (epilogue_fits(s))
+        try_folds(s, tiles);
 }
 
 /* Tries every way to unroll at most `spare` more axes, from position `first` on. */
@@ -282,6 +314,9 @@ void offer_gpu_tiles(struct menu *menu, const struct survey *survey, const struc
     const struct options *options = &menu->c->options;
     struct vars axes = survey->stmt->axes;
     struct search s = {options, survey, menu, *schedule};
+    struct exprs nodes = expr_nodes(menu->c->cx, survey->stmt->values);
+    EACH (expr, e, nodes)
+        s.has_wide_epilogue = s.has_wide_epilogue || e->type == TYPE_I64;
     int first = (int)max64(survey->pinned, axes.count - MOST_TILED_AXES);
     /* Without a sum there is nothing to reuse. */
     int spare = survey->hottest->loops.count ? 2 : 0;

@@ -1,5 +1,5 @@
-/* Adds up products of halves in packed half arithmetic, a few at a time, and carries each few into the f32 sum.
- * A loop that has too many is cut into two. Needs: `lower-precision`. Runs before `vectorise`. */
+/* Adds up products of halves in packed half arithmetic, a few at a time, and carries each few into the f32
+ * sum. A loop that has too many is cut into two. Needs: `lower-precision`. Runs before `vectorise`. */
 #include "passes/passes.h"
 
 #include "ir/linear.h"
@@ -65,7 +65,8 @@ static struct steps with_carry(struct narrower *n, struct steps steps)
         const struct expr *term = term_of(step);
         if (!term)
             continue;
-        struct expr *product = make_binary(cx, OP_MUL, term->args.at[0]->args.at[0], term->args.at[1]->args.at[0]);
+        struct expr *product =
+            make_binary(cx, OP_MUL, term->args.at[0]->args.at[0], term->args.at[1]->args.at[0]);
         step->var = table_get(&parts, step->var);
         step->args = one_expr(cx, make_binary(cx, OP_ADD, make_var(cx, step->var), product));
     }

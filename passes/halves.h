@@ -1,4 +1,5 @@
-/* How `lower-precision` marks a product that may be taken in half precision: both factors are halves, widened.
+/* How `lower-precision` marks a product that may be taken in half precision: both factors are halves,
+ * widened.
  */
 #ifndef PASSES_HALVES_H
 #define PASSES_HALVES_H

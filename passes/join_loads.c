@@ -85,15 +85,17 @@ static int join_first(struct rewriter *rewriter, const struct load *loads, int c
     while (lanes > reach)
         lanes /= 2;
     int taken = 0;
-    while (taken < count && loads[taken].kin == loads[0].kin && (loads[taken].first - loads[0].first) % unit == 0 &&
+    while (taken < count && loads[taken].kin == loads[0].kin &&
+           (loads[taken].first - loads[0].first) % unit == 0 &&
            loads[taken].end <= loads[0].first + (int64_t)lanes * unit)
         taken++;
     for (int i = 0; i < taken && taken > 1; i++) {
         int sources[MAX_LANES];
         for (int lane = 0; lane < loads[i].e->lanes; lane++)
             sources[lane] = (int)(loads[i].first - loads[0].first) / unit + lane;
-        bind_expr(rewriter, loads[i].e,
-                  make_swizzle(cx, load_like(cx, e, e->args.at[LOAD_OFFSET], lanes), loads[i].e->lanes, sources));
+        bind_expr(
+            rewriter, loads[i].e,
+            make_swizzle(cx, load_like(cx, e, e->args.at[LOAD_OFFSET], lanes), loads[i].e->lanes, sources));
     }
     return taken ? taken : 1;
 }

@@ -269,8 +269,8 @@ struct kernel *lower_kernel(struct compilation *c, const struct stmt *stmt, cons
 {
     struct context *cx = c->cx;
     struct kernel *kernel = NEW(cx, struct kernel);
-    *kernel =
-        (struct kernel){stmt, .atomics = "none", .for_gpu = !is_cpu(&c->options.target), .streams = writes_stream(cx, &c->options.target, stmt)};
+    *kernel = (struct kernel){stmt, .atomics = "none", .for_gpu = !is_cpu(&c->options.target),
+                              .streams = writes_stream(cx, &c->options.target, stmt)};
     struct lowering l = {cx, &c->options.target, kernel, c};
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     rewriter.visit = lower_read;

@@ -38,7 +38,8 @@ static struct expr *product_in(const struct stmt *stmt)
     struct expr *e = stmt->values.at[0];
     while (is_op(e, OP_SELECT))
         e = e->args.at[1];
-    return is_op(e, OP_MUL) && e->type == TYPE_F32 && !share_an_array(e->args.at[0], e->args.at[1]) ? e : NULL;
+    return is_op(e, OP_MUL) && e->type == TYPE_F32 && !share_an_array(e->args.at[0], e->args.at[1]) ? e
+                                                                                                    : NULL;
 }
 
 static struct stmts weighted_sums(struct context *cx, struct stmt *layer)
@@ -61,8 +62,9 @@ static struct table find_chains(struct context *cx, const struct program *progra
         struct chain *earlier = stmt->base ? table_get(&chains, stmt->base) : NULL;
         struct chain *chain = earlier ? earlier : NEW(cx, struct chain);
         struct var *result = stmt->results.at[0];
-        chain->fixed = chain->fixed || (stmt->base && !earlier) || stmt->combiner || stmt->results.count > 1 ||
-                       result->type != TYPE_F32 || result->constant || vars_has(program->outputs, result);
+        chain->fixed = chain->fixed || (stmt->base && !earlier) || stmt->combiner ||
+                       stmt->results.count > 1 || result->type != TYPE_F32 || result->constant ||
+                       vars_has(program->outputs, result);
         table_put(&chains, result, chain);
         struct stmts sums = weighted_sums(cx, stmt);
         chain->wanted = chain->wanted || sums.count;

@@ -79,6 +79,19 @@ static bool is_gathered_often(const struct packer *p, struct expr *e)
            is_worth_packing(packed, point_count(p->loops));
 }
 
+/* The values of a literal are at hand, so a read of one can have a narrower interval than its type. */
+static struct interval range_of(const struct expr *e)
+{
+    if (e->kind != EXPR_READ || e->var->kind != VAR_LITERAL || !is_integer(e->type) || read_fallback(e))
+        return e->range;
+    struct interval range = {INT64_MAX, INT64_MIN};
+    for (int64_t i = 0; i < shape_elements(e->var->shape); i++) {
+        int64_t value = load_number(e->type, e->var->data, i).i;
+        range = (struct interval){min64(range.lo, value), max64(range.hi, value)};
+    }
+    return range;
+}
+
 static void pack(struct packer *p, struct expr *e, enum scalar stored, bool constant)
 {
     struct context *cx = p->c->cx;
@@ -94,7 +107,7 @@ static void pack(struct packer *p, struct expr *e, enum scalar stored, bool cons
     struct stmt *packing = new_map(cx, name, own, (struct stmts){0},
                                    one_expr(cx, make_convert(cx, stored, rewrite_expr(&cloner, e))));
     packing->results.at[0]->constant = constant;
-    packing->results.at[0]->range = e->range;
+    packing->results.at[0]->range = is_cpu(&p->c->options.target) ? e->range : range_of(e);
     if (!constant)
         schedule_launch(p->c, packing);
     PUSH(cx, *p->packings, packing);

@@ -104,7 +104,8 @@ static int64_t pack_arena(struct context *cx, struct tenants tenants, int64_t ca
     return least;
 }
 
-/* Where there are several inputs, what is prepared from one may move to a buffer in which nothing overlaps. */
+/* Where there are several inputs, what is prepared from one may move to a buffer in which nothing overlaps.
+ */
 static int64_t largest_buffer(const struct module *module, struct tenants tenants)
 {
     int inputs = 0;

@@ -10,9 +10,9 @@ enum { MOST_PADDING_BYTES = 1 << 16 };
 
 struct redirector {
     struct context *cx;
-    struct table rows; /* for each value and type */
+    struct table rows;  /* for each value and type */
     struct exprs nodes; /* in the innermost loop */
-    struct vars loops; /* those around the loads, innermost first, as far out as each holds no other */
+    struct vars loops;  /* those around the loads, innermost first, as far out as each holds no other */
 };
 
 static struct var *padding_row(struct redirector *r, const struct expr *load, int64_t elements)
@@ -38,8 +38,8 @@ static struct var *padding_row(struct redirector *r, const struct expr *load, in
     return row;
 }
 
-/* How far the load is ahead of the others under its guard. Where the padding keeps these distances, one pointer
- * serves them all. */
+/* How far the load is ahead of the others under its guard. Where the padding keeps these distances, one
+ * pointer serves them all. */
 static int64_t lead_of(const struct redirector *r, const struct expr *load, int64_t stride)
 {
     int64_t own;
@@ -52,15 +52,17 @@ static int64_t lead_of(const struct redirector *r, const struct expr *load, int6
             split_constant(r->cx, e->args.at[LOAD_OFFSET], &constant) == base)
             lowest = min64(lowest, constant);
     }
-    return (own - lowest) * scalar_bytes(load->var->type) <= MOST_PADDING_BYTES ? own - lowest : floor_mod(own, stride);
+    return (own - lowest) * scalar_bytes(load->var->type) <= MOST_PADDING_BYTES ? own - lowest
+                                                                                : floor_mod(own, stride);
 }
 
 static struct expr *redirect(struct rewriter *rewriter, struct expr *e)
 {
     struct redirector *r = rewriter->data;
     struct context *cx = r->cx;
-    if (e->kind != EXPR_LOAD || e->args.count == 1 || e->var->memory != MEMORY_GLOBAL || e->type == TYPE_BOOL ||
-        e->args.at[LOAD_FALLBACK]->kind != EXPR_CONST || !is_index_math(e->args.at[LOAD_GUARD]))
+    if (e->kind != EXPR_LOAD || e->args.count == 1 || e->var->memory != MEMORY_GLOBAL ||
+        e->type == TYPE_BOOL || e->args.at[LOAD_FALLBACK]->kind != EXPR_CONST ||
+        !is_index_math(e->args.at[LOAD_GUARD]))
         return e;
     int unit = scalar_bytes(e->type) / scalar_bytes(e->var->type);
     struct linear walked = {0};
@@ -82,7 +84,8 @@ static struct expr *redirect(struct rewriter *rewriter, struct expr *e)
         return e;
     struct expr *padding =
         make_load_as(cx, e->type, padding_row(r, e, elements), e->lanes, linear_expr(cx, walked), NULL, NULL);
-    return make_load_as(cx, e->type, e->var, e->lanes, e->args.at[LOAD_OFFSET], e->args.at[LOAD_GUARD], padding);
+    return make_load_as(cx, e->type, e->var, e->lanes, e->args.at[LOAD_OFFSET], e->args.at[LOAD_GUARD],
+                        padding);
 }
 
 static void redirect_in(struct redirector *r, struct steps steps, struct vars outer_loops)

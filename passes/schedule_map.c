@@ -62,7 +62,8 @@ static const struct part {
 
 static int64_t items_at(const struct target *target, enum level level)
 {
-    return level == LEVEL_ITEM ? 1 : (int64_t)target->group_size * (level == LEVEL_GRID ? 2 * target->cores : 1);
+    return level == LEVEL_ITEM ? 1
+                               : (int64_t)target->group_size * (level == LEVEL_GRID ? 2 * target->cores : 1);
 }
 
 void schedule_map(struct compilation *c, struct stmt *map, enum level level)

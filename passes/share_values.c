@@ -32,7 +32,8 @@ struct sharer {
     struct table homes;   /* the block in which an index is defined */
     struct table written; /* when a register or array last changed */
     int64_t now;
-    bool for_gpu; /* guards and padding stay in place, where the OpenCL writer can see that a loop keeps them */
+    bool for_gpu; /* guards and padding stay in place, where the OpenCL writer can see that a loop keeps them
+                   */
 };
 
 static void count_references(struct table *references, struct exprs exprs)
@@ -99,7 +100,8 @@ static bool is_plain_remainder(const struct expr *e)
 /* As the rows of `redirect-padding` are. */
 static bool is_plain_literal(const struct expr *e)
 {
-    return e->kind == EXPR_LOAD && e->var->kind == VAR_LITERAL && e->args.count == 1 && e->depth < DEEPEST_GUARD;
+    return e->kind == EXPR_LOAD && e->var->kind == VAR_LITERAL && e->args.count == 1 &&
+           e->depth < DEEPEST_GUARD;
 }
 
 static struct expr *share(struct sharer *s, struct expr *e);
@@ -123,7 +125,8 @@ static struct expr *share(struct sharer *s, struct expr *e)
     pattern.simplified = NULL;
     pattern.args = (struct exprs){0};
     for (int i = 0; i < e->args.count; i++) {
-        bool stays = s->for_gpu && i == LOAD_FALLBACK && e->kind == EXPR_LOAD && is_plain_literal(e->args.at[i]);
+        bool stays =
+            s->for_gpu && i == LOAD_FALLBACK && e->kind == EXPR_LOAD && is_plain_literal(e->args.at[i]);
         PUSH(s->cx, pattern.args, stays ? e->args.at[i] : share(s, e->args.at[i]));
     }
     value = intern_expr(s->cx, pattern);

@@ -1,6 +1,6 @@
-/* Cuts a launch that would keep a GPU busy for long into several, each for a range of its groups. Drivers kill
- * a job that runs too long: Panfrost after 500 ms. The pieces read their first group from a constant, so they
- * share one function. Needs: finished kernels. */
+/* Cuts a launch that would keep a GPU busy for long into several, each for a range of its groups. Drivers
+ * kill a job that runs too long: Panfrost after 500 ms. The pieces read their first group from a constant, so
+ * they share one function. Needs: finished kernels. */
 #include "passes/passes.h"
 
 /* 100 ms at 600 MHz, for a kernel that keeps a third of the arithmetic units busy. */
@@ -51,13 +51,16 @@ void pass_split_launches(struct compilation *c)
         return;
     struct kernels kernels = {0};
     EACH (kernel, kernel, c->module.kernels) {
-        double cycles_per_group = (operations_in(cx, kernel->body) + 1) / target->fmas_per_cycle / target->cores;
-        int64_t most = max64((int64_t)(MOST_CYCLES / cycles_per_group), (int64_t)LEAST_GROUPS_PER_CORE * target->cores);
+        double cycles_per_group =
+            (operations_in(cx, kernel->body) + 1) / target->fmas_per_cycle / target->cores;
+        int64_t most =
+            max64((int64_t)(MOST_CYCLES / cycles_per_group), (int64_t)LEAST_GROUPS_PER_CORE * target->cores);
         int64_t pieces = min64(ceil_div(kernel->groups, most), MOST_PIECES);
         int64_t each = ceil_div(kernel->groups, pieces);
         for (int64_t first = 0; first < kernel->groups; first += each)
             PUSH(cx, kernels,
-                 pieces == 1 ? kernel : piece_of(cx, kernel, (int32_t)first, min64(each, kernel->groups - first)));
+                 pieces == 1 ? kernel
+                             : piece_of(cx, kernel, (int32_t)first, min64(each, kernel->groups - first)));
     }
     c->module.kernels = kernels;
 }

@@ -8,7 +8,8 @@
 #define KIB ((int64_t)1024)
 
 static const struct target profiles[] = {
-    /* name, cores, vector bytes, registers, group size, most groups, cache, local memory, dot product, FMAs */
+    /* name, cores, vector bytes, registers, group size, most groups, cache, local memory, dot product, FMAs
+     */
     {"cpu-avx512-vnni", 4, 64, 32, 1, 16, 1024 * KIB, 256 * KIB, DOT_X86_VNNI},
     {"cpu-avx512", 4, 64, 32, 1, 16, 1024 * KIB, 256 * KIB, DOT_X86_PAIRS},
     {"cpu-avx2", 4, 32, 16, 1, 16, 512 * KIB, 128 * KIB, DOT_X86_PAIRS},

@@ -8,11 +8,19 @@
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Config/llvm-config.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+/* From release 18, the bare name also asks for a self-test, which aborts if a second round would gain. */
+#if LLVM_VERSION_MAJOR >= 18
+#define COMBINE "instcombine<no-verify-fixpoint>"
+#else
+#define COMBINE "instcombine"
+#endif
+
 /* Just enough to keep sums in registers and addresses out of inner loops. */
-#define OPTIMISATIONS "function(sroa,instcombine,simplifycfg,loop-mssa(licm))"
+#define OPTIMISATIONS "function(sroa," COMBINE ",simplifycfg,loop-mssa(licm))"
 
 /* Everything that `release` must free, however the work ends. */
 struct job {
@@ -48,8 +56,13 @@ static void require_success(struct context *cx, LLVMErrorRef error)
 
 static void translate(struct context *cx, struct job *job)
 {
+#if LLVM_VERSION_MAJOR >= 21
+    LLVMContextRef context = LLVMContextCreate();
+    job->shared_context = LLVMOrcCreateNewThreadSafeContextFromLLVMContext(context);
+#else
     job->shared_context = LLVMOrcCreateNewThreadSafeContext();
     LLVMContextRef context = LLVMOrcThreadSafeContextGetContext(job->shared_context);
+#endif
     job->translator = (struct translator){cx,
                                           context,
                                           LLVMModuleCreateWithNameInContext("reference", context),

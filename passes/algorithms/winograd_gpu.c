@@ -7,7 +7,8 @@
 static const double PER_PRODUCT = 1.4;
 static const double PER_TRANSFORMED_VALUE = 20;
 
-static double cycles_of(const struct target *target, const struct product *product, double instructions, double values)
+static double cycles_of(const struct target *target, const struct product *product, double instructions,
+                        double values)
 {
     double traffic = traffic_instructions(target, values * scalar_bytes(product->data->type));
     return (instructions + traffic) * (double)point_count(product->shared) / target->cores /
