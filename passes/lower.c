@@ -243,12 +243,33 @@ static int group_size_for(const struct lowering *l, int64_t items)
     return forced ? l->target->group_size : (int)min64(l->target->group_size, max64(1, items));
 }
 
+static const char *describe_group(struct context *cx, const struct stmt *stmt, const void *choice)
+{
+    (void)stmt;
+    return format(cx, "%d items", *(const int *)choice);
+}
+
+/* Where items share nothing, any size is right, and only a measurement tells which is fastest. */
+static int free_group_size(const struct lowering *l, const struct stmt *stmt, int64_t items)
+{
+    enum { LEAST = 8, MOST = 128 };
+    struct compilation *c = l->compilation;
+    int usual = group_size_for(l, items);
+    const int sizes[] = {usual, usual / 2, usual * 2, usual / 4};
+    c->layer = layer_of(c->layers, stmt);
+    struct menu *menu = new_menu(c, sizeof usual, !c->options.group_size);
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        if (!i || (sizes[i] >= LEAST && sizes[i] <= min64(MOST, items)))
+            offer(menu, 0, 1 + i, &sizes[i]);
+    return *(const int *)take_choice(menu, "group", stmt, describe_group);
+}
+
 /* Items that share nothing are dealt out to groups in order. */
 static struct step *lower_items(struct lowering *l, const struct nest *nest, struct points points,
                                 int64_t items)
 {
     struct context *cx = l->cx;
-    l->kernel->group_size = group_size_for(l, items);
+    l->kernel->group_size = free_group_size(l, nest->stmt, items);
     struct var *group = new_axis(cx, "group", ceil_div(items, l->kernel->group_size), ROLE_GROUP);
     struct var *item = new_axis(cx, "item", l->kernel->group_size, ROLE_ITEM);
     struct vars both = {(struct var *[]){group, item}, 2};
