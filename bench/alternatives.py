@@ -6,9 +6,11 @@ library has against the plain direct one.
 """
 
 import argparse
+import os
 import statistics
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 from layer_sources import source_of
 from layer_tables import TABLES
@@ -42,6 +44,9 @@ def time_once(source: str, algorithm: str) -> float:
 
 
 def time_in_turn(candidates: list[tuple[str, str]], rounds: int) -> list[float]:
+    """The driver builds them first, several at once."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(time_once, *zip(*candidates, strict=True)))
     times = [[time_once(*candidate) for candidate in candidates] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
 

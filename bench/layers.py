@@ -11,6 +11,8 @@ import re
 import statistics
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,32 +35,40 @@ def time_peer(layer: Layer) -> Any:
     return report_of([str(TOP / "build" / "onednn-conv"), layer.kind, *map(str, words)], OMP_PROC_BIND="true")
 
 
-def time_layer(layer: Layer, options: argparse.Namespace) -> float | None:
+def paired_ratio(rounds: list[tuple[Any, Any]], key: str) -> float:
+    """The peer's time over ours. Neighbours in time share the machine's noise, so each round gives its own."""
+    return float(statistics.median(peer[key] / ours[key] for ours, peer in rounds))
+
+
+def prepare(layer: Layer, path: Path, options: argparse.Namespace) -> list[str]:
+    """Has the driver build the layer. Returns the arguments that name it."""
+    path.write_text(source_of(layer))
+    arguments = [str(path), "--algorithm", options.algorithm, "--target", options.target]
+    arguments += ["--tuning", options.tuning] if options.tuning else []
+    command = ["check"] if options.check else ["bench", "--json"]
+    subprocess.run([CLCONVC, *command, *arguments], check=True, stdout=subprocess.DEVNULL)
+    return arguments
+
+
+def time_layer(layer: Layer, arguments: list[str], count: int) -> float | None:
     """Prints the layer's row. Returns its ratio, unless oneDNN fell back to its reference code."""
-    with tempfile.NamedTemporaryFile("w", suffix=".seg") as source:
-        print(source_of(layer), file=source, flush=True)
-        arguments = [source.name, "--algorithm", options.algorithm, "--target", options.target]
-        if options.check:
-            subprocess.run([CLCONVC, "check", *arguments], check=True, stdout=subprocess.DEVNULL)
-        rounds = [
-            (report_of([CLCONVC, "bench", "--json", *arguments]), time_peer(layer))
-            for _ in range(options.rounds)
-        ]
+    rounds = [(report_of([CLCONVC, "bench", "--json", *arguments]), time_peer(layer)) for _ in range(count)]
     ours, theirs = (statistics.median(pair[side]["pipelined_ms"] for pair in rounds) for side in (0, 1))
     speed = 2e-6 * rounds[0][0]["macs"] / ours
+    ratio = paired_ratio(rounds, "pipelined_ms")
     implementation = rounds[0][1]["implementation"]
-    print(
-        f"{layer!s:44} {ours:8.4f} {speed:7.0f} {theirs:9.4f} {theirs / ours:6.2f}  {implementation}",
-        flush=True,
-    )
-    return None if implementation.startswith("ref") else float(theirs / ours)
+    print(f"{layer!s:44} {ours:8.4f} {speed:7.0f} {theirs:9.4f} {ratio:6.2f}  {implementation}", flush=True)
+    return None if implementation.startswith("ref") else ratio
 
 
 def time_table(name: str, options: argparse.Namespace) -> None:
     print(f"\n{name:44} {'ours, ms':>8} {'GOP/s':>7} {'peer, ms':>9} {'ratio':>6}  oneDNN's implementation")
     layers = [layer for layer in TABLES[name] if re.search(options.only, str(layer))]
-    ratios = [ratio for layer in layers if (ratio := time_layer(layer, options))]
-    if ratios:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        paths = [Path(folder, f"layer{i}.seg") for i in range(len(layers))]
+        built = list(pool.map(partial(prepare, options=options), layers, paths))
+        timed = [time_layer(*pair, options.rounds) for pair in zip(layers, built, strict=True)]
+    if ratios := [ratio for ratio in timed if ratio]:
         mean = statistics.geometric_mean(ratios)
         print(
             f"{name}: geometric mean {mean:.2f} over {len(ratios)} layers, {min(ratios):.2f} to {max(ratios):.2f}"
@@ -70,6 +80,7 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", default=["networks"], help=f"any of: {', '.join(TABLES)}")
     parser.add_argument("--algorithm", default="auto")
     parser.add_argument("--target", default="host")
+    parser.add_argument("--tuning", help="a tuning file for our side")
     parser.add_argument("--rounds", type=int, default=3, help="the median of this many counts")
     parser.add_argument("--only", default="", help="a regular expression that picks layers by name")
     parser.add_argument("--check", action="store_true", help="also hold each result against the reference")

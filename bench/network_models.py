@@ -1,4 +1,4 @@
-"""ResNet-18, ResNet-50 and MobileNetV2 as ONNX, with seeded weights and their batch norms unfolded."""
+"""ResNets and MobileNetV2 as ONNX, with seeded weights and their batch norms unfolded."""
 
 from collections.abc import Callable
 from typing import Any
@@ -98,6 +98,8 @@ def mobilenet_v2() -> Any:
 
 NETWORKS: dict[str, Callable[[], Any]] = {
     "resnet18": lambda: resnet(basic_branch, [2, 2, 2, 2]),
+    "resnet34": lambda: resnet(basic_branch, [3, 4, 6, 3]),
     "resnet50": lambda: resnet(bottleneck_branch, [3, 4, 6, 3]),
+    "resnet101": lambda: resnet(bottleneck_branch, [3, 4, 23, 3]),
     "mobilenetv2": mobilenet_v2,
 }

@@ -20,9 +20,17 @@ SECONDS = 0.7
 
 
 def write(folder: Path) -> None:
+    """The folder is named NAME[-SIDE[-BATCH]]."""
+    name, *sizes = folder.name.split("-")
+    side = int(sizes[0]) if sizes else INPUT_SHAPE[2]
+    shape = (int(sizes[1]) if sizes[1:] else 1, INPUT_SHAPE[1], side, side)
+    model = NETWORKS[name]()
+    for dimension, size in zip(model.graph.input[0].type.tensor_type.shape.dim, shape, strict=True):
+        dimension.dim_value = size
+    model.graph.output[0].type.tensor_type.shape.dim[0].dim_value = shape[0]
     folder.mkdir(parents=True, exist_ok=True)
-    np.save(folder / "input.npy", np.random.default_rng(2).normal(size=INPUT_SHAPE).astype(np.float32))
-    (folder / "model.onnx").write_bytes(NETWORKS[folder.name]().SerializeToString())
+    np.save(folder / "input.npy", np.random.default_rng(2).normal(size=shape).astype(np.float32))
+    (folder / "model.onnx").write_bytes(model.SerializeToString())
 
 
 def pinned_session(model: Path) -> onnxruntime.InferenceSession:

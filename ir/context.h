@@ -35,6 +35,7 @@ struct context {
     size_t interned_capacity;
     uint32_t expr_count;
     uint32_t var_count;
+    uint64_t walks;
 };
 
 /* Runs `work`. A `fail` inside it returns here, so `work` may own nothing but arena memory. */

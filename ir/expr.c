@@ -147,21 +147,22 @@ int swizzle_source(const struct expr *swizzle, int lane)
     return (int)((uint64_t)swizzle->value.i >> (4 * lane) & 15);
 }
 
-static void collect_nodes(struct table *seen, struct expr *e, struct exprs *nodes)
+static void collect_nodes(struct context *cx, struct expr *e, struct exprs *nodes)
 {
-    if (!table_visit(seen, e))
+    if (e->last_walk == cx->walks)
         return;
+    e->last_walk = cx->walks;
     EACH (expr, arg, e->args)
-        collect_nodes(seen, arg, nodes);
-    PUSH(seen->cx, *nodes, e);
+        collect_nodes(cx, arg, nodes);
+    PUSH(cx, *nodes, e);
 }
 
 struct exprs expr_nodes(struct context *cx, struct exprs roots)
 {
-    struct table seen = {cx};
     struct exprs nodes = {0};
+    cx->walks++;
     EACH (expr, root, roots)
-        collect_nodes(&seen, root, &nodes);
+        collect_nodes(cx, root, &nodes);
     return nodes;
 }
 

@@ -39,6 +39,7 @@ struct expr {
     bool wraps;              /* the exact result of this operation may not fit its type */
     struct vars uses;        /* every variable and array below this node, by id */
     struct expr *simplified; /* remembered by `simplify` */
+    uint64_t last_walk;      /* of `expr_nodes`, which is called too often to make a table each time */
 };
 
 /* What the words of a dot product hold; it is kept in `value`. The VNNI kinds need that extension of x86. */

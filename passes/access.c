@@ -148,7 +148,10 @@ static void survey_site(struct surveyor *s, struct stmt *stmt, struct vars outer
         struct vars free = free_vars(cx, inner);
         EACH (var, var, free) {
             const struct vars *indirect = table_get(&s->varies_with, var);
-            vars_append(cx, behind, indirect ? *indirect : (struct vars){&var, 1});
+            struct vars sources = indirect ? *indirect : (struct vars){&var, 1};
+            EACH (var, source, sources)
+                if (source->kind == VAR_INDEX)
+                    vars_add_once(cx, behind, source);
         }
         EACH (var, result, inner->results)
             table_put(&s->varies_with, result, behind);

@@ -137,41 +137,37 @@ int64_t scratch_bytes_per_group(struct context *cx, const struct target *target,
     return bytes;
 }
 
-struct move {
-    struct var *scratch;
-    struct expr *slice; /* where this group's or item's elements start */
-};
-
-static struct expr *in_slice(struct context *cx, const struct move *move, struct expr *offset)
+static struct expr *in_slice(struct context *cx, struct expr *slice, struct expr *offset)
 {
-    return simplify(cx, make_binary(cx, OP_ADD, move->slice, offset));
+    return simplify(cx, make_binary(cx, OP_ADD, slice, offset));
 }
 
+/* The rewriter's data is a table: for each scratch array, where this group's or item's elements start. */
 static struct expr *move_load(struct rewriter *rewriter, struct expr *e)
 {
-    const struct move *move = rewriter->data;
-    if (e->kind != EXPR_LOAD || e->var != move->scratch)
+    struct expr *slice = e->kind == EXPR_LOAD ? table_get(rewriter->data, e->var) : NULL;
+    if (!slice)
         return e;
     struct expr **args = arena_copy(rewriter->cx, e->args.at, (size_t)e->args.count, sizeof *args);
-    args[LOAD_OFFSET] = in_slice(rewriter->cx, move, args[LOAD_OFFSET]);
+    args[LOAD_OFFSET] = in_slice(rewriter->cx, slice, args[LOAD_OFFSET]);
     return remake_expr(rewriter->cx, e, args);
 }
 
 /* An atomic's offset counts words, and a slice starts at a whole one. */
-static void move_write(struct context *cx, const struct move *move, struct step *step)
+static void move_write(struct context *cx, struct expr *slice, struct step *step)
 {
-    struct move scaled = *move;
     if (step->kind == STEP_ATOMIC) {
-        int element = scalar_bytes(move->scratch->type);
+        int element = scalar_bytes(step->var->type);
         int word = scalar_bytes(step->args.at[ATOMIC_VALUE]->type);
-        scaled.slice = element > word ? make_binary_int(cx, OP_MUL, move->slice, element / word)
-                                      : make_binary_int(cx, OP_DIV, move->slice, word / element);
+        slice = element > word ? make_binary_int(cx, OP_MUL, slice, element / word)
+                               : make_binary_int(cx, OP_DIV, slice, word / element);
     }
-    step->args.at[0] = in_slice(cx, &scaled, step->args.at[0]);
+    step->args.at[0] = in_slice(cx, slice, step->args.at[0]);
 }
 
-static struct var *move_to_scratch(struct context *cx, struct kernel *kernel, const struct var *array)
+static struct var *scratch_for(struct kernel *kernel, const struct var *array, struct table *slices)
 {
+    struct context *cx = slices->cx;
     struct vars owners = {(struct var *[]){kernel->group_id, kernel->item_id},
                           array->memory == MEMORY_LOCAL ? 1 : 2};
     struct shape shape = shape_of_axes(cx, owners);
@@ -179,31 +175,17 @@ static struct var *move_to_scratch(struct context *cx, struct kernel *kernel, co
     PUSH(cx, shape, round_up(shape_elements(array->shape), ALIGNMENT / scalar_bytes(array->type)));
     PUSH(cx, first, make_index(cx, 0));
     struct var *scratch = new_array(cx, array->name, array->type, shape);
-    struct move move = {scratch, flat_offset(cx, shape, first)};
-
-    struct rewriter rewriter = new_rewriter(cx);
-    rewriter.visit = move_load;
-    rewriter.data = &move;
-    bind_array(&rewriter, array, scratch);
-    kernel->body = rewrite_steps(&rewriter, kernel->body);
-    struct steps all = all_steps(cx, kernel->body);
-    EACH (step, step, all)
-        if (step->var == scratch)
-            move_write(cx, &move, step);
+    table_put(slices, scratch, flat_offset(cx, shape, first));
     if (array->memory == MEMORY_LOCAL)
         PUSH(cx, kernel->group_scratch, scratch);
     return scratch;
 }
 
-static struct var *merge_tenants(struct context *cx, struct kernel *kernel, const struct slot *slot)
+static struct var *merge_tenants(struct context *cx, const struct slot *slot)
 {
     struct var *merged = copy_var(cx, slot->tenants.at[0]);
     merged->shape = (struct shape){0};
     PUSH(cx, merged->shape, slot->elements);
-    struct rewriter rewriter = new_rewriter(cx);
-    EACH (var, tenant, slot->tenants)
-        bind_array(&rewriter, tenant, merged);
-    kernel->body = rewrite_steps(&rewriter, kernel->body);
     return merged;
 }
 
@@ -211,9 +193,23 @@ void pass_allocate_local(struct compilation *c, struct kernel *kernel)
 {
     struct context *cx = c->cx;
     struct slots slots = assign_slots(cx, &c->options.target, kernel);
+    struct table slices = {cx};
+    struct rewriter rewriter = new_rewriter(cx);
+    rewriter.visit = move_load;
+    rewriter.data = &slices;
     kernel->arrays = (struct vars){0};
     EACH (slot, slot, slots) {
-        struct var *array = slot->tenants.count > 1 ? merge_tenants(cx, kernel, slot) : slot->tenants.at[0];
-        PUSH(cx, kernel->arrays, slot->overflows ? move_to_scratch(cx, kernel, array) : array);
+        struct var *array = slot->tenants.count > 1 ? merge_tenants(cx, slot) : slot->tenants.at[0];
+        array = slot->overflows ? scratch_for(kernel, array, &slices) : array;
+        PUSH(cx, kernel->arrays, array);
+        EACH (var, tenant, slot->tenants)
+            if (tenant != array)
+                bind_array(&rewriter, tenant, array);
     }
+    if (rewriter.arrays.count)
+        kernel->body = rewrite_steps(&rewriter, kernel->body);
+    struct steps all = all_steps(cx, kernel->body);
+    EACH (step, step, all)
+        if (step->var && table_get(&slices, step->var))
+            move_write(cx, table_get(&slices, step->var), step);
 }

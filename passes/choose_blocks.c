@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    LEAST_REUSE_TO_NEST = 48,
+    LEAST_REUSE_TO_NEST = 24,
     LEAST_REUSE_FOR_BORDERS = 128,
     ALWAYS_CACHED_BYTES = 64 * 1024,
     FIRST_CACHE_SHARE = 20 * 1024,
