@@ -15,10 +15,10 @@ static const char program[] = "size SCALE = 1;\n"
 
 /* Check's assertions allocate, and are not for threads, so the work below only notes how it ended. */
 struct job {
-    int32_t scale;
     clconv_compiler *compiler;
     const void *bytes;
     size_t size;
+    int32_t scale;
     clconvrt_error error;
 };
 
