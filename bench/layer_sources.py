@@ -39,7 +39,8 @@ class Writer:
         return f"(if {' && '.join(f'{at} % {layer.stride} == 0' for at in offsets)} then {read} else 0)"
 
     def float_layer(self, operand: str) -> str:
-        return f"""fn conv(x: f32[{self.x}], const w: f32[{self.w}], const b: f32[{self.layer.outputs}]) -> (y) {{
+        channels = self.layer.outputs
+        return f"""fn conv(x: f32[{self.x}], const w: f32[{self.w}], const b: f32[{channels}]) -> (y) {{
   let sum = reduce({self.output_space}; {self.tap_space}, c < {self.group_inputs}) with add {{
     {operand} * w[{self.tap}]
   }};

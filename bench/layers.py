@@ -36,7 +36,7 @@ def time_peer(layer: Layer) -> Any:
 
 
 def paired_ratio(rounds: list[tuple[Any, Any]], key: str) -> float:
-    """The peer's time over ours. Neighbours in time share the machine's noise, so each round gives its own."""
+    """The peer's time over ours. Each round gives its own, since its two sides share their noise."""
     return float(statistics.median(peer[key] / ours[key] for ours, peer in rounds))
 
 
@@ -70,9 +70,8 @@ def time_table(name: str, options: argparse.Namespace) -> None:
         timed = [time_layer(*pair, options.rounds) for pair in zip(layers, built, strict=True)]
     if ratios := [ratio for ratio in timed if ratio]:
         mean = statistics.geometric_mean(ratios)
-        print(
-            f"{name}: geometric mean {mean:.2f} over {len(ratios)} layers, {min(ratios):.2f} to {max(ratios):.2f}"
-        )
+        span = f"{min(ratios):.2f} to {max(ratios):.2f}"
+        print(f"{name}: geometric mean {mean:.2f} over {len(ratios)} layers, {span}")
 
 
 def main() -> None:

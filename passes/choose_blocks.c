@@ -6,8 +6,8 @@
 #include <string.h>
 
 enum {
-    LEAST_REUSE_TO_NEST = 24,
-    LEAST_REUSE_FOR_BORDERS = 128,
+    LEAST_REUSE_TO_COMPUTE = 24,
+    LEAST_REUSE_TO_MOVE = 128,
     ALWAYS_CACHED_BYTES = 64 * 1024,
     FIRST_CACHE_SHARE = 20 * 1024,
     MOST_BLOCKED_AXES = 3,
@@ -43,6 +43,16 @@ static bool has_costly_borders(const struct access *access, struct vars loops)
     return false;
 }
 
+/* Whether each step of the inner loop takes another line, across more than the cache holds. A copy of a
+ * narrow block packs what is used of them. */
+static bool wastes_lines(const struct target *target, const struct access *access, struct vars loops)
+{
+    enum { LINE_BYTES = 64 };
+    const struct var *innermost = loops.at[loops.count - 1];
+    int64_t step = llabs(stride_of(access, innermost)) * access->bytes;
+    return step >= LINE_BYTES && saturating_mul(step, extent_of(innermost)) > target->cache_bytes * 5 / 8;
+}
+
 void offer_nests(struct menu *menu, const struct survey *survey, const struct schedule *schedule)
 {
     const struct site *site = survey->hottest;
@@ -58,10 +68,9 @@ void offer_nests(struct menu *menu, const struct survey *survey, const struct sc
         PUSH(menu->c->cx, all.nested, access);
         /* A dot product takes its words as they lie in memory, so there even a little reuse pays. */
         bool computed = access->operand != access->read || (dots && read_fallback(access->read));
-        int64_t least_reuse = dots                                       ? 2
-                              : computed || !read_fallback(access->read) ? LEAST_REUSE_TO_NEST
-                                                                         : LEAST_REUSE_FOR_BORDERS;
-        if ((computed || has_costly_borders(access, site->loops)) &&
+        int64_t least_reuse = dots ? 2 : computed ? LEAST_REUSE_TO_COMPUTE : LEAST_REUSE_TO_MOVE;
+        if ((computed || has_costly_borders(access, site->loops) ||
+             wastes_lines(&menu->c->options.target, access, site->loops)) &&
             executions / least_reuse >= whole_footprint(access))
             PUSH(menu->c->cx, paying.nested, access);
     }
