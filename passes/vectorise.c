@@ -160,8 +160,6 @@ static struct expr *vectorise_node(struct vectoriser *v, struct expr *e, int lan
     if (v->on_cpu && is_op(e, OP_CONVERT) && e->type == TYPE_I32 && parts.at[0]->type == TYPE_I64 &&
         lanes >= 4)
         return narrow_by_parity(cx, parts.at[0]);
-    if (!v->on_cpu && is_op(e, OP_CONVERT) && e->type == TYPE_I32 && shifts_out_low_word(parts.at[0]))
-        return shift_high_word(cx, parts.at[0]);
     return remake_expr(cx, e, parts.at);
 }
 

@@ -55,20 +55,3 @@ struct expr *narrow_by_parity(struct context *cx, struct expr *wide)
                                      make_binary_int(cx, OP_SHL, odd, 32));
     return pairs->kind == EXPR_CONST ? make_convert(cx, TYPE_I32, wide) : make_bitcast(cx, TYPE_I32, pairs);
 }
-
-enum { WORD_BITS = 32 };
-
-bool shifts_out_low_word(const struct expr *e)
-{
-    return is_op(e, OP_SHR) && e->type == TYPE_I64 &&
-           interval_within(e->args.at[1]->range, (struct interval){WORD_BITS, 2 * WORD_BITS - 1});
-}
-
-struct expr *shift_high_word(struct context *cx, struct expr *e)
-{
-    struct expr *count = make_broadcast(cx, make_convert(cx, TYPE_I32, e->args.at[1]), e->lanes);
-    struct expr *high =
-        make_binary(cx, OP_SHR, e->args.at[0], make_broadcast(cx, make_index(cx, WORD_BITS), e->lanes));
-    return make_binary(cx, OP_SHR, make_convert(cx, TYPE_I32, high),
-                       make_binary_int(cx, OP_SUB, count, WORD_BITS));
-}

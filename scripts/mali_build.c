@@ -44,6 +44,7 @@ int main(int argc, char **argv)
             build(device, source, size, argv[i]);
         free(source);
     }
+    fputs("\n@finished\n", stderr);
     clconvrt_device_close(device);
     return EXIT_SUCCESS;
 }
