@@ -320,7 +320,8 @@ void offer_gpu_tiles(struct menu *menu, const struct survey *survey, const struc
     int first = (int)max64(survey->pinned, axes.count - MOST_TILED_AXES);
     /* Without a sum there is nothing to reuse. */
     int spare = survey->hottest->loops.count ? 2 : 0;
-    try_unrolling(&s, first, spare, MOST_COPIES);
+    /* Midgard computes on whole vectors, so there a tile of scalars would waste most of each instruction. */
+    try_unrolling(&s, first, options->target.computes_on_vectors ? 0 : spare, MOST_COPIES);
     for (int i = axes.count - 1; i >= first; i--) {
         s.lane = axes.at[i];
         s.trial.cuts[i].lanes = fitting_lanes(&options->target, TYPE_F32, extent_of(s.lane));

@@ -73,7 +73,7 @@ static struct loads sorted_loads(struct context *cx, struct steps steps, struct 
 
 /* Joins the first of `count` loads with those after it that fit, and returns how many it took. The wide load
  * stays between elements that are read anyway, which is all that is known to be in the array. */
-static int join_first(struct rewriter *rewriter, const struct load *loads, int count)
+static int join_first(struct rewriter *rewriter, const struct load *loads, int count, int most_lanes)
 {
     struct context *cx = rewriter->cx;
     const struct expr *e = loads[0].e;
@@ -82,7 +82,7 @@ static int join_first(struct rewriter *rewriter, const struct load *loads, int c
     for (int i = 0; i < count && loads[i].kin == loads[0].kin; i++)
         reach = max64(reach, (loads[i].end - loads[0].first) / unit);
     int lanes = alignment_of(cx, e->var, e->args.at[LOAD_OFFSET], GPU_LOAD_BYTES) / scalar_bytes(e->type);
-    while (lanes > reach)
+    while (lanes > min64(reach, most_lanes))
         lanes /= 2;
     int taken = 0;
     while (taken < count && loads[taken].kin == loads[0].kin &&
@@ -100,21 +100,23 @@ static int join_first(struct rewriter *rewriter, const struct load *loads, int c
     return taken ? taken : 1;
 }
 
-static void join_in_block(struct context *cx, struct steps steps, struct vars written)
+static void join_in_block(struct context *cx, struct steps steps, struct vars written, int most_lanes)
 {
     struct rewriter rewriter = new_rewriter(cx);
     struct loads loads = sorted_loads(cx, steps, written);
     for (int i = 0; i < loads.count;)
-        i += join_first(&rewriter, loads.at + i, loads.count - i);
+        i += join_first(&rewriter, loads.at + i, loads.count - i, most_lanes);
     EACH (step, step, steps) {
         step->args = rewrite_exprs(&rewriter, step->args);
-        join_in_block(cx, step->body, written);
-        join_in_block(cx, step->otherwise, written);
+        join_in_block(cx, step->body, written, most_lanes);
+        join_in_block(cx, step->otherwise, written, most_lanes);
     }
 }
 
 void pass_join_loads(struct compilation *c, struct kernel *kernel)
 {
+    /* Mesa's compiler for Midgard has crashed on vectors of eight halves. */
+    int most_lanes = c->options.target.computes_on_vectors ? 4 : MAX_LANES;
     if (kernel->for_gpu)
-        join_in_block(c->cx, kernel->body, written_by(c->cx, kernel->body));
+        join_in_block(c->cx, kernel->body, written_by(c->cx, kernel->body), most_lanes);
 }

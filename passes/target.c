@@ -16,7 +16,7 @@ static const struct target profiles[] = {
     {"cpu-sse", 4, 16, 16, 1, 16, 256 * KIB, 128 * KIB, DOT_X86_PAIRS},
     {"cpu-neon", 4, 16, 32, 1, 16, 256 * KIB, 32 * KIB, DOT_ARM_SDOT},
     {"generic-gpu", 16, 16, 14, 64, 256, 128 * KIB, 16 * KIB, DOT_OPENCL, 32, .has_fast_local = true},
-    {"mali-t860", 4, 16, 7, 32, 128, 32 * KIB, 16 * KIB, DOT_NONE, 8},
+    {"mali-t860", 4, 16, 7, 32, 128, 32 * KIB, 16 * KIB, DOT_NONE, 8, .computes_on_vectors = true},
     {"mali-g52", 2, 16, 13, 32, 64, 64 * KIB, 16 * KIB, DOT_OPENCL, 16},
     {"mali-g610", 4, 16, 13, 32, 256, 128 * KIB, 16 * KIB, DOT_OPENCL, 64},
     {"mali-g720", 8, 16, 13, 64, 512, 128 * KIB, 16 * KIB, DOT_OPENCL, 128},

@@ -25,8 +25,9 @@ struct target {
     int64_t cache_bytes; /* that a core has to itself */
     int64_t local_bytes;
     enum dot_product dot_product;
-    int fmas_per_cycle;  /* in f32, of one core of a GPU */
-    bool has_fast_local; /* local memory is on the chip, so staging in it pays */
+    int fmas_per_cycle;       /* in f32, of one core of a GPU */
+    bool computes_on_vectors; /* unlike later GPUs, whose arithmetic is scalar */
+    bool has_fast_local;      /* local memory is on the chip, so staging in it pays */
     bool has_64_bit_atomics;
 };
 
