@@ -53,6 +53,11 @@ int dot_width_of(const struct stmt *stmt)
     return intact ? stmt->notes.dot_width : 1;
 }
 
+bool needs_widening(const struct site *site, const struct access *access)
+{
+    return dot_width_of(site->stmt) == 2 && access->operand && scalar_bytes(access->operand->type) == 1;
+}
+
 static int count_reads(const struct expr *e, int most)
 {
     int reads = e->kind == EXPR_READ || (e->kind == EXPR_VAR && e->var->kind != VAR_INDEX);
@@ -79,7 +84,8 @@ static void note_operand(struct context *cx, struct site *site, struct expr *ope
             if (access->read == node) {
                 access->operand = operand;
                 access->operations = operations;
-                access->bytes = scalar_bytes(operand->type) * dot_width_of(site->stmt);
+                access->bytes =
+                    dot_width_of(site->stmt) > 1 ? scalar_bytes(TYPE_I32) : scalar_bytes(operand->type);
                 operations = 0;
             }
     site->operations += operations;

@@ -50,6 +50,9 @@ struct survey survey_stmt(struct context *cx, struct stmt *stmt);
  * still has that form. The axis that they lie along is left out of its site's loops. */
 int dot_width_of(const struct stmt *stmt);
 
+/* Whether the operand is a byte, where the site's dot product takes i16. */
+bool needs_widening(const struct site *site, const struct access *access);
+
 /* 0 if the access ignores the axis. */
 int64_t stride_of(const struct access *access, const struct var *axis);
 

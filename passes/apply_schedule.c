@@ -46,6 +46,17 @@ static void split_tile(struct application *a, int position, int size, enum role 
     a->rest[position] = split.outer;
 }
 
+/* Makes the tile hold the i16 that a dot product of pairs takes, in place of the bytes that it copies. */
+static void widen_tile(struct context *cx, struct nesting *nesting)
+{
+    const struct stmt *bytes = nesting->tile;
+    nesting->tile = new_map(cx, "tile", bytes->axes, bytes->body,
+                            one_expr(cx, make_convert(cx, TYPE_I16, bytes->values.at[0])));
+    struct expr *read = read_results(cx, nesting->tile, read_indices(nesting->replacement)).at[0];
+    nesting->replaced = make_convert(cx, TYPE_I32, nesting->replaced);
+    nesting->replacement = make_convert(cx, TYPE_I32, read);
+}
+
 static void nest_reads_of(struct application *a, const struct var *array)
 {
     struct context *cx = a->cx;
@@ -63,6 +74,8 @@ static void nest_reads_of(struct application *a, const struct var *array)
              !plan_nesting(cx, access->read, access->indices, inner, &nesting)) ||
             point_count(nesting.tile->axes) > point_count(inner))
             continue;
+        if (needs_widening(survey.hottest, access))
+            widen_tile(cx, &nesting);
         text_printf(&a->list, "%snest %s", a->list.size ? "; " : "", identifier_from(cx, array->name));
         apply_nesting(cx, a->stmt, &nesting);
     }

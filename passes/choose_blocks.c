@@ -67,7 +67,8 @@ void offer_nests(struct menu *menu, const struct survey *survey, const struct sc
             continue;
         PUSH(menu->c->cx, all.nested, access);
         /* A dot product takes its words as they lie in memory, so there even a little reuse pays. */
-        bool computed = access->operand != access->read || (dots && read_fallback(access->read));
+        bool computed = access->operand != access->read || needs_widening(site, access) ||
+                        (dots && read_fallback(access->read));
         int64_t least_reuse = dots ? 2 : computed ? LEAST_REUSE_TO_COMPUTE : LEAST_REUSE_TO_MOVE;
         if ((computed || has_costly_borders(access, site->loops) ||
              wastes_lines(&menu->c->options.target, access, site->loops)) &&

@@ -98,6 +98,33 @@ START_TEST(overlapping_windows_share_their_loads)
 }
 END_TEST
 
+START_TEST(only_weights_that_leave_the_cache_are_fetched_ahead)
+{
+    clconv_compiler *large = load_conv(_i, "H=7 C=256 K=256");
+    clconv_compiler *small = load_conv(_i, "H=7 C=16 K=64");
+    char *loop = hottest_block(emitted(large, CLCONV_OPENCL));
+    ck_assert_ptr_nonnull(strstr(loop, "fetch_ahead("));
+    ck_assert_ptr_null(strstr(emitted(small, CLCONV_OPENCL), "fetch_ahead("));
+    free(loop);
+    clconv_destroy(large);
+    clconv_destroy(small);
+}
+END_TEST
+
+/* Weights that are left as bytes would be widened and paired again at each step. */
+START_TEST(a_dot_product_of_pairs_loads_its_words_whole)
+{
+    clconv_compiler *compiler =
+        load_text("fn f(x: i8[96, 64], const w: i8[32, 64]) -> (y) {"
+                  "  let y = reduce(p < 96, k < 32; c < 64) with add { i32(x[p, c]) * i32(w[k, c]) }; }",
+                  "target=cpu-avx2");
+    char *loop = hottest_block(emitted(compiler, CLCONV_OPENCL));
+    ck_assert_msg(strstr(loop, "dot_i16") && !strstr(loop, "convert_") && !strstr(loop, "<<"), "%s", loop);
+    free(loop);
+    clconv_destroy(compiler);
+}
+END_TEST
+
 START_TEST(output_is_deterministic)
 {
     clconv_compiler *first = load_conv(0, shapes[_i]);
@@ -114,5 +141,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, bias_and_relu_add_no_launch, 0, TARGET_COUNT * SHAPE_COUNT);
     tcase_add_loop_test(tests, tile_fits_the_targets_registers, 0, TARGET_COUNT);
     tcase_add_loop_test(tests, overlapping_windows_share_their_loads, 0, TARGET_COUNT);
+    tcase_add_loop_test(tests, only_weights_that_leave_the_cache_are_fetched_ahead, 0, TARGET_COUNT);
+    tcase_add_test(tests, a_dot_product_of_pairs_loads_its_words_whole);
     tcase_add_loop_test(tests, output_is_deterministic, 0, SHAPE_COUNT);
 }
