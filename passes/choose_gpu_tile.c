@@ -13,6 +13,7 @@ enum {
     WORD_BYTES = 4,
     POINTER_WORDS = 2,
     BORDER_WORDS = 4,
+    MOST_DOT_SUMS = 12,
     CARRY_WORDS = 2,
     MOST_COPIES = 8,
     MOST_FOLD_COPIES = 16,
@@ -166,6 +167,9 @@ static bool fits_registers(const struct search *s, const struct round *round)
     int64_t words = points_of(&s->tile) * bytes / WORD_BYTES;
     words += round->site->loops.count + s->tile.count; /* counters, and the tile's position */
     words += round->in_halves ? CARRY_WORDS : 0;
+    /* Mesa spills larger tiles of dot products on Bifrost. */
+    if (dot_width_of(round->site->stmt) > 1 && points_of(&s->tile) > MOST_DOT_SUMS)
+        return false;
     EACH (access, access, round->site->accesses)
         words += operand_words(s, round, access);
     return words * WORD_BYTES <= (int64_t)target->registers * target->vector_bytes;
