@@ -102,6 +102,7 @@ libir_la_SOURCES = \
 	ir/check_value.c \
 	ir/context.c \
 	ir/context.h \
+	ir/dependence.c \
 	ir/expr.c \
 	ir/expr.h \
 	ir/interval.c \
@@ -238,14 +239,18 @@ libcompiler_la_SOURCES = \
 	codegen/opencl_gpu.c \
 	codegen/opencl_gpu.h \
 	codegen/opencl_helpers.c \
+	codegen/opencl_memory.c \
 	codegen/opencl_pointers.c \
+	codegen/opencl_types.c \
 	codegen/plan_writer.c \
 	codegen/plan_writer.h \
 	codegen/preparation.c \
 	codegen/preparation.h \
 	lib/builders.c \
+	lib/compare.c \
 	lib/compiler.c \
 	lib/compiler.h \
+	lib/device.c \
 	lib/emit.c \
 	lib/emit_c.c \
 	lib/explain.c \
@@ -257,12 +262,14 @@ libcompiler_la_SOURCES = \
 	lib/ledger.h \
 	lib/options.c \
 	lib/reference.c \
+	lib/struct_size.h \
 	lib/import/flatbuffer.c \
 	lib/import/flatbuffer.h \
 	lib/import/fold.c \
 	lib/import/fold.h \
 	lib/import/import.h \
 	lib/import/npy.c \
+	lib/import/offers.c \
 	lib/import/onnx.c \
 	lib/import/onnx.h \
 	lib/import/onnx_conv.c \

@@ -8,7 +8,7 @@
 static const char help[] =
     "usage: clconvc COMMAND [SOURCE] [OPTIONS]\n"
     "\n"
-    "SOURCE is a .seg program, or an .onnx or .tflite model; run and bench also take a plan.\n"
+    "SOURCE is a .seg program, or an .onnx or .tflite model; run, bench and --emit c also take a plan.\n"
     "\n"
     "Commands:\n"
     "  compile SOURCE -o OUT    write a plan, or what --emit asks for; '-o -' prints it\n"
@@ -67,7 +67,7 @@ static const char help[] =
 void show_help(void)
 {
     fputs(help, stdout);
-    exit(EXIT_SUCCESS);
+    exit(finish(EXIT_SUCCESS));
 }
 
 /* COMPILER_OPTION is any that the library takes under the same name. */
@@ -169,20 +169,18 @@ static void take_source(struct arguments *arguments, const char *word)
     arguments->source = word;
 }
 
-static void refuse_stray_views(const struct arguments *arguments, const char *command)
+clconv_compiler *new_compiler(void)
 {
-    if ((arguments->top || arguments->labels || arguments->picture.output) && strcmp(command, "run") != 0)
-        die(EXIT_USAGE, "--top, --labels and --picture are options of run, not of %s", command);
-    if (arguments->picture.range && !arguments->picture.output)
-        die(EXIT_USAGE, "--range needs --picture FILE");
+    clconv_compiler *compiler = clconv_create();
+    if (!compiler)
+        die(EXIT_UNSUPPORTED, "out of memory");
+    return compiler;
 }
 
 /* The first plain word is the source. Words that follow an `--input` and its file are more inputs. */
 struct arguments parse_arguments(int argc, char **argv)
 {
-    struct arguments arguments = {clconv_create()};
-    if (!arguments.compiler)
-        die(EXIT_UNSUPPORTED, "out of memory");
+    struct arguments arguments = {new_compiler()};
     const char **inputs = allocate((size_t)argc, sizeof *inputs);
     int input_count = 0;
     int index = 0;
@@ -199,7 +197,8 @@ struct arguments parse_arguments(int argc, char **argv)
     }
     while (optind < argc)
         take_source(&arguments, argv[optind++]);
-    refuse_stray_views(&arguments, argv[0]);
+    if (arguments.picture.range && !arguments.picture.output)
+        die(EXIT_USAGE, "--range needs --picture FILE");
     /* Last, since the options for a picture may follow it. */
     bind_inputs(&arguments, inputs, input_count);
     free(inputs);

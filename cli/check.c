@@ -62,6 +62,8 @@ static void name_first_wrong_layer(const struct arguments *arguments)
 
 int check_command(const struct arguments *arguments)
 {
+    if (wants_reference(arguments))
+        die(EXIT_USAGE, "check holds an OpenCL device against the reference; name a device");
     if (!compare_outputs(arguments, false))
         return EXIT_SUCCESS;
     name_first_wrong_layer(arguments);

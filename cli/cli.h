@@ -30,10 +30,12 @@ struct arguments {
     const char *labels;
     struct picture_options picture;
     struct settings settings;
+    bool is_plan; /* the source, once it is loaded */
     bool dump;
 };
 
 /* arguments.c: `argv[0]` is the command. */
+clconv_compiler *new_compiler(void);
 struct arguments parse_arguments(int argc, char **argv);
 _Noreturn void show_help(void);
 

@@ -26,7 +26,7 @@ static const struct command *find_command(const char *name)
         show_help();
     if (!strcmp(name, "--version")) {
         printf("clconvc %s\n", clconv_version());
-        exit(EXIT_SUCCESS);
+        exit(finish(EXIT_SUCCESS));
     }
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (!strcmp(commands[i].name, name))
@@ -34,7 +34,7 @@ static const struct command *find_command(const char *name)
     die(EXIT_USAGE, "unknown command '%s'; see clconvc --help", name);
 }
 
-static void load_source(const struct command *command, const struct arguments *arguments)
+static void load_source(const struct command *command, struct arguments *arguments)
 {
     enum { SEED = 1 };
     if (!arguments->source)
@@ -42,6 +42,7 @@ static void load_source(const struct command *command, const struct arguments *a
     clconvrt_error error;
     struct bytes file = read_file(arguments->source);
     require(clconv_load(arguments->compiler, arguments->source, file.data, file.size, &error), &error);
+    arguments->is_plan = clconvrt_is_plan(file.data, file.size);
     free(file.data);
     if (command->needs == NEEDS_SEEDED_INPUTS)
         require(clconv_fill_inputs(arguments->compiler, SEED, &error), &error);
@@ -58,10 +59,23 @@ static void load_source(const struct command *command, const struct arguments *a
 
 static void refuse_stray_options(const struct command *command, const struct arguments *arguments)
 {
-    if ((arguments->budget || arguments->shard) && command->perform != tune_command)
-        die(EXIT_USAGE, "--budget and --shard are options of tune, not of %s", command->name);
-    if (arguments->html && command->perform != profile_command)
-        die(EXIT_USAGE, "--html is an option of bench, not of %s", command->name);
+    const struct {
+        bool is_given;
+        const char *subject;
+        const char *takers;
+    } options[] = {
+        {arguments->budget || arguments->shard, "--budget and --shard are options", "tune"},
+        {arguments->top || arguments->labels || arguments->picture.output,
+         "--top, --labels and --picture are options", "run"},
+        {arguments->html, "--html is an option", "bench"},
+        {arguments->emit, "--emit is an option", "compile"},
+        {arguments->output, "-o is an option", "compile, merge and report"},
+        {arguments->settings.json, "--json is an option", "run, bench, explain and tune"},
+        {arguments->dump, "--dump-after is an option", "compile, run, check, bench and explain"},
+    };
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+        if (options[i].is_given && !strstr(options[i].takers, command->name))
+            die(EXIT_USAGE, "%s of %s, not of %s", options[i].subject, options[i].takers, command->name);
 }
 
 int main(int argc, char **argv)

@@ -64,12 +64,10 @@ static void keep_best_rates(struct session session, clconv_compiler *compiler, s
 /* Frees the source. */
 static struct rates probe(const struct arguments *arguments, char *source)
 {
-    struct arguments own = {clconv_create(), .settings = {.device = arguments->settings.device,
-                                                          .no_cache = arguments->settings.no_cache,
-                                                          .time_launches = true}};
+    struct arguments own = {new_compiler(), .settings = {.device = arguments->settings.device,
+                                                         .no_cache = arguments->settings.no_cache,
+                                                         .time_launches = true}};
     clconvrt_error error;
-    if (!own.compiler)
-        die(EXIT_UNSUPPORTED, "out of memory");
     if (own.settings.device)
         require(clconv_set_option(own.compiler, "device", own.settings.device, &error), &error);
     require(clconv_load(own.compiler, "peak.seg", source, strlen(source), &error), &error);

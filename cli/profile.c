@@ -1,13 +1,9 @@
 #include "cli/profile.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-static double larger(double a, double b)
-{
-    return a > b ? a : b;
-}
 
 static struct peaks peaks_for(const struct arguments *arguments, const struct profile *profile)
 {
@@ -23,7 +19,7 @@ static struct peaks peaks_for(const struct arguments *arguments, const struct pr
     /* What a launch has just done, the device can do. */
     for (int i = 0; i < plan->launch_count; i++) {
         double *peak = &peaks.gflops[arithmetic_of(profile->launches[i].work->operand_type)];
-        *peak = larger(*peak, profile->launches[i].gflops);
+        *peak = fmax(*peak, profile->launches[i].gflops);
     }
     return peaks;
 }
@@ -33,7 +29,7 @@ static void hold_against_peaks(struct profiled_launch *launch, const struct peak
     double peak = peaks->gflops[arithmetic_of(launch->work->operand_type)];
     double of_arithmetic = peak > 0 ? launch->gflops / peak : 0;
     double of_memory = peaks->gbps > 0 ? launch->gbps / peaks->gbps : 0;
-    launch->share = larger(of_arithmetic, of_memory);
+    launch->share = fmax(of_arithmetic, of_memory);
     launch->is_memory_bound = of_memory > of_arithmetic;
 }
 
@@ -134,19 +130,12 @@ static void report_profile(const struct arguments *arguments, struct session ses
     free(profile.launches);
 }
 
-static bool is_plan(const struct arguments *arguments)
-{
-    const void *bytes;
-    size_t size;
-    return clconv_emit(arguments->compiler, CLCONV_IR, &bytes, &size, NULL) == CLCONVRT_BAD_INPUT;
-}
-
 int profile_command(const struct arguments *arguments)
 {
     const struct settings *settings = &arguments->settings;
     if (wants_reference(arguments))
         die(EXIT_USAGE, "bench times an OpenCL device, and the reference is not one");
-    bool has_source = !is_plan(arguments);
+    bool has_source = !arguments->is_plan;
     if (arguments->html && !has_source)
         die(EXIT_USAGE, "--html needs the source: the plan %s does not say what its launches compute",
             arguments->source);

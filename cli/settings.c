@@ -11,6 +11,9 @@ void take_setting(struct settings *settings, int option, char **argv)
         die(EXIT_USAGE, "no value after '%s'; see %s --help", argv[optind - 1],
             program_invocation_short_name);
     case '?':
+        /* Within a word of several letters, getopt has not yet moved past it. */
+        if (optopt > 0 && optopt < INPUT)
+            die(EXIT_USAGE, "unknown option '-%c'; see %s --help", optopt, program_invocation_short_name);
         die(EXIT_USAGE, "unknown option '%s'; see %s --help", argv[optind - 1],
             program_invocation_short_name);
     case OUTPUT_DIR: settings->output_dir = optarg; break;

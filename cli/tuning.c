@@ -129,9 +129,7 @@ int merge_command(int argc, char **argv)
     }
     if (!output || optind == argc)
         die(EXIT_USAGE, "merge needs tuning files, and -o OUT");
-    clconv_compiler *compiler = clconv_create();
-    if (!compiler)
-        die(EXIT_UNSUPPORTED, "out of memory");
+    clconv_compiler *compiler = new_compiler();
     int warnings = 0;
     clconv_set_warning(compiler, print_warning, &warnings);
     for (int i = optind; i < argc; i++)

@@ -23,19 +23,31 @@ struct emitter {
 /* A bool is an int: 0 or 1 in a scalar, 0 or -1 in a vector, as OpenCL's comparisons give them. An f16 is
  * a float in registers, unless the kernel has half registers. */
 const char *register_type(struct emitter *em, enum scalar type, int lanes);
+const char *type_of(struct emitter *em, const struct expr *e);
+enum scalar held_as(enum scalar type);
+bool is_half_register(const struct emitter *em, enum scalar type);
 const char *element_type(struct emitter *em, enum scalar type);
+/* As `element_type`, but an f16 is moved as its bits. */
+const char *stored_type(struct emitter *em, enum scalar type);
 /* The integer type as wide as a register of `type`. */
 const char *integer_type(struct emitter *em, enum scalar type, int lanes, bool with_sign);
 /* "16", or "" for a scalar. */
 const char *lane_suffix(struct emitter *em, int lanes);
+const char *emit_const(struct emitter *em, const struct expr *e);
+/* Casts `value` back where C has widened it: a narrow scalar becomes an int, and a vector stays as it is. */
+const char *narrowed(struct emitter *em, const struct expr *e, const char *type, const char *value);
 
 const char *var_name(struct emitter *em, const struct var *var);
 /* Safe to use as an operand of anything. */
 const char *emit_expr(struct emitter *em, struct expr *e);
+
+const char *emit_load(struct emitter *em, struct expr *e);
 /* Without the semicolon. */
 const char *emit_store(struct emitter *em, const struct var *array, struct expr *offset, struct expr *value);
-
 const char *emit_prefetch(struct emitter *em, const struct var *array, struct expr *offset);
+/* From a value to the bits of an f16 in memory, and back. */
+const char *half_bits(struct emitter *em, struct expr *value);
+const char *half_value(struct emitter *em, const char *bits, int lanes);
 
 enum helper {
     HELPER_FLOOR_DIV,

@@ -37,8 +37,7 @@ static const char *access_macros(struct emitter *em, const struct var *array, st
     struct context *cx = em->cx;
     int alignment =
         alignment_of(cx, array, offset, (int)min64(MOST_ALIGNMENT, (int64_t)lanes * scalar_bytes(type)));
-    const char *vector =
-        format(cx, "%s%s", element_type(em, type == TYPE_F16 ? TYPE_I16 : type), lane_suffix(em, lanes));
+    const char *vector = format(cx, "%s%s", stored_type(em, type), lane_suffix(em, lanes));
     const char *name = format(cx, "%s_at%d", vector, alignment);
     struct text *out = &em->helpers;
     if (!table_visit(&em->defined_helpers, name))
@@ -54,7 +53,7 @@ static const char *access_macros(struct emitter *em, const struct var *array, st
     text_line(out, 0, "#else");
     /* A word of a dot product may be less aligned than an int. */
     bool in_parts = alignment < scalar_bytes(type);
-    const char *part = element_type(em, in_parts ? TYPE_I8 : type == TYPE_F16 ? TYPE_I16 : type);
+    const char *part = stored_type(em, in_parts ? TYPE_I8 : type);
     int parts = in_parts ? lanes * scalar_bytes(type) : lanes;
     text_line(out, 0, "#define load_%s(at) as_%s(vload%d(0, (const global %s *)(at)))", name, vector, parts,
               part);
@@ -68,8 +67,7 @@ const char *load_at(struct emitter *em, const struct expr *load, const char *add
     struct expr *offset = load->args.at[LOAD_OFFSET];
     if (load->lanes == 1 &&
         alignment_of(em->cx, load->var, offset, MOST_ALIGNMENT) >= scalar_bytes(load->type))
-        return format(em->cx, "(*(const global %s *)%s)",
-                      element_type(em, load->type == TYPE_F16 ? TYPE_I16 : load->type), address);
+        return format(em->cx, "(*(const global %s *)%s)", stored_type(em, load->type), address);
     return format(em->cx, "load_%s(%s)", access_macros(em, load->var, offset, load->type, load->lanes),
                   address);
 }
@@ -79,8 +77,7 @@ const char *store_vector(struct emitter *em, const struct var *array, struct exp
 {
     const char *address = byte_address(em, array, offset);
     if (lanes == 1)
-        return format(em->cx, "*(global %s *)%s = %s",
-                      element_type(em, array->type == TYPE_F16 ? TYPE_I16 : array->type), address, value);
+        return format(em->cx, "*(global %s *)%s = %s", stored_type(em, array->type), address, value);
     return format(em->cx, "store_%s(%s, %s)", access_macros(em, array, offset, array->type, lanes), value,
                   address);
 }

@@ -14,7 +14,7 @@ static const struct {
                           "  $T d = b == ($T)0 || (b < ($T)0 && b == ($T)-1) ? ($T)1 : b;\n"
                           "  $T q = a / d;\n"
                           "  q = q * d != a && (a < ($T)0) != (d < ($T)0) ? ($T)(q - ($T)1) : q;\n"
-                          "  return d == b ? q : as_$T(($U)(as_$U(a) * as_$U(b)));\n"},
+                          "  return d == b ? q : b == ($T)0 ? b : as_$T(($U)(($U)0 - as_$U(a)));\n"},
     [HELPER_FLOOR_MOD] = {"floor_mod",
                           "($T a, $T b) {\n"
                           "  $T d = b == ($T)0 || (b < ($T)0 && b == ($T)-1) ? ($T)1 : b;\n"
@@ -73,20 +73,4 @@ const char *use_helper(struct emitter *em, enum helper helper, enum scalar to, e
     }
     text_printf(&em->helpers, "}\n\n");
     return name;
-}
-
-/* PoCL ignores OpenCL's own `prefetch`. The address is summed as a number, since it may lie outside the
- * array. */
-const char *emit_prefetch(struct emitter *em, const struct var *array, struct expr *offset)
-{
-    if (table_visit(&em->defined_helpers, "fetch_ahead"))
-        text_printf(
-            &em->helpers,
-            "#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))\n"
-            "#define fetch_ahead(array, at) \\\n"
-            "  __builtin_prefetch((const void *)((size_t)(array) + (long)(at) * sizeof *(array)), 0, 2)\n"
-            "#else\n"
-            "#define fetch_ahead(array, at)\n"
-            "#endif\n\n");
-    return format(em->cx, "fetch_ahead(%s, %s)", var_name(em, array), emit_expr(em, offset));
 }

@@ -30,10 +30,7 @@ static struct var *literal_of(struct context *cx, struct parts elements, struct 
             memcpy(data + (size_t)i * stride, elements.at[i].array->data, stride);
         else
             store_number(array->type, data, i, elements.at[i].scalar->value);
-    array->kind = VAR_LITERAL;
-    array->constant = true;
-    array->data = data;
-    return array;
+    return as_literal(array, data);
 }
 
 /* Picks among elements `first` up to `end` by halving, which keeps the expression shallow. */

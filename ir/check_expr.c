@@ -42,14 +42,19 @@ static void require_operand(struct checker *c, enum opcode op, struct token wher
                wanted[logical ? ON_BOOL : opcode_info(op)->types], where.text, scalar_name(type));
 }
 
+static void require_arguments(struct checker *c, const struct node *call, int count)
+{
+    if (call->args.count != count)
+        refuse(c, call->token.loc, "expected %d argument%s for '%s', found %d", count, count == 1 ? "" : "s",
+               call->token.text, call->args.count);
+}
+
 /* Checks `count` arguments of an operator or built-in function into `operands`. */
 static void check_operands(struct checker *c, const struct node *node, enum opcode op, int count,
                            struct expr **operands)
 {
     struct part parts[3] = {0};
-    if (node->args.count != count)
-        refuse(c, node->token.loc, "expected %d argument%s for '%s', found %d", count, count == 1 ? "" : "s",
-               node->token.text, node->args.count);
+    require_arguments(c, node, count);
     for (int i = 0; i < count; i++)
         parts[i] = check_single(c, node->args.at[i]);
     if (!is_shift(op))
@@ -172,9 +177,7 @@ static struct part check_read(struct checker *c, const struct node *node)
 static struct parts inline_def(struct checker *c, const struct node *call, const struct binding *binding)
 {
     const struct item *def = binding->def;
-    if (call->args.count != def->params.count)
-        refuse(c, call->token.loc, "expected %d argument%s for '%s', found %d", def->params.count,
-               def->params.count == 1 ? "" : "s", def->name.text, call->args.count);
+    require_arguments(c, call, def->params.count);
     struct checker inside = *c;
     inside.scope = binding->earlier;
     struct parts args = {0};
@@ -205,8 +208,7 @@ static struct part check_builtin(struct checker *c, const struct node *node)
     enum scalar type;
     enum opcode op;
     if (scalar_from_name(name, &type)) {
-        if (node->args.count != 1)
-            refuse(c, node->token.loc, "expected 1 argument for '%s', found %d", name, node->args.count);
+        require_arguments(c, node, 1);
         struct expr *operand = require_scalar(c, settle(c, check_single(c, node->args.at[0]), type));
         return scalar_part(node->token.loc, make_convert(c->cx, type, operand));
     }

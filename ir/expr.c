@@ -176,11 +176,3 @@ void exprs_append(struct context *cx, struct exprs *exprs, struct exprs more)
     EACH (expr, e, more)
         PUSH(cx, *exprs, e);
 }
-
-void exprs_add_once(struct context *cx, struct exprs *exprs, struct expr *e)
-{
-    EACH (expr, present, *exprs)
-        if (present == e)
-            return;
-    PUSH(cx, *exprs, e);
-}

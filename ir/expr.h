@@ -115,7 +115,6 @@ struct expr *read_fallback(const struct expr *read);
 struct exprs expr_nodes(struct context *cx, struct exprs roots);
 struct exprs one_expr(struct context *cx, struct expr *e);
 void exprs_append(struct context *cx, struct exprs *exprs, struct exprs more);
-void exprs_add_once(struct context *cx, struct exprs *exprs, struct expr *e);
 
 /* Sets `range` and `wraps` by the language's rules for intervals. */
 void derive_interval(struct expr *e);

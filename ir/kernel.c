@@ -180,7 +180,7 @@ struct var *lane_axis_of(const struct expr *e)
 
 static void note_buffer(struct context *cx, struct vars *buffers, struct var *var)
 {
-    if (var && (var->kind == VAR_ARRAY || var->kind == VAR_LITERAL) && var->memory == MEMORY_GLOBAL)
+    if (var && is_array(var) && var->memory == MEMORY_GLOBAL)
         vars_add_once(cx, buffers, var);
 }
 

@@ -129,7 +129,7 @@ struct steps rewrite_steps(struct rewriter *rewriter, struct steps steps);
 /* The vector axis that `e` varies along, or NULL. */
 struct var *lane_axis_of(const struct expr *e);
 
-/* The arrays in global memory that the kernel touches, in order of first use. */
+/* The arrays in global memory that the kernel loads, then those that it only writes. */
 struct vars kernel_buffers(struct context *cx, const struct kernel *kernel);
 /* The arrays and registers that `steps` change. */
 struct vars written_by(struct context *cx, struct steps steps);

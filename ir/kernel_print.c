@@ -100,7 +100,7 @@ void print_kernels(struct text *text, struct kernels kernels)
                   kernel->group_size);
         EACH (var, array, kernel->arrays)
             text_line(text, 1, "%s %s: %s", memories[array->memory], var_name(&p, array),
-                      type_text(text->cx, array->type, array->shape));
+                      array_text(text->cx, array));
         print_steps(&p, kernel->body);
     }
 }

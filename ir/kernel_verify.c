@@ -20,7 +20,7 @@ static void ensure(struct verifier *v, bool holds, const char *fault)
 static void ensure_in_scope(struct verifier *v, const struct var *var)
 {
     bool in_scope = table_number(&v->in_scope, var);
-    if (var->kind == VAR_ARRAY || var->kind == VAR_LITERAL)
+    if (is_array(var))
         in_scope = var->memory == MEMORY_GLOBAL || vars_has(v->kernel->arrays, var);
     else if (var->kind == VAR_INDEX && var->role == ROLE_VECTOR)
         in_scope = true;
@@ -72,6 +72,8 @@ static void verify_steps(struct verifier *v, struct steps steps)
             ensure(v, table_add(&v->in_scope, step->var, 1) == 1, "a variable is defined twice");
         else if (step->var)
             ensure_in_scope(v, step->var);
+        if (step->old)
+            ensure_in_scope(v, step->old);
         verify_steps(v, step->body);
         verify_steps(v, step->otherwise);
         if (step->kind == STEP_LOOP)

@@ -170,7 +170,7 @@ static void print_params(struct printer *p, struct vars params)
     for (int i = 0; i < params.count; i++) {
         const struct var *param = params.at[i];
         text_printf(p->text, "%s%s%s: %s", i ? ", " : "", param->constant ? "const " : "",
-                    give_name(&p->names, param, param->name), type_text(p->cx, param->type, param->shape));
+                    give_name(&p->names, param, param->name), array_text(p->cx, param));
     }
 }
 

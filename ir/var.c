@@ -39,6 +39,14 @@ struct var *new_axis(struct context *cx, const char *name, int64_t extent, enum 
     return axis;
 }
 
+struct var *as_literal(struct var *array, const void *data)
+{
+    array->kind = VAR_LITERAL;
+    array->constant = true;
+    array->data = data;
+    return array;
+}
+
 const char *role_name(enum role role)
 {
     static const char *const names[] = {"serial", "group", "item", "unroll", "vector"};
@@ -86,6 +94,11 @@ const char *type_text(struct context *cx, enum scalar type, struct shape shape)
     for (int d = 0; d < shape.count; d++)
         text_printf(&text, "%s%" PRId64 "%s", d ? ", " : "[", shape.at[d], d == shape.count - 1 ? "]" : "");
     return text.bytes;
+}
+
+const char *array_text(struct context *cx, const struct var *array)
+{
+    return type_text(cx, array->type, array->shape);
 }
 
 int vars_find(struct vars vars, const struct var *var)

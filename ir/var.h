@@ -57,6 +57,13 @@ struct var *new_var(struct context *cx, enum var_kind kind, const char *name, en
 struct var *new_array(struct context *cx, const char *name, enum scalar type, struct shape shape);
 struct var *new_axis(struct context *cx, const char *name, int64_t extent, enum role role);
 struct var *copy_var(struct context *cx, const struct var *var);
+/* Makes `array` a literal with these elements, and returns it. */
+struct var *as_literal(struct var *array, const void *data);
+
+static inline bool is_array(const struct var *var)
+{
+    return var->kind == VAR_ARRAY || var->kind == VAR_LITERAL;
+}
 
 static inline int64_t extent_of(const struct var *axis)
 {
@@ -73,6 +80,7 @@ struct vars axes_over(struct context *cx, struct shape shape);
 int64_t array_bytes(const struct var *array);
 /* As the language writes it: `f32[2, 3]`. */
 const char *type_text(struct context *cx, enum scalar type, struct shape shape);
+const char *array_text(struct context *cx, const struct var *array);
 
 /* The position of `var`, or -1. */
 int vars_find(struct vars vars, const struct var *var);

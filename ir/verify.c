@@ -71,8 +71,7 @@ const char *node_fault(const struct expr *e)
 {
     switch (e->kind) {
     case EXPR_CONST: return NULL;
-    case EXPR_VAR:
-        return e->var->kind == VAR_ARRAY || e->var->kind == VAR_LITERAL ? "an array used as a scalar" : NULL;
+    case EXPR_VAR: return is_array(e->var) ? "an array used as a scalar" : NULL;
     case EXPR_READ: return read_fault(e);
     case EXPR_LOAD: return load_fault(e);
     case EXPR_APPLY: return applied_fault(e);

@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+/* Operands may be shared, so a walk along both sides would double its time at each level. */
+enum { MOST_FORKS = 10 };
+
 int64_t *body_repeats(struct context *cx, const struct stmt *stmt)
 {
     struct vars space = stmt_space(cx, stmt);
@@ -22,10 +25,11 @@ bool is_product(const struct expr *e)
 }
 
 /* The stride of `position % stride == 0`, by which a transposed convolution inserts zeros; else 1. */
-static int64_t strides_tested(const struct expr *test)
+static int64_t strides_tested(const struct expr *test, int forks)
 {
-    if (is_op(test, OP_AND))
-        return saturating_mul(strides_tested(test->args.at[0]), strides_tested(test->args.at[1]));
+    if (is_op(test, OP_AND) && forks < MOST_FORKS)
+        return saturating_mul(strides_tested(test->args.at[0], forks + 1),
+                              strides_tested(test->args.at[1], forks + 1));
     if (!is_op(test, OP_EQ) || !is_index_math(test) || !is_op(test->args.at[0], OP_MOD))
         return 1;
     const struct expr *stride = test->args.at[0]->args.at[1];
@@ -56,19 +60,21 @@ static bool is_branch(const struct expr *test)
 }
 
 /* The share of the points at which a term is multiplied. Padding counts, and inserted zeros do not. */
-static double share_multiplied(struct context *cx, const struct expr *e, bool in_factor)
+static double share_multiplied(struct context *cx, const struct expr *e, int forks)
 {
+    bool in_factor = forks > 0;
     if (is_op(e, OP_CONVERT) || (in_factor && (is_op(e, OP_SUB) || is_op(e, OP_ADD))))
-        return share_multiplied(cx, e->args.at[0], in_factor);
-    if (is_op(e, OP_MUL))
-        return share_multiplied(cx, e->args.at[0], true) * share_multiplied(cx, e->args.at[1], true);
+        return share_multiplied(cx, e->args.at[0], forks);
+    if (is_op(e, OP_MUL) && forks < MOST_FORKS)
+        return share_multiplied(cx, e->args.at[0], forks + 1) *
+               share_multiplied(cx, e->args.at[1], forks + 1);
     if (!is_op(e, OP_SELECT))
         return 1;
     struct expr *test = e->args.at[0];
     double share = !in_factor && is_branch(test)
                        ? (double)points_passing(cx, test, test->uses) / (double)point_count(test->uses)
-                       : 1.0 / (double)(e->args.at[2]->kind == EXPR_CONST ? strides_tested(test) : 1);
-    return share * share_multiplied(cx, e->args.at[1], in_factor);
+                       : 1.0 / (double)(e->args.at[2]->kind == EXPR_CONST ? strides_tested(test, forks) : 1);
+    return share * share_multiplied(cx, e->args.at[1], forks);
 }
 
 static double macs_of(struct context *cx, const struct stmt *stmt)
@@ -76,8 +82,7 @@ static double macs_of(struct context *cx, const struct stmt *stmt)
     double macs = 0;
     for (int i = 0; stmt->combiner && i < stmt->values.count; i++)
         if (combiner_part_is(stmt->combiner, i, OP_ADD) && is_product(stmt->values.at[i]))
-            macs +=
-                (double)point_count(stmt_space(cx, stmt)) * share_multiplied(cx, stmt->values.at[i], false);
+            macs += (double)point_count(stmt_space(cx, stmt)) * share_multiplied(cx, stmt->values.at[i], 0);
     const int64_t *repeats = body_repeats(cx, stmt);
     for (int i = 0; i < stmt->body.count; i++)
         macs += (double)repeats[i] * macs_of(cx, stmt->body.at[i]);

@@ -1,5 +1,6 @@
 /* Convolutions that the caller describes, as a program. */
 #include "lib/compiler.h"
+#include "lib/struct_size.h"
 
 #include "lib/ops/conv.h"
 
@@ -233,19 +234,14 @@ struct descriptions {
     int count;
 };
 
-/* A caller built against a later release has longer structs. They will do while what is new is left at 0. */
 static const clconv_convolution *description_at(struct context *cx, const struct descriptions *all, int index)
 {
     size_t size = all->first->struct_size;
-    const char *bytes = (const char *)all->first + (size_t)index * size;
-    const clconv_convolution *given = (const clconv_convolution *)bytes;
-    if (size < sizeof *given || size % _Alignof(clconv_convolution) || given->struct_size != size)
-        fail(cx, FAULT_INPUT, "convolution %d: struct_size is %zu; set it to sizeof(clconv_convolution)",
-             index, given->struct_size);
-    for (size_t i = sizeof *given; i < size; i++)
-        if (bytes[i])
-            fail(cx, FAULT_UNSUPPORTED, "convolution %d sets members that libclconv %s does not have", index,
-                 clconv_version());
+    const clconv_convolution *given = (const void *)((const char *)all->first + (size_t)index * size);
+    if (given->struct_size != size)
+        fail(cx, FAULT_INPUT, "convolution %d: struct_size is %zu, but the first's is %zu", index,
+             given->struct_size, size);
+    require_struct_size(cx, given, sizeof *given, "clconv_convolution");
     return given;
 }
 

@@ -109,8 +109,6 @@ static struct program *load_plan(clconv_compiler *compiler, const struct source 
         fail(cx, FAULT_INPUT,
              "%s is a plan: its sizes, entry, outputs and target were fixed when it was compiled",
              source->name);
-    compiler->plan = arena_copy(cx, source->bytes, source->size, 1);
-    compiler->plan_size = source->size;
     struct plan_copy copy = {NULL, NEW(cx, struct program)};
     clconvrt_plan *plan;
     clconvrt_error error;
@@ -120,13 +118,9 @@ static struct program *load_plan(clconv_compiler *compiler, const struct source 
     clconvrt_plan_free(plan);
     if (fault)
         fail_again(cx);
+    compiler->plan = arena_copy(cx, source->bytes, source->size, 1);
+    compiler->plan_size = source->size;
     return copy.program;
-}
-
-bool has_extension(const char *file_name, const char *extension)
-{
-    const char *dot = strrchr(file_name, '.');
-    return dot && !strcasecmp(dot, extension);
 }
 
 /* The last array of that name which the function defines. */
@@ -198,4 +192,16 @@ clconvrt_status clconv_load(clconv_compiler *compiler, const char *file_name, co
 const clconv_signature *clconv_describe(const clconv_compiler *compiler)
 {
     return compiler->signature.outputs ? &compiler->signature : NULL;
+}
+
+void clconv_set_warning(clconv_compiler *compiler, clconv_warning *warning, void *data)
+{
+    compiler->warning = warning;
+    compiler->warning_data = data;
+}
+
+void warn(const clconv_compiler *compiler, const char *message)
+{
+    if (compiler->warning)
+        compiler->warning(compiler->warning_data, message);
 }

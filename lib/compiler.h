@@ -47,25 +47,32 @@ clconvrt_status compiler_run(clconv_compiler *compiler, void (*work)(clconv_comp
 void require_runtime(struct context *cx, clconvrt_status status, const clconvrt_error *error);
 /* Fails unless a source is loaded; a plan will not do. */
 struct program *require_source(clconv_compiler *compiler);
+void warn(const clconv_compiler *compiler, const char *message);
 
-/* options.c */
+/* device.c */
 struct target resolve_target(clconv_compiler *compiler);
 /* Asks the device for its target, and notes its name and driver. */
 struct target identify_device(clconv_compiler *compiler);
-void warn(const clconv_compiler *compiler, const char *message);
 
 /* inputs.c */
 struct shape shape_of_tensor(struct context *cx, const clconvrt_tensor *tensor);
 clconvrt_tensor tensor_of(const struct var *array);
+void describe_signature(clconv_compiler *compiler);
 void attach_inputs(clconv_compiler *compiler);
 
 /* reference.c */
 const struct reference *load_reference(struct context *cx);
 
 /* emit.c */
+/* As `compiler_run`, for work that may compile: it tells the caller's progress function of the end. */
+clconvrt_status compiler_run_passes(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *),
+                                    void *argument, clconvrt_error *error);
 struct compilation *run_passes(struct context *cx, const struct program *program, struct options options);
 struct plan_draft write_plan(const struct compilation *compilation, int64_t macs);
 struct compilation *compile_once(clconv_compiler *compiler);
+
+/* launches.c */
+const char *algorithm_of(const struct stmt *origin, int64_t macs);
 
 /* explain.c */
 void explain(struct text *text, clconv_compiler *compiler, bool as_json);

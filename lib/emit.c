@@ -19,6 +19,14 @@ static void report_progress(const clconv_compiler *compiler, const char *step, i
         compiler->options.progress(compiler->options.progress_data, step, done, 1);
 }
 
+clconvrt_status compiler_run_passes(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *),
+                                    void *argument, clconvrt_error *error)
+{
+    clconvrt_status status = compiler_run(compiler, work, argument, error);
+    report_progress(compiler, NULL, 1);
+    return status;
+}
+
 struct compilation *run_passes(struct context *cx, const struct program *program, struct options options)
 {
     return (options.max_memory ? compile_within_cap : compile_program)(cx, program, options);
@@ -69,7 +77,7 @@ static void make_plan(clconv_compiler *compiler)
     EACH (var, input, compiler->inputs)
         if (input->constant && !input->data)
             fail(cx, FAULT_INPUT, "const input '%s', %s, has no value, and a plan is compiled from it",
-                 input->name, type_text(cx, input->type, input->shape));
+                 input->name, array_text(cx, input));
     const struct compilation *compilation = compile_once(compiler);
     report_progress(compiler, "constants", 0);
     struct plan_draft draft = write_plan(compilation, count_macs(cx, compiler->program->body));
@@ -120,8 +128,7 @@ clconvrt_status clconv_emit(clconv_compiler *compiler, clconv_product product, c
                             size_t *size, clconvrt_error *error)
 {
     struct request request = {product};
-    clconvrt_status status = compiler_run(compiler, emit, &request, error);
-    report_progress(compiler, NULL, 1);
+    clconvrt_status status = compiler_run_passes(compiler, emit, &request, error);
     *bytes = request.bytes;
     *size = request.size;
     return status;

@@ -23,13 +23,10 @@ static json_t *describe_kernel(struct context *cx, const struct kernel *kernel, 
     const struct var *result = kernel->origin->results.at[0];
     struct stmt *origin = (struct stmt *)kernel->origin;
     int64_t macs = count_macs(cx, (struct stmts){&origin, 1});
-    const char *type = type_text(cx, result->type, result->shape);
+    const char *type = array_text(cx, result);
     return json_pack("{s:o, s:s, s:s, s:s, s:s, s:s, s:I, s:I, s:i, s:I, s:I, s:s}", "name",
-                     name_of(cx, result), "result", type, "algorithm",
-                     notes->algorithm ? notes->algorithm
-                     : macs           ? "direct"
-                                      : "none",
-                     "schedule", notes->schedule ? notes->schedule : "none", "tuning", tuning, "reason",
+                     name_of(cx, result), "result", type, "algorithm", algorithm_of(origin, macs), "schedule",
+                     notes->schedule ? notes->schedule : "none", "tuning", tuning, "reason",
                      notes->reason ? notes->reason : "", "executed_macs", (json_int_t)macs, "groups",
                      (json_int_t)kernel->groups, "group_size", kernel->group_size, "local_bytes",
                      (json_int_t)kernel_bytes_in(kernel, MEMORY_LOCAL), "private_bytes",
@@ -40,7 +37,7 @@ static json_t *describe_account(struct context *cx, const struct account *accoun
 {
     const struct var *result = account->layer ? account->layer->result : NULL;
     const char *execution = result && account->layer->execution ? account->layer->execution : "whole";
-    const char *type = result ? type_text(cx, result->type, result->shape) : NULL;
+    const char *type = result ? array_text(cx, result) : NULL;
     json_t *object = result ? json_pack("{s:o, s:s, s:s}", "name", name_of(cx, result), "result", type,
                                         "execution", execution)
                             : json_object();

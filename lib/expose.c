@@ -37,17 +37,13 @@ static void expose_layers(clconv_compiler *compiler, void *argument)
                 PUSH(cx, exposed->outputs, copy->results.at[0]);
             }
     }
-    clconvrt_tensor *outputs = NEW_ARRAY(cx, clconvrt_tensor, exposed->outputs.count);
-    for (int i = 0; i < exposed->outputs.count; i++)
-        outputs[i] = tensor_of(exposed->outputs.at[i]);
-    compiler->signature.outputs = outputs;
-    compiler->signature.output_count = exposed->outputs.count;
     compiler->program = exposed;
+    describe_signature(compiler);
     compiler->compilation = NULL;
     compiler->plan = NULL;
 }
 
 clconvrt_status clconv_expose_layers(clconv_compiler *compiler, clconvrt_error *error)
 {
-    return compiler_run(compiler, expose_layers, NULL, error);
+    return compiler_run_passes(compiler, expose_layers, NULL, error);
 }

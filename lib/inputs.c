@@ -1,10 +1,6 @@
 /* The values that a caller gives to a source's inputs. */
 #include "lib/compiler.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <string.h>
-
 _Static_assert((int)CLCONVRT_F64 == (int)TYPE_F64 && CLCONVRT_MAX_RANK == MAX_RANK,
                "tensors mirror the IR's arrays");
 
@@ -77,49 +73,6 @@ clconvrt_status clconv_bind_picture(clconv_compiler *compiler, const char *name,
     return compiler_run(compiler, bind, &(struct offer){name, .picture = picture}, error);
 }
 
-static const char *join_names(struct context *cx, const char *const *names, int count)
-{
-    struct text text = {cx};
-    for (int i = 0; i < count; i++)
-        text_printf(&text, "%s%s", i ? ", " : "", names[i]);
-    return count ? text.bytes : "none";
-}
-
-static int position_for(struct context *cx, const struct binding_offer *offer, const char *const *names,
-                        int count, struct binding_offer *const *taken)
-{
-    for (int i = 0; i < count; i++) {
-        if (offer->name ? strcmp(names[i], offer->name) != 0 : taken[i] != NULL)
-            continue;
-        if (taken[i])
-            fail(cx, FAULT_INPUT, "input '%s' is given twice", offer->name);
-        return i;
-    }
-    if (offer->name)
-        fail(cx, FAULT_INPUT, "there is no input named '%s'; the inputs: %s", offer->name,
-             join_names(cx, names, count));
-    fail(cx, FAULT_INPUT, "%s is one input too many; the inputs: %s",
-         offer->picture ? offer->picture->file_name : offer->value->name, join_names(cx, names, count));
-}
-
-struct binding_offer **match_offers(struct context *cx, struct binding_offers offers,
-                                    const char *const *names, int count)
-{
-    struct binding_offer **matches = NEW_ARRAY(cx, struct binding_offer *, count);
-    for (int named = 1; named >= 0; named--)
-        for (int i = 0; i < offers.count; i++)
-            if ((offers.at[i].name != NULL) == named)
-                matches[position_for(cx, &offers.at[i], names, count, matches)] = &offers.at[i];
-    return matches;
-}
-
-const struct var *offered_value(struct context *cx, struct binding_offer *offer, const struct var *input)
-{
-    if (offer && !offer->value)
-        offer->value = fit_picture(cx, offer->picture, input);
-    return offer ? offer->value : NULL;
-}
-
 static struct binding_offers without_empty(struct context *cx, struct binding_offers offers)
 {
     struct binding_offers kept = {0};
@@ -129,45 +82,14 @@ static struct binding_offers without_empty(struct context *cx, struct binding_of
     return kept;
 }
 
-static bool equals_integer(double real, int64_t integer)
+void describe_signature(clconv_compiler *compiler)
 {
-    return real == (double)integer && real < 0x1p63 && (int64_t)real == integer;
-}
-
-/* A float may be rounded to a narrower float. No other value may change. */
-static bool is_kept(enum scalar from, union number given, enum scalar to, union number taken)
-{
-    if (is_float(from))
-        return is_float(to) ? !isinf(taken.f) || isinf(given.f) : equals_integer(given.f, taken.i);
-    return is_float(to) ? equals_integer(taken.f, given.i) : taken.i == given.i;
-}
-
-static const void *converted(struct context *cx, const struct var *input, const struct var *value)
-{
-    void *data = arena_alloc(cx, (size_t)array_bytes(input), 1);
-    for (int64_t i = 0, count = shape_elements(input->shape); i < count; i++) {
-        union number given = load_number(value->type, value->data, i);
-        union number taken = convert_number(input->type, value->type, given);
-        if (!is_kept(value->type, given, input->type, taken))
-            fail(cx, FAULT_INPUT,
-                 "input '%s' is %s, but %s is %s, and converting it would change element %" PRId64,
-                 input->name, scalar_name(input->type), value->name, scalar_name(value->type), i);
-        store_number(input->type, data, i, taken);
-    }
-    return data;
-}
-
-void require_input_shape(struct context *cx, const struct var *input, const struct var *value)
-{
-    if (!shapes_equal(input->shape, value->shape))
-        fail(cx, FAULT_INPUT, "wrong shape: input '%s' is %s, but %s is %s", input->name,
-             type_text(cx, input->type, input->shape), value->name, type_text(cx, value->type, value->shape));
-}
-
-const void *data_for_input(struct context *cx, const struct var *input, const struct var *value)
-{
-    require_input_shape(cx, input, value);
-    return input->type == value->type ? value->data : converted(cx, input, value);
+    struct vars arrays = compiler->program->outputs;
+    clconvrt_tensor *outputs = NEW_ARRAY(&compiler->cx, clconvrt_tensor, arrays.count);
+    for (int i = 0; i < arrays.count; i++)
+        outputs[i] = tensor_of(arrays.at[i]);
+    compiler->signature =
+        (clconv_signature){compiler->inputs.count, arrays.count, compiler->described_inputs, outputs};
 }
 
 void attach_inputs(clconv_compiler *compiler)
@@ -194,11 +116,7 @@ void attach_inputs(clconv_compiler *compiler)
             input->data = data_for_input(cx, input, offered_value(cx, matches[i], input));
         compiler->described_inputs[i] = (clconv_input){tensor_of(input), input->constant, input->data};
     }
-    clconvrt_tensor *outputs = NEW_ARRAY(cx, clconvrt_tensor, program->outputs.count);
-    for (int i = 0; i < program->outputs.count; i++)
-        outputs[i] = tensor_of(program->outputs.at[i]);
-    compiler->signature =
-        (clconv_signature){count, program->outputs.count, compiler->described_inputs, outputs};
+    describe_signature(compiler);
 }
 
 /* Floats lie in -1..1. Bytes take any value; wider integers stay small, as labels, counts and shifts do. */
@@ -213,6 +131,8 @@ static union number seeded_number(enum scalar type, uint64_t bits)
 
 static void fill_inputs(clconv_compiler *compiler, void *argument)
 {
+    if (!compiler->signature.outputs)
+        fail(&compiler->cx, FAULT_INPUT, "no source is loaded");
     for (int i = 0; i < compiler->inputs.count; i++) {
         struct var *input = compiler->inputs.at[i];
         if (input->data)

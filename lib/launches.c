@@ -37,7 +37,7 @@ const char *shapes_of_layers(struct context *cx, struct layer_list layers)
     struct text text = {cx};
     EACH (layer_record, layer, layers) {
         const struct var *result = layer->result;
-        text_printf(&text, "%s%s", text.size ? " > " : "", type_text(cx, result->type, result->shape));
+        text_printf(&text, "%s%s", text.size ? " > " : "", array_text(cx, result));
         if (layer->macs)
             text_printf(&text, " sum of %lld", (long long)(layer->macs / shape_elements(result->shape)));
     }
@@ -80,6 +80,11 @@ static void count_memory(struct context *cx, const struct module *module, clconv
     }
 }
 
+const char *algorithm_of(const struct stmt *origin, int64_t macs)
+{
+    return origin->notes.algorithm ? origin->notes.algorithm : macs ? "direct" : "none";
+}
+
 static clconv_launch *describe_launches(const struct compilation *compilation)
 {
     struct context *cx = compilation->cx;
@@ -89,11 +94,10 @@ static clconv_launch *describe_launches(const struct compilation *compilation)
     for (int i = 0; i < kernels.count; i++) {
         struct stmt *origin = (struct stmt *)kernels.at[i]->origin;
         int64_t macs = count_macs(cx, one_stmt(cx, origin));
-        const char *algorithm = macs ? "direct" : "none";
         launches[i] =
             (clconv_launch){.layer = lists[i].count ? lists[i].at[lists[i].count - 1]->result->name : "",
                             .shapes = shapes_of_layers(cx, lists[i]),
-                            .algorithm = origin->notes.algorithm ? origin->notes.algorithm : algorithm,
+                            .algorithm = algorithm_of(origin, macs),
                             .operand_type = operand_type(cx, origin),
                             .macs = (uint64_t)macs};
     }
@@ -123,5 +127,5 @@ static void describe_launch(clconv_compiler *compiler, void *argument)
 clconvrt_status clconv_describe_launch(clconv_compiler *compiler, int index, const clconv_launch **launch,
                                        clconvrt_error *error)
 {
-    return compiler_run(compiler, describe_launch, &(struct request){index, launch}, error);
+    return compiler_run_passes(compiler, describe_launch, &(struct request){index, launch}, error);
 }

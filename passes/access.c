@@ -196,6 +196,12 @@ struct survey survey_stmt(struct context *cx, struct stmt *stmt)
     return survey;
 }
 
+const struct access *write_of(const struct survey *survey)
+{
+    struct accesses own = survey->sites.at[0]->accesses;
+    return own.at[own.count - 1];
+}
+
 int64_t stride_of(const struct access *access, const struct var *axis)
 {
     int position = vars_find(access->axes, axis);
@@ -212,6 +218,14 @@ void add_whole_sweeps(struct sweeps *sweeps, struct vars axes)
 {
     EACH (var, axis, axes)
         add_sweep(sweeps, axis, extent_of(axis), 1);
+}
+
+int64_t points_of(const struct sweeps *sweeps)
+{
+    int64_t points = 1;
+    for (int i = 0; i < sweeps->count; i++)
+        points *= sweeps->at[i].count;
+    return points;
 }
 
 /* The sweeps that move the access, with their steps in elements, shortest first. Returns how many. */

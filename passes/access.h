@@ -45,6 +45,8 @@ struct survey {
 };
 
 struct survey survey_stmt(struct context *cx, struct stmt *stmt);
+/* The statement's write; of its last result, if it has several. */
+const struct access *write_of(const struct survey *survey);
 
 /* How many of a reduce's products one instruction sums: 1 unless it was arranged for a dot product and
  * still has that form. The axis that they lie along is left out of its site's loops. */
@@ -70,6 +72,7 @@ struct sweeps {
 
 void add_sweep(struct sweeps *sweeps, const struct var *axis, int64_t count, int64_t step);
 void add_whole_sweeps(struct sweeps *sweeps, struct vars axes);
+int64_t points_of(const struct sweeps *sweeps);
 /* How many distinct elements the access touches over the sweeps. Overlapping windows count once. */
 int64_t footprint(const struct access *access, const struct sweeps *sweeps);
 /* The same over every point of the statement. */

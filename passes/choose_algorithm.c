@@ -99,6 +99,8 @@ static const char *objection_to_winograd(const struct choice *choice)
         return "Winograd needs a float 3x3 window with stride 1";
     if (choice->product.read->var->type == TYPE_F16 || choice->c->options.half_precision)
         return "Winograd is too inexact for f16 unless asked for";
+    if (!is_cpu(&choice->c->options.target) && point_count(choice->product.shared) > 1)
+        return "Winograd would give each of the channels' groups to one work-item";
     if (!all_constant(choice->product.weights))
         return "Winograd would transform the weights in each run";
     return choice->c->options.max_memory ? "Winograd needs scratch, and memory is capped" : NULL;

@@ -103,8 +103,7 @@ static int64_t reread_bytes(const struct survey *survey, const struct var *axis)
 /* The largest operand should pass by once, and the output should be written in its own order. */
 static bool goes_outside(const struct survey *survey, const struct var *a, const struct var *b)
 {
-    struct accesses own = survey->sites.at[0]->accesses;
-    const struct access *write = own.at[own.count - 1];
+    const struct access *write = write_of(survey);
     if (reread_bytes(survey, a) != reread_bytes(survey, b))
         return reread_bytes(survey, a) < reread_bytes(survey, b);
     return llabs(stride_of(write, a)) > llabs(stride_of(write, b));

@@ -54,14 +54,6 @@ struct runs {
     int64_t alignment; /* of their starts, and so the widest load */
 };
 
-static int64_t points_of(const struct sweeps *sweeps)
-{
-    int64_t points = 1;
-    for (int i = 0; i < sweeps->count; i++)
-        points *= sweeps->at[i].count;
-    return points;
-}
-
 static bool gets_packed(const struct search *s, const struct site *site, const struct access *access)
 {
     int64_t stride = s->lane ? stride_of(access, s->lane) : 0;
@@ -338,8 +330,7 @@ void offer_gpu_tiles(struct menu *menu, const struct survey *survey, const struc
 void offer_gpu_order(struct menu *menu, const struct survey *survey, const struct schedule *schedule)
 {
     struct vars axes = survey->stmt->axes;
-    struct accesses own = survey->sites.at[0]->accesses;
-    const struct access *write = own.at[own.count - 1];
+    const struct access *write = write_of(survey);
     struct schedule trial = *schedule;
     for (int i = 0; i < axes.count; i++) {
         int at = i;

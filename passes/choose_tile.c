@@ -75,14 +75,6 @@ static double instructions_for(const struct search *s, const struct site *site, 
                         : 3.0 * s->lanes;
 }
 
-static int64_t points_of(const struct sweeps *sweeps)
-{
-    int64_t points = 1;
-    for (int i = 0; i < sweeps->count; i++)
-        points *= sweeps->at[i].count;
-    return points;
-}
-
 /* Rows a multiple of the way size apart compete for one set of the first cache. */
 static bool thrashes(const struct search *s, const struct access *access)
 {
@@ -223,8 +215,7 @@ static double packing_cycles(const struct search *s)
 /* Other things being equal, a tile should be compact in memory, where it needs fewer pages and streams. */
 static double rows_written(const struct search *s)
 {
-    struct accesses own = s->survey->sites.at[0]->accesses;
-    const struct access *write = own.at[own.count - 1];
+    const struct access *write = write_of(s->survey);
     double rows = 0;
     for (int i = 0; i < s->tile.count; i++)
         rows +=

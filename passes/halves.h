@@ -6,7 +6,8 @@
 
 #include "ir/expr.h"
 
-/* A sum of this many products in half precision is off by under 1% of their magnitudes, whatever they are. */
+/* A sum of this many products in half precision is off by at most 1.6% of their magnitudes, and as
+ * a rule by about 0.1%. */
 enum { MOST_HALF_TERMS = 32 };
 
 static inline bool is_widened_half(const struct expr *e)

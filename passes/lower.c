@@ -256,12 +256,15 @@ static int free_group_size(const struct lowering *l, const struct stmt *stmt, in
     struct compilation *c = l->compilation;
     int usual = group_size_for(l, items);
     const int sizes[] = {usual, usual / 2, usual * 2, usual / 4};
+    const struct layer_record *outer = c->layer;
     c->layer = layer_of(c->layers, stmt);
     struct menu *menu = new_menu(c, sizeof usual, !c->options.group_size);
     for (int i = 0; i < COUNT_OF(sizes); i++)
         if (!i || (sizes[i] >= LEAST && sizes[i] <= min64(MOST, items)))
             offer(menu, 0, 1 + i, &sizes[i]);
-    return *(const int *)take_choice(menu, "group", stmt, describe_group);
+    const int *chosen = take_choice(menu, "group", stmt, describe_group);
+    c->layer = outer;
+    return *chosen;
 }
 
 /* Items that share nothing are dealt out to groups in order. */

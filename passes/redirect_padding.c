@@ -31,9 +31,7 @@ static struct var *padding_row(struct redirector *r, const struct expr *load, in
     void *data = arena_alloc(cx, (size_t)array_bytes(row), 1);
     for (int64_t i = 0; i < array_bytes(row) / scalar_bytes(load->type); i++)
         store_number(load->type, data, i, value->value);
-    row->kind = VAR_LITERAL;
-    row->constant = true;
-    row->data = data;
+    as_literal(row, data);
     table_put(&r->rows, key, row);
     return row;
 }

@@ -29,9 +29,7 @@ static double operations_in(struct context *cx, struct steps steps)
 static struct kernel *piece_of(struct context *cx, const struct kernel *whole, int32_t first, int64_t groups)
 {
     struct var *start = new_array(cx, "first_group", TYPE_I32, (struct shape){0});
-    start->kind = VAR_LITERAL;
-    start->constant = true;
-    start->data = arena_copy(cx, &first, 1, sizeof first);
+    as_literal(start, arena_copy(cx, &first, 1, sizeof first));
     start->range = (struct interval){0, whole->groups};
     struct kernel *piece = arena_copy(cx, whole, 1, sizeof *whole);
     piece->groups = groups;

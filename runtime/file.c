@@ -16,8 +16,10 @@ void *read_regular_file(const char *path, size_t *size)
     FILE *file = fopen(path, "rbe");
     if (!file)
         return NULL;
-    errno = EFBIG;
-    bool fits = !fstat(fileno(file), &about) && about.st_size < SSIZE_MAX;
+    bool is_known = !fstat(fileno(file), &about);
+    bool fits = is_known && S_ISREG(about.st_mode) && about.st_size < SSIZE_MAX;
+    if (is_known)
+        errno = S_ISREG(about.st_mode) ? EFBIG : S_ISDIR(about.st_mode) ? EISDIR : ESPIPE;
     void *bytes = fits ? malloc((size_t)about.st_size + 1) : NULL;
     *size = bytes ? fread(bytes, 1, (size_t)about.st_size, file) : 0;
     int cause = errno;

@@ -136,20 +136,33 @@ static clconvrt_status set_up(clconvrt_instance *instance, const clconvrt_option
     return status ? status : set_arguments(instance, error);
 }
 
+static clconvrt_status check_options(const clconvrt_options *options, clconvrt_error *error)
+{
+    if (options->struct_size < sizeof *options)
+        return report(error, CLCONVRT_BAD_INPUT,
+                      "start the options from CLCONVRT_OPTIONS_INIT, which sets their size");
+    for (size_t i = sizeof *options; i < options->struct_size; i++)
+        if (((const char *)options)[i])
+            return report(error, CLCONVRT_UNSUPPORTED,
+                          "the options have a member that this release does not know");
+    return CLCONVRT_OK;
+}
+
 clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, const clconvrt_device *device,
                                          const clconvrt_options *options, clconvrt_instance **instance,
                                          clconvrt_error *error)
 {
     *instance = NULL;
-    clconvrt_options chosen = CLCONVRT_OPTIONS_INIT;
-    if (options)
-        memcpy(&chosen, options, options->struct_size < sizeof chosen ? options->struct_size : sizeof chosen);
+    clconvrt_status status = options ? check_options(options, error) : CLCONVRT_OK;
+    if (status)
+        return status;
+    clconvrt_options chosen = options ? *options : (clconvrt_options)CLCONVRT_OPTIONS_INIT;
     clconvrt_instance *created = calloc(1, sizeof *created);
     if (!created)
         return report_no_memory(error);
     *created = (clconvrt_instance){plan, device, &device->cl, .guard = chosen.guard_buffers ? GUARD_BYTES : 0,
                                    .times_launches = chosen.time_launches};
-    clconvrt_status status = set_up(created, &chosen, error);
+    status = set_up(created, &chosen, error);
     if (status)
         clconvrt_instance_free(created);
     else

@@ -16,7 +16,7 @@ enum preparation {
 struct buffer {
     cl_mem memory; /* NULL if empty, and for what is not prepared */
     void *mapping;
-    bool has_value;               /* of an input */
+    bool has_value;               /* an output has one from a run that is not known to have failed */
     enum preparation preparation; /* of an input */
 };
 
@@ -39,8 +39,7 @@ struct clconvrt_instance {
     size_t guard; /* bytes before and after the contents of each buffer */
     bool times_launches;
     bool arguments_are_set;
-    bool is_running;  /* a run has been enqueued since the last wait */
-    bool has_results; /* the last run was enqueued in full, and is not known to have failed */
+    bool is_running; /* a run has been enqueued since the last wait */
 };
 
 /* instance.c */

@@ -72,11 +72,11 @@ clconvrt_status opencl_open(struct opencl *cl, clconvrt_error *error)
     if (chosen && *chosen)
         return open_library(chosen, cl, error);
     /* A loader that knows no driver must not hide a vendor's library. Its failure is the one to tell. */
-    clconvrt_status status = open_library(libraries[0], cl, error);
-    for (size_t i = 1; status && i < sizeof libraries / sizeof *libraries; i++)
-        if (!open_library(libraries[i], cl, NULL))
-            status = CLCONVRT_OK;
-    return status;
+    clconvrt_error of_loader;
+    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
+        if (!open_library(libraries[i], cl, i ? NULL : &of_loader))
+            return CLCONVRT_OK;
+    return report(error, of_loader.status, "%s", of_loader.message);
 }
 
 static const char *meaning_of(cl_int code)

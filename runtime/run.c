@@ -12,10 +12,18 @@ static bool is_skipped(const clconvrt_instance *instance, uint32_t number)
     return instance->buffers[instance->plan->launches[number].sole_input].preparation == PREPARED;
 }
 
+static void mark_outputs(clconvrt_instance *instance, bool have_values)
+{
+    const clconvrt_plan_info *info = &instance->plan->info;
+    for (int i = 0; i < info->output_count; i++)
+        instance->buffers[PLAN_FIRST_TENSOR + info->input_count + i].has_value = have_values;
+}
+
 /* After a failure, nothing that the device holds is trusted. */
 static clconvrt_status note_outcome(clconvrt_instance *instance, clconvrt_status status)
 {
-    instance->has_results = instance->has_results && !status;
+    if (status)
+        mark_outputs(instance, false);
     for (uint32_t i = 0; i < instance->plan->header->input_count; i++) {
         struct buffer *input = &instance->buffers[PLAN_FIRST_TENSOR + i];
         if (input->preparation == PREPARED && status)
@@ -50,7 +58,8 @@ clconvrt_status clconvrt_enqueue(clconvrt_instance *instance, clconvrt_error *er
     for (int i = 0; i < plan->info.input_count; i++)
         if (!inputs[i].has_value)
             return report(error, CLCONVRT_BAD_INPUT, "input '%s' has no value", plan->info.inputs[i].name);
-    instance->is_running = instance->has_results = true;
+    instance->is_running = true;
+    mark_outputs(instance, true);
     clconvrt_status status = set_arguments(instance, error);
     for (uint32_t i = 0; !status && i < plan_buffer_count(plan); i++)
         status = unmap_buffer(instance, i, error);

@@ -46,9 +46,10 @@ static clconvrt_status take_results(clconvrt_instance *instance, int index, stru
     clconvrt_status status = take_tensor(instance, OUTPUT, index, tensor, error);
     if (!status && instance->is_running)
         status = clconvrt_wait(instance, error);
-    if (!status && !instance->has_results)
+    if (!status && !tensor->buffer->has_value)
         return report(error, CLCONVRT_BAD_INPUT,
-                      "output '%s' has no value: the last run failed, or there was none", tensor->name);
+                      "output '%s' has no value: the last run failed, or none has written its buffer",
+                      tensor->name);
     return status;
 }
 
@@ -61,9 +62,9 @@ static clconvrt_status check_size(enum side side, const struct tensor *tensor, s
                   tensor->name, tensor->bytes, size);
 }
 
-static void note_change(struct buffer *buffer, bool succeeded)
+static void note_change(struct buffer *buffer, bool has_value)
 {
-    buffer->has_value = succeeded;
+    buffer->has_value = has_value;
     if (buffer->preparation == PREPARED)
         buffer->preparation = STALE;
 }
@@ -156,7 +157,7 @@ static clconvrt_status bind(clconvrt_instance *instance, enum side side, int ind
         return opencl_check(code, "use the buffer for", tensor.name, error);
     cl->ReleaseMemObject(tensor.buffer->memory);
     tensor.buffer->memory = memory;
-    note_change(tensor.buffer, true);
+    note_change(tensor.buffer, side == INPUT);
     instance->arguments_are_set = false;
     return CLCONVRT_OK;
 }

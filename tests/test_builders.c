@@ -142,7 +142,7 @@ START_TEST(a_later_release_of_the_struct_works_until_it_uses_what_is_new)
     later[0].known.struct_size = later[1].known.struct_size = sizeof *later;
     clconvrt_error error;
     clconv_compiler *compiler = compiler_with(NULL);
-    assert_refused(compiler, later, 2, CLCONVRT_UNSUPPORTED, "convolution 1 sets members");
+    assert_refused(compiler, later, 2, CLCONVRT_UNSUPPORTED, "a clconv_convolution sets members");
     later[1].added = 0;
     ck_ok(clconv_load_convolutions(compiler, &later[0].known, 2, &error));
     ck_assert_int_eq(clconv_describe(compiler)->output_count, 2);

@@ -71,6 +71,10 @@ test_bad_inputs_are_named_and_nothing_is_written() {
     fails 2 'the plan is truncated' clconv-run cut.plan
     fails 2 'not a plan' clconv-run product.seg
     fails 2 "unknown option '--fast'" clconv-run product.plan --fast
+    fails 2 "unknown option '-t'" clconvc compile product.seg -target host
+    fails 2 '-o is an option of compile' clconvc run product.seg -o none
+    fails 2 '--json is an option of run' clconvc check product.seg --json
+    fails 2 'name a device' clconvc check product.seg --device reference
     fails 2 "no value after '--target'" clconvc bench product.seg --target
     fails 2 'mali-g610' clconvc compile product.seg --target mali -o none
     fails 4 "matches 'no such thing'" clconv-run product.plan --device 'no such thing'

@@ -300,6 +300,14 @@ START_TEST(a_grouped_convolution_is_one_launch)
 }
 END_TEST
 
+START_TEST(a_grouped_layer_keeps_the_device_busy)
+{
+    clconv_convolution conv = {LAYER(NULL), IMAGE(56, 56, 3, 1, 1), CHANNELS(128, 128), NHWC, .groups = 2};
+    const json_t *kernel = json_array_get(json_object_get(explained(conv, "auto", _i), "kernels"), 0);
+    ck_assert_int_ge(figure(kernel, "groups"), 4);
+}
+END_TEST
+
 START_TEST(bytes_use_the_dot_product_of_the_target)
 {
     static const char *const instructions[][2] = {{"cpu-avx512-vnni", "vpdpbusd"},
@@ -346,6 +354,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_weight_gradient_with_few_results_shares_its_sum_among_groups, 0,
                         TARGET_COUNT);
     tcase_add_loop_test(tests, a_grouped_convolution_is_one_launch, 0, TARGET_COUNT);
+    tcase_add_loop_test(tests, a_grouped_layer_keeps_the_device_busy, 0, TARGET_COUNT);
     tcase_add_loop_test(tests, bytes_use_the_dot_product_of_the_target, 0, 4);
     tcase_add_loop_test(tests, convolutions_that_no_library_has_get_tiles_and_vectors, 0, 2);
 }

@@ -49,7 +49,7 @@ test_the_files_that_pages_name_exist() {
     done | sort -u | xargs ls -d >/dev/null
 }
 
-for page in "$SOURCE_DIR"/docs/*.md; do
+for page in "$SOURCE_DIR/README.md" "$SOURCE_DIR"/docs/*.md; do
     if [ "${page##*/}" != install.md ] && grep -q '^```sh' "$page"; then
         run_test run_page "$page"
     fi

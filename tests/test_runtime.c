@@ -283,6 +283,9 @@ START_TEST(the_callers_context_queue_and_buffers_are_used)
     int32_t result[N];
     ck_assert(!cl.EnqueueReadBuffer(queue, y, CL_TRUE, 0, sizeof result, result, 0, NULL, NULL));
     assert_right(result);
+    ck_ok(clconvrt_bind_output(instance, 0, y, &error));
+    ck_fails(clconvrt_read_output(instance, 0, result, sizeof result, &error), CLCONVRT_BAD_INPUT,
+             "no value");
     cl.ReleaseMemObject(y);
     cl.ReleaseMemObject(small);
     cl.ReleaseCommandQueue(queue);
@@ -337,6 +340,10 @@ START_TEST(misuse_is_named)
     ck_fails(clconvrt_run(instance, (const void *[]){inputs[X], NULL}, (void *[]){y}, &error),
              CLCONVRT_BAD_INPUT, "'w' has no value");
     run_right(NULL, inputs[W]);
+
+    clconvrt_instance *other;
+    ck_fails(clconvrt_instance_create(plan, device, &(clconvrt_options){.time_launches = 1}, &other, &error),
+             CLCONVRT_BAD_INPUT, "CLCONVRT_OPTIONS_INIT");
 }
 END_TEST
 

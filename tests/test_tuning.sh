@@ -1,12 +1,8 @@
 #!/bin/bash
 # The tuner, tuning files, the profile and the report. A rigged driver decides who wins, so no test depends on speed.
 # shellcheck disable=SC2317 # the tests are called by name
-set -u
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work" || exit
-PATH=$BUILD_DIR:$PATH
-export XDG_CACHE_HOME=$work/cache
+# shellcheck source=tests/support/shell.sh
+. "$SOURCE_DIR/tests/support/shell.sh"
 
 cc -shared -fPIC -o rigged.so "$SOURCE_DIR/tests/tuning/rigged_driver.c" -Wl,--no-as-needed -l:libOpenCL.so.1 -ldl
 
@@ -58,14 +54,6 @@ explains() {
 gives_default() {
     explains default product.seg "$@"
     clconvc compile product.seg --emit opencl "$@" 2>/dev/null | cmp - untuned.cl
-}
-
-# fails STATUS TEXT COMMAND...
-fails() {
-    local status=0
-    "${@:3}" >printed 2>message || status=$?
-    cat message
-    [ $status = "$1" ] && grep -qF -- "$2" message && [ ! -s printed ]
 }
 
 # await TEXT FILE PID
@@ -177,8 +165,19 @@ test_a_second_search_drops_a_record_that_is_now_slower() {
     clconvc compile product.seg --emit opencl --tuning again.json | cmp - untuned.cl
 }
 
+test_a_search_for_a_gpu_decides_the_size_of_groups() {
+    local source=(product.seg -D M=64 --target mali-g52)
+    rig slow-default "${source[@]}"
+    clconvc tune "${source[@]}" "${FEW[@]}" --tuning gpu.json
+    holds gpu.json "'group' in {r['kind'] for r in it['records']}"
+    edit gpu.json eight.json 'record["choice"] = "8 items" if record["kind"] == "group" else record["choice"]'
+    explains tuned "${source[@]}" --tuning eight.json
+    holds explained "it['kernels'][0]['group_size'] == 8"
+    clconvc check "${source[@]}" --tuning eight.json
+}
+
 test_the_budget_ends_a_search() {
-    clconvc tune product.seg --budget 0.2 --tuning short.json --json >summary
+    clconvc tune product.seg --budget 0.001 --tuning short.json --json >summary
     holds summary "not it['complete']"
     gives_default --tuning short.json
 }
@@ -285,21 +284,4 @@ test_the_report_survives_a_driver_that_crashes() {
     [ "$(grep -c 'CRASHED (Aborted)' crashed.txt)" = 7 ]
 }
 
-passed=0
-failed=0
-for name in $(compgen -A function "test_${1:-}"); do
-    (
-        set -ex
-        $name
-    ) >log 2>&1
-    # shellcheck disable=SC2181 # within an `if`, the subshell would ignore `set -e`
-    if [ $? = 0 ]; then
-        passed=$((passed + 1))
-    else
-        failed=$((failed + 1))
-        echo "$name failed:"
-        tail -n 12 log
-    fi
-done
-echo "$passed passed, $failed failed"
-[ $failed = 0 ]
+run_tests

@@ -35,7 +35,7 @@ static int64_t settle_dimension(struct importer *im, struct dimensions *dimensio
         return extent;
     if (given && given->shape.count != (int)shape->n_dim)
         fail(im->cx, FAULT_INPUT, "wrong shape: input '%s' has %zu dimensions, but %s is %s", input->name,
-             shape->n_dim, given->name, type_text(im->cx, given->type, given->shape));
+             shape->n_dim, given->name, array_text(im->cx, given));
     if (given)
         return *name && strcmp(name, "?") != 0
                    ? table_add(&dimensions->values, name, given->shape.at[position])

@@ -50,7 +50,7 @@ static const void *elements_of(struct context *cx, const Onnx__TensorProto *tens
     size_t bytes = tensor->raw_data.len ? tensor->raw_data.len : list.count * width;
     if (bytes != (uint64_t)array_bytes(array))
         fail(cx, FAULT_INPUT, "tensor '%s' is %s, which is %" PRId64 " bytes, but it holds %zu", array->name,
-             type_text(cx, array->type, array->shape), array_bytes(array), bytes);
+             array_text(cx, array), array_bytes(array), bytes);
     if (tensor->raw_data.len)
         return tensor->raw_data.data;
     char *data = arena_alloc(cx, list.count, width);

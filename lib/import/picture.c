@@ -1,5 +1,6 @@
 /* Decoded pixels as the value of an input: its size, its layout and its type. */
 #include "lib/import/import.h"
+#include "lib/struct_size.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -165,9 +166,7 @@ struct var *fit_picture(struct context *cx, const clconv_picture *picture, const
 
 const clconv_picture *copy_picture(struct context *cx, const clconv_picture *given)
 {
-    if (given->struct_size != sizeof *given)
-        fail(cx, FAULT_INPUT, "a clconv_picture's struct_size is %zu, expected %zu", given->struct_size,
-             sizeof *given);
+    require_struct_size(cx, given, sizeof *given, "clconv_picture");
     if (given->width < 1 || given->height < 1 || !given->pixels || given->resized_width < 0 ||
         given->resized_height < 0 || !given->resized_width != !given->resized_height)
         fail(cx, FAULT_INPUT,

@@ -182,8 +182,7 @@ static struct builder gradient_builder(struct context *cx, const struct conv *co
         fail(cx, FAULT_UNSUPPORTED, "'%s': a gradient has no zero points and no requantisation", conv->name);
     if (gradient->type != conv->input->type || !shapes_equal(gradient->shape, b.shape.output.shape))
         fail(cx, FAULT_INPUT, "'%s': the output's gradient is %s, expected %s", conv->name,
-             type_text(cx, gradient->type, gradient->shape),
-             type_text(cx, conv->input->type, b.shape.output.shape));
+             array_text(cx, gradient), type_text(cx, conv->input->type, b.shape.output.shape));
     return b;
 }
 

@@ -126,11 +126,6 @@ struct shape conv_weight_shape(struct context *cx, const struct conv *conv, int6
                    (inputs_outer ? outputs : inputs) / conv->groups, kernel);
 }
 
-static const char *array_text(struct context *cx, const struct var *array)
-{
-    return type_text(cx, array->type, array->shape);
-}
-
 static _Noreturn void refuse_weights(struct context *cx, const struct conv *conv)
 {
     fail(cx, FAULT_INPUT, "'%s': weights %s in %" PRId64 " group(s) do not fit the input %s", conv->name,

@@ -16,11 +16,6 @@ void fail_layer(const struct layer *layer, enum fault fault, const char *format,
     fail(layer->cx, fault, "%.60s node '%.200s': %s", layer->kind, layer->name, what);
 }
 
-const char *array_text(struct context *cx, const struct var *array)
-{
-    return type_text(cx, array->type, array->shape);
-}
-
 static const char *shape_text(struct context *cx, struct shape shape)
 {
     struct text text = {cx};

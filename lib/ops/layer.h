@@ -18,7 +18,6 @@ _Noreturn void fail_layer(const struct layer *layer, enum fault fault, const cha
     PRINTF_LIKE(3, 4);
 #define refuse_layer(layer, ...) fail_layer(layer, FAULT_INPUT, __VA_ARGS__)
 
-const char *array_text(struct context *cx, const struct var *array);
 /* `types` is ON_FLOAT, ON_NUMBER or the like. */
 void require_types(const struct layer *layer, const struct var *array, int types);
 void require_same_type(const struct layer *layer, const struct var *a, const struct var *b);

@@ -10,10 +10,7 @@ struct var *literal_vector(struct context *cx, const char *name, enum scalar typ
     struct shape shape = {0};
     PUSH(cx, shape, count);
     struct var *array = new_array(cx, name, type, shape);
-    array->kind = VAR_LITERAL;
-    array->constant = true;
-    array->data = arena_copy(cx, values, (size_t)count, (size_t)scalar_bytes(type));
-    return array;
+    return as_literal(array, arena_copy(cx, values, (size_t)count, (size_t)scalar_bytes(type)));
 }
 
 struct var *literal_integer(struct context *cx, const char *name, enum scalar type, int64_t value)
@@ -30,7 +27,7 @@ void require_per_channel(struct context *cx, const char *owner, const char *role
         (array->shape.count != 1 || array->shape.at[0] != channels))
         fail(cx, FAULT_INPUT,
              "'%s': the %s is %s; expected one value, or one for each of %" PRId64 " channels", owner, role,
-             type_text(cx, array->type, array->shape), channels);
+             array_text(cx, array), channels);
 }
 
 static bool is_uniform_constant(const struct var *array)

@@ -1,4 +1,5 @@
 /* Runs the search in rounds, within its budget. This process never opens a device; see worker.h. */
+#include "lib/struct_size.h"
 #include "lib/tune/search.h"
 
 #include <ftw.h>
@@ -302,14 +303,8 @@ static int remove_entry(const char *path, const struct stat *about, int type, st
 
 static clconv_tune_options checked_options(struct context *cx, const clconv_tune_options *given)
 {
-    clconv_tune_options options = {0};
-    if (!given || given->struct_size < sizeof *given)
-        fail(cx, FAULT_INPUT, "set struct_size of the clconv_tune_options to their size");
-    for (size_t i = sizeof options; i < given->struct_size; i++)
-        if (((const char *)given)[i])
-            fail(cx, FAULT_UNSUPPORTED,
-                 "the clconv_tune_options have a member that this release does not know");
-    options = *given;
+    require_struct_size(cx, given, sizeof *given, "clconv_tune_options");
+    clconv_tune_options options = *given;
     if (!options.file || !*options.file)
         fail(cx, FAULT_INPUT, "the search needs a file to keep its records in");
     if (!(options.budget >= 0))

@@ -80,10 +80,7 @@ static struct var *matrix(const struct winograd *w, const char *name, const void
     void *data = arena_alloc(w->cx, (size_t)array_bytes(array), 1);
     for (int64_t i = 0; i < rows * columns; i++)
         store_number(w->type, data, i, load_number(TYPE_F64, values, i));
-    array->kind = VAR_LITERAL;
-    array->constant = true;
-    array->data = data;
-    return array;
+    return as_literal(array, data);
 }
 
 static struct expr *add_sum(const struct winograd *w, struct stmts *body, struct vars folded, struct expr *a,

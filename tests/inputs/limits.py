@@ -55,6 +55,15 @@ def test_defs_that_double():
         )
 
 
+def test_shared_operands_are_visited_once():
+    squares = "".join(f"let a{i + 1} = a{i} * a{i}; " for i in range(60))
+    tests = "".join(f"let b{i + 1} = (b{i} && i != {i}) && (b{i} && j != {i}); " for i in range(60))
+    body = f"let a0 = x[i, j]; let b0 = i > j; {squares} {tests} if b60 then a60 else 0"
+    text = f"fn f(x: f32[99, 99]) -> (y) {{ let y = reduce(i < 99; j < 99) with add {{ {body} }}; }}"
+    for target in "cpu-avx2", "mali-g52":
+        prints("compile", save("shared.seg", text), "--target", target, "-o", "out.plan", capped=True)
+
+
 def test_long_files_and_tokens():
     refuses_text("5000000 tokens", f"fn f() -> (y) {{ let y = [{'1,' * 3_000_000}1]; }}")
     refuses_text("255 characters", f"fn f({'x' * 256}: f32) -> (y) {{}}")
