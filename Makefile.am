@@ -160,6 +160,7 @@ libcompiler_la_SOURCES = \
 	passes/choose_strategy.c \
 	passes/choose_tile.c \
 	passes/copy_operands.c \
+	passes/cpu_costs.h \
 	passes/decisions.h \
 	passes/factor.c \
 	passes/factor.h \

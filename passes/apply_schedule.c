@@ -11,6 +11,7 @@ struct application {
     struct context *cx;
     struct stmt *stmt;
     struct text list;
+    int pinned;
     struct var *rest[MAX_AXES]; /* what is left of each axis */
     struct vars outer;
     struct vars unrolled;
@@ -60,10 +61,11 @@ static void widen_tile(struct context *cx, struct nesting *nesting)
 static void nest_reads_of(struct application *a, const struct var *array)
 {
     struct context *cx = a->cx;
-    if (!vars_has(free_vars(cx, a->stmt), array))
-        return;
     struct survey survey = survey_stmt(cx, a->stmt);
-    struct vars inner = vars_with_role(cx, a->stmt->axes, ROLE_SERIAL);
+    struct vars inner = {0};
+    EACH (var, axis, a->stmt->axes)
+        if (axis->role == ROLE_SERIAL && !vars_has((struct vars){a->rest, a->pinned}, axis))
+            PUSH(cx, inner, axis);
     vars_append(cx, &inner, survey.hottest->loops);
     EACH (var, axis, survey.hottest->stmt->folded)
         vars_add_once(cx, &inner, axis);
@@ -102,7 +104,7 @@ static void unroll_folds(struct application *a, struct stmt *reduce, int count, 
 void apply_schedule(struct context *cx, const struct target *target, enum level level,
                     const struct survey *survey, const struct schedule *schedule)
 {
-    struct application a = {cx, survey->stmt, {cx}};
+    struct application a = {cx, survey->stmt, {cx}, survey->pinned};
     int count = a.stmt->axes.count;
     for (int i = 0; i < count; i++)
         a.rest[i] = a.stmt->axes.at[i];

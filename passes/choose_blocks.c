@@ -1,6 +1,8 @@
 /* Picks what lies outside the register tile: nested copies, the order of loops, and each group's block. */
 #include "passes/schedule.h"
 
+#include "passes/cpu_costs.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,10 +19,6 @@ enum {
 static const double PER_GROUP = 300;
 static const double PER_DISTANT_BYTE = 1.0 / 32; /* from beyond the core's own cache, partly hidden by work */
 static const double PER_COPIED_BYTE = 1.0 / 16;
-/* Cores do not start or run alike, so the last groups leave about this share of one idle. */
-static const double STRAGGLE = 0.1;
-/* The other cores wake about this much later than the first, which smaller groups let it make up for. */
-static const double LATE_START = 15000;
 
 bool is_nested(const struct schedule *schedule, const struct access *access)
 {
@@ -57,9 +55,9 @@ void offer_nests(struct menu *menu, const struct survey *survey, const struct sc
 {
     const struct site *site = survey->hottest;
     int64_t executions = saturating_mul(point_count(survey->stmt->axes), point_count(site->loops));
-    if (survey->pinned || survey->stmt->notes.keeps_accesses || !site->loops.count)
-        return;
     bool dots = dot_width_of(site->stmt) > 1;
+    if ((survey->pinned && !dots) || survey->stmt->notes.keeps_accesses || !site->loops.count)
+        return;
     struct schedule paying = *schedule;
     struct schedule all = *schedule;
     EACH (access, access, site->accesses) {
@@ -215,9 +213,8 @@ static void try_blocks(struct search *s)
         split_axes = 2 * split_axes + (cut.block < extent_of(axes.at[i]));
         share *= (double)tiles_in(cut, cut.block) / (double)tiles_in(cut, extent_of(axes.at[i]));
     }
-    double rounds = ceil(groups / s->target->cores) + STRAGGLE;
     double each = s->trial.cycles * share + memory_cycles(s, groups) + PER_GROUP;
-    double cycles = rounds * each + fmin(each, LATE_START) / 2;
+    double cycles = cycles_on_cores(s->target, groups, each);
     offer(s->menu, split_axes << 8 | (uint64_t)(1 + log2(groups)), cycles, &s->trial);
 }
 

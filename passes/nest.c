@@ -90,7 +90,14 @@ void apply_nesting(struct context *cx, struct stmt *stmt, const struct nesting *
     struct rewriter rewriter = new_rewriter(cx);
     bind_expr(&rewriter, nesting->replaced, nesting->replacement);
     rewrite_stmt(&rewriter, stmt);
-    struct stmts body = one_stmt(cx, nesting->tile);
-    stmts_append(cx, &body, stmt->body);
+    /* The tile comes as early as what it reads allows. */
+    struct vars read = free_vars(cx, nesting->tile);
+    int first_after = stmt->body.count;
+    while (first_after && !vars_has(read, stmt->body.at[first_after - 1]->results.at[0]))
+        first_after--;
+    struct stmts body = {0};
+    stmts_append(cx, &body, (struct stmts){stmt->body.at, first_after});
+    PUSH(cx, body, nesting->tile);
+    stmts_append(cx, &body, (struct stmts){stmt->body.at + first_after, stmt->body.count - first_after});
     stmt->body = body;
 }

@@ -6,8 +6,8 @@
 
 #include "ir/linear.h"
 #include "ir/work.h"
+#include "passes/cpu_costs.h"
 #include "passes/menu.h"
-
 #include "passes/stage.h"
 
 #include <inttypes.h>
@@ -16,15 +16,14 @@
 enum { MOST_NESTED = 3, MOST_STRIPS_PER_CORE = 16 };
 
 /* In cycles. */
-static const double LAUNCH = 40000;
+static const double LAUNCH = 70000;
 /* Of an array that passes from one launch to the next, if it fits the cores' own caches and if not. */
 static const double PER_SHARED_BYTE = 1.0 / 16;
 static const double PER_SPILLED_BYTE = 1.0 / 4;
 static const double PER_WEIGHT_BYTE = 1.0 / 32;
 static const double PER_VECTOR_MAC = 0.6;
 static const double PER_VECTOR_RESULT = 3;
-/* Cores do not run alike, so the last strips leave about this share of one idle. */
-static const double STRAGGLE = 0.1;
+static const double PER_REQUANTISED_VECTOR = 12;
 
 /* `count` layers in one launch, in strips of `step`. */
 struct nest_plan {
@@ -89,7 +88,11 @@ static int64_t weight_bytes(struct exprs reads)
 static double work_cycles(const struct nester *n, const struct stmt *layer, int64_t macs)
 {
     double lanes = (double)n->target->vector_bytes / (double)sizeof(float);
-    return ((double)macs * PER_VECTOR_MAC + (double)point_count(layer->axes) * PER_VECTOR_RESULT) / lanes;
+    bool in_bytes = scalar_bytes(layer->results.at[0]->type) == 1;
+    bool has_dot = n->target->dot_product == DOT_X86_VNNI || n->target->dot_product == DOT_ARM_SDOT;
+    return ((double)macs * PER_VECTOR_MAC / (in_bytes && has_dot ? 3 : 1) +
+            (double)point_count(layer->axes) * (in_bytes ? PER_REQUANTISED_VECTOR : PER_VECTOR_RESULT)) /
+           lanes;
 }
 
 static double handover_cycles(const struct nester *n, const struct stmt *layer)
@@ -126,17 +129,16 @@ static double cycles_nested(const struct nester *n, const struct nest_plan *plan
         cycles += i ? 0 : share * handover_cycles(n, member->map);
         held += i ? arena_bytes_for((int64_t)bytes) : 0;
     }
-    return held > n->target->local_bytes
-               ? INFINITY
-               : LAUNCH + ((double)ceil_div(strips, n->target->cores) + STRAGGLE) * cycles;
+    return held > n->target->local_bytes ? INFINITY
+                                         : LAUNCH + cycles_on_cores(n->target, (double)strips, cycles);
 }
 
-/* A dense window, or a sum of integers, gains more from an algorithm of its own, which takes only a whole
+/* A dense window gains more from an algorithm of its own, which takes only a whole
  * launch. Such a layer uses each element of a window for many results. */
 static bool prefers_own_launch(const struct member *member)
 {
     const struct stmt *sum = member->map->body.count == 1 ? member->map->body.at[0] : NULL;
-    if (!sum || !is_float(sum->values.at[0]->type))
+    if (!sum)
         return true;
     bool has_window = false;
     EACH (expr, read, member->reads) {

@@ -74,7 +74,10 @@ void schedule_map(struct compilation *c, struct stmt *map, enum level level)
     for (int i = 0; i < map->axes.count; i++)
         schedule.cuts[i] = (struct cut){extent_of(map->axes.at[i]), 1, 1};
     for (int i = 0; i < COUNT_OF(parts); i++) {
-        if (parts[i].needs_blocks && (level != LEVEL_GRID || !is_cpu(target)))
+        /* A nested layer is a block already, and its dot product needs its words ready. */
+        bool has_blocks =
+            level == LEVEL_GRID || (parts[i].offer == offer_nests && dot_width_of(survey.hottest->stmt) > 1);
+        if (parts[i].needs_blocks && (!has_blocks || !is_cpu(target)))
             continue;
         struct menu *menu = new_menu(c, sizeof schedule, level == LEVEL_GRID || survey.hottest->loops.count);
         (is_cpu(target) ? parts[i].offer : parts[i].offer_on_gpu)(menu, &survey, &schedule);

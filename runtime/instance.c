@@ -5,6 +5,7 @@
 #include "runtime/program.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 static clconvrt_status share_queue(clconvrt_instance *instance, cl_command_queue queue, clconvrt_error *error)
 {
@@ -41,6 +42,21 @@ static clconvrt_status create_queue(clconvrt_instance *instance, clconvrt_error 
     return opencl_check(code, "create", "a queue", error);
 }
 
+/* Weights stream through a CPU, which loses less to address translation on large pages. It is only a hint. */
+static void ask_for_large_pages(const clconvrt_instance *instance, cl_mem buffer, size_t bytes)
+{
+    const size_t large_page = (size_t)2 << 20;
+    if (!instance->device->info.is_cpu || bytes < 2 * large_page)
+        return;
+    char *start = instance->cl->EnqueueMapBuffer(
+        instance->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0, NULL, NULL, NULL);
+    if (!start)
+        return;
+    size_t skipped = -(uintptr_t)start % large_page;
+    madvise(start + skipped, (bytes - skipped) / large_page * large_page, MADV_HUGEPAGE);
+    instance->cl->EnqueueUnmapMemObject(instance->queue, buffer, start, 0, NULL, NULL);
+}
+
 clconvrt_status create_buffer(clconvrt_instance *instance, uint32_t number, clconvrt_error *error)
 {
     const struct opencl *cl = instance->cl;
@@ -55,6 +71,8 @@ clconvrt_status create_buffer(clconvrt_instance *instance, uint32_t number, clco
     cl_mem buffer = NULL;
     if (!__builtin_add_overflow(bytes, 2 * instance->guard, &whole))
         buffer = cl->CreateBuffer(instance->device->context, CL_MEM_READ_WRITE | flags, whole, NULL, &code);
+    if (!code)
+        ask_for_large_pages(instance, buffer, whole);
     if (!code && instance->guard)
         code = cl->EnqueueFillBuffer(instance->queue, buffer, &(cl_uchar){GUARD_FILL}, 1, 0, whole, 0, NULL,
                                      NULL);

@@ -81,7 +81,7 @@ void use_dot_product(struct context *cx, const struct target *target, struct stm
 {
     struct product product;
     struct dot_form form;
-    if (!find_product(cx, map, &product) || product.data->type != TYPE_I32 || product.conditional ||
+    if (!find_last_product(cx, map, &product) || product.data->type != TYPE_I32 || product.conditional ||
         !product.channels.count || !choose_form(target, &product, &form))
         return;
     struct var *channel = channel_axis(cx, &product);

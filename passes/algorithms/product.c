@@ -34,7 +34,15 @@ static int64_t likeness_to_data(const struct product *product, const struct expr
 
 bool find_product(struct context *cx, struct stmt *map, struct product *product)
 {
-    struct stmt *sum = map->kind == STMT_MAP && map->body.count == 1 ? map->body.at[0] : NULL;
+    return map->body.count == 1 && find_last_product(cx, map, product);
+}
+
+bool find_last_product(struct context *cx, struct stmt *map, struct product *product)
+{
+    for (int i = 0; i < map->body.count - 1; i++)
+        if (map->body.at[i]->kind != STMT_MAP)
+            return false;
+    struct stmt *sum = map->kind == STMT_MAP && map->body.count ? map->body.at[map->body.count - 1] : NULL;
     if (!sum || sum->kind != STMT_REDUCE || sum->body.count || sum->start.count || sum->values.count != 1 ||
         !combiner_part_is(sum->combiner, 0, OP_ADD) ||
         (map->axes.count && map->axes.at[0]->role != ROLE_SERIAL))

@@ -21,6 +21,8 @@ struct product {
 };
 
 bool find_product(struct context *cx, struct stmt *map, struct product *product);
+/* The same where arrays come before the sum, as those of nested layers do. */
+bool find_last_product(struct context *cx, struct stmt *map, struct product *product);
 
 /* Whether `e` needs only constants and indices. */
 bool all_constant(const struct expr *e);
