@@ -5,8 +5,6 @@
 #include "codegen/opencl_gpu.h"
 #include "ir/linear.h"
 
-#include <math.h>
-
 static const char *cast(struct emitter *em, const char *type, int lanes, const char *value)
 {
     return format(em->cx, lanes > 1 ? "convert_%s(%s)" : "((%s)%s)", type, value);
@@ -56,17 +54,6 @@ static const char *emit_conversion(struct emitter *em, struct expr *e)
     if (from->type == TYPE_BOOL && e->lanes > 1)
         value = format(em->cx, "(-%s)", value);
     return held_as(from->type) == e->type ? value : cast(em, type_of(em, e), e->lanes, value);
-}
-
-static bool is_never_nan(const struct expr *e)
-{
-    if (!is_float(e->type) || e->kind == EXPR_CONST)
-        return !is_float(e->type) || !isnan(e->value.f);
-    if (is_op(e, OP_MIN) || is_op(e, OP_MAX))
-        return is_never_nan(e->args.at[0]) || is_never_nan(e->args.at[1]);
-    if (is_op(e, OP_CONVERT) || is_op(e, OP_BROADCAST))
-        return is_never_nan(e->args.at[0]);
-    return e->kind == EXPR_VAR && e->var->never_nan;
 }
 
 static const char *emit_call(struct emitter *em, const char *name, struct expr *e)

@@ -1,5 +1,7 @@
 #include "ir/kernel.h"
 
+#include <math.h>
+
 struct step *copy_step(struct context *cx, struct step step)
 {
     return arena_copy(cx, &step, 1, sizeof step);
@@ -168,6 +170,19 @@ struct steps rewrite_steps(struct rewriter *rewriter, struct steps steps)
             PUSH(cx, rewritten, copy);
     }
     return rewritten;
+}
+
+bool is_never_nan(const struct expr *e)
+{
+    if (!is_float(e->type) || e->kind == EXPR_CONST)
+        return !is_float(e->type) || !isnan(e->value.f);
+    if (is_op(e, OP_MIN) || is_op(e, OP_MAX))
+        return is_never_nan(e->args.at[0]) || is_never_nan(e->args.at[1]);
+    if (is_op(e, OP_CONVERT) || is_op(e, OP_BROADCAST))
+        return is_never_nan(e->args.at[0]);
+    if (e->kind == EXPR_LOAD && e->args.count > 1)
+        return false;
+    return e->kind != EXPR_APPLY && e->var->never_nan;
 }
 
 struct var *lane_axis_of(const struct expr *e)

@@ -126,6 +126,8 @@ int64_t most_items(struct context *cx, struct steps steps);
 /* A rewritten copy, without the steps and branches that have come to do nothing. */
 struct steps rewrite_steps(struct rewriter *rewriter, struct steps steps);
 
+bool is_never_nan(const struct expr *e);
+
 /* The vector axis that `e` varies along, or NULL. */
 struct var *lane_axis_of(const struct expr *e);
 

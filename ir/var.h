@@ -44,7 +44,7 @@ struct var {
 
     enum memory memory;
     int lanes;        /* of a register */
-    bool never_nan;   /* of a register, which lets min and max be one comparison */
+    bool never_nan;   /* of a register or a packed constant, which lets min and max be one comparison */
     struct var *lane; /* the vector axis along which a register varies, before vectors are formed */
 };
 

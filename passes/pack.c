@@ -8,6 +8,8 @@
 #include "ir/work.h"
 #include "passes/schedule.h"
 
+#include <math.h>
+
 /* Tiles that overlap at the end of an axis store some elements twice. */
 enum { MOST_GROWTH = 3, FREE_ELEMENTS = 256 };
 
@@ -92,7 +94,17 @@ static struct interval range_of(const struct expr *e)
     return range;
 }
 
-static void pack(struct packer *p, struct expr *e, enum scalar stored, bool constant)
+static bool reads_only_numbers(const struct expr *e)
+{
+    if (e->kind != EXPR_READ || !is_float(e->type) || !e->var->data || read_fallback(e))
+        return false;
+    for (int64_t i = 0, count = shape_elements(e->var->shape); i < count; i++)
+        if (isnan(load_number(e->type, e->var->data, i).f))
+            return false;
+    return true;
+}
+
+static void pack(struct packer *p, struct expr *e, enum scalar stored, bool constant, bool is_compared)
 {
     struct context *cx = p->c->cx;
     struct vars axes = axes_used(p, e);
@@ -108,6 +120,7 @@ static void pack(struct packer *p, struct expr *e, enum scalar stored, bool cons
                                    one_expr(cx, make_convert(cx, stored, rewrite_expr(&cloner, e))));
     packing->results.at[0]->constant = constant;
     packing->results.at[0]->range = is_cpu(&p->c->options.target) ? e->range : range_of(e);
+    packing->results.at[0]->never_nan = constant && is_compared && reads_only_numbers(e);
     if (!constant)
         schedule_launch(p->c, packing);
     PUSH(cx, *p->packings, packing);
@@ -115,16 +128,16 @@ static void pack(struct packer *p, struct expr *e, enum scalar stored, bool cons
               make_convert(cx, e->type, read_results(cx, packing, make_vars(cx, axes)).at[0]));
 }
 
-static void find_operands(struct packer *p, struct expr *e)
+static void find_operands(struct packer *p, struct expr *e, bool is_compared)
 {
     if (is_index_math(e) || !table_visit(&p->seen, e))
         return;
     bool constant = is_packable_constant(p, e);
     if (constant || is_gathered_often(p, e))
-        pack(p, e, p->in_pairs && constant ? TYPE_I16 : e->type, constant);
+        pack(p, e, p->in_pairs && constant ? TYPE_I16 : e->type, constant, is_compared);
     else
         EACH (expr, arg, e->args)
-            find_operands(p, arg);
+            find_operands(p, arg, is_op(e, OP_MIN) || is_op(e, OP_MAX));
 }
 
 static struct exprs pack_operands(struct packer *p, struct exprs exprs, struct vars loops, struct vars tile)
@@ -135,7 +148,7 @@ static struct exprs pack_operands(struct packer *p, struct exprs exprs, struct v
     p->seen = (struct table){cx};
     p->rewriter = new_rewriter(cx);
     EACH (expr, e, exprs)
-        find_operands(p, e);
+        find_operands(p, e, false);
     return rewrite_exprs(&p->rewriter, exprs);
 }
 

@@ -83,6 +83,7 @@ static struct expr *hold(struct sharer *s, struct block *block, const struct exp
 {
     struct var *var = declare_register(s->cx, &block->steps, "t", value);
     var->range = e->range;
+    var->never_nan = value->kind == EXPR_LOAD && is_never_nan(value);
     table_put(&s->homes, var, block);
     struct holder holder = {make_var(s->cx, var), block, s->now};
     table_put(&s->holders, e, arena_copy(s->cx, &holder, 1, sizeof holder));
