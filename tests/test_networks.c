@@ -60,6 +60,19 @@ static const char branches[] =
     "  let z = map(k < 5, p < 25) { if k < 3 then first[k, p] ?? 0 else second[k - 3, p] ?? 0 };\n"
     "}\n";
 
+/* The same block in bytes, with a zero point as the padding. */
+static const char quantised_block[] =
+    "size H = 14, C = 16, E = 96;\n"
+    "def narrow(sum: i32) { i8(clamp((sum >> 8) + 5, -128, 127)) }\n"
+    "fn block(x: i8[H, H, C], const we: i8[E, C], const wd: i8[3, 3, E], const wp: i8[C, E]) -> (y) {\n"
+    "  let a = map(h < H, v < H, k < E) { narrow(reduce(; c < C) with add {\n"
+    "    (i32(x[h, v, c]) - 3) * i32(we[k, c]) }) };\n"
+    "  let b = map(h < H, v < H, k < E) { narrow(reduce(; r < 3, s < 3) with add {\n"
+    "    (i32(a[h + r - 1, v + s - 1, k] ?? 5) - 5) * i32(wd[r, s, k]) }) };\n"
+    "  let y = map(h < H, v < H, k < C) { narrow(reduce(; c < E) with add {\n"
+    "    (i32(b[h, v, c]) - 5) * i32(wp[k, c]) }) };\n"
+    "}\n";
+
 static const char *const targets[] = {"target=cpu-avx2", "target=mali-g52"};
 
 /* The number at `key` of the explanation, or of its member `within`. */
@@ -119,6 +132,17 @@ START_TEST(small_layers_share_a_launch_on_a_cpu)
 }
 END_TEST
 
+START_TEST(quantised_layers_share_a_launch_on_a_cpu)
+{
+    static const char *const cpus[] = {"target=cpu-avx2", "target=cpu-neon", "target=host"};
+    clconv_compiler *compiler = load_text(quantised_block, cpus[_i]);
+    if (_i < 2)
+        ck_assert_int_lt(explained(compiler, "total", "launches"), 3);
+    assert_agrees_with_reference(compiler, "a quantised block");
+    clconv_destroy(compiler);
+}
+END_TEST
+
 START_TEST(producers_write_straight_into_a_concatenation)
 {
     clconv_compiler *compiler = load_text(branches, targets[_i]);
@@ -132,7 +156,7 @@ END_TEST
 START_TEST(patches_fit_a_cap_and_change_no_result)
 {
     enum { CAP = 2048 };
-    clconv_compiler *whole = load_text(funnel, targets[_i]);
+    clconv_compiler *whole = load_text(funnel, "target=mali-g52");
     ck_assert_int_gt(explained(whole, NULL, "arena_bytes"), CAP);
     clconv_compiler *compiler = load_capped(funnel, targets[_i], CAP);
     ck_assert_int_le(explained(compiler, NULL, "arena_bytes"), CAP);
@@ -249,6 +273,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, exposed_layers_show_the_first_that_differs);
     tcase_add_test(tests, progress_is_reported_to_the_end);
     tcase_add_test(tests, small_layers_share_a_launch_on_a_cpu);
+    tcase_add_loop_test(tests, quantised_layers_share_a_launch_on_a_cpu, 0, 3);
     tcase_add_loop_test(tests, producers_write_straight_into_a_concatenation, 0, 2);
     tcase_add_loop_test(tests, patches_fit_a_cap_and_change_no_result, 0, 2);
     tcase_add_loop_test(tests, a_generous_cap_cuts_nothing, 0, 2);

@@ -276,7 +276,8 @@ typedef struct {
     double allowed;
 } clconv_difference;
 
-/* Holds an output against the reference's, within the accuracy that is promised for this source. */
+/* Holds an output against the reference's, within the accuracy that is promised for this source.
+ * The count is -1 if there is no such output. */
 CLCONV_API clconv_difference clconv_compare(const clconv_compiler *compiler, int output, const void *got,
                                             const void *wanted);
 
