@@ -18,6 +18,7 @@ enum {
 /* In cycles. */
 static const double PER_GROUP = 300;
 static const double PER_DISTANT_BYTE = 1.0 / 32; /* from beyond the core's own cache, partly hidden by work */
+static const double PER_AWAITED_BYTE = 1.0 / 8;
 static const double PER_COPIED_BYTE = 1.0 / 16;
 
 bool is_nested(const struct schedule *schedule, const struct access *access)
@@ -170,12 +171,24 @@ static double scatter_penalty(const struct search *s, const struct access *acces
     return 1 + (double)WASTED_BYTES_PER_RUN / (double)run;
 }
 
+/* Whether no two tiles of a block share what they read, so that no work hides its fetch. */
+static bool is_read_once(const struct search *s, const struct access *access)
+{
+    struct vars axes = s->survey->stmt->axes;
+    for (int i = 0; i < axes.count; i++)
+        if (!stride_of(access, axes.at[i]) && tiles_in(s->trial.cuts[i], s->trial.cuts[i].block) > 1)
+            return false;
+    return true;
+}
+
 static double fetch_cycles(const struct search *s, const struct access *access, int64_t bytes, double groups)
 {
     int64_t whole = bytes_of(access, whole_footprint(access));
     double fetched = (double)bytes * fetches_of(s, access, bytes);
     if (whole <= s->target->cache_bytes / 2)
         fetched = fmin(fetched, (double)whole * s->target->cores / groups);
+    else if (access->array->constant && is_read_once(s, access))
+        return fetched * PER_AWAITED_BYTE;
     return fetched * PER_DISTANT_BYTE * scatter_penalty(s, access);
 }
 
