@@ -5,11 +5,7 @@
 
 #if defined(__x86_64__) || defined(__i386__)
 #define X86(feature) FEATURE("x86_" feature, __builtin_cpu_supports(feature))
-#define FEATURES                                                                                   \
-    X86("sse2")                                                                                    \
-    X86("ssse3")                                                                                   \
-    X86("sse4.1") X86("avx") X86("avx2") X86("fma") X86("avx512f") X86("avx512bw") X86("avx512dq") \
-        X86("avx512vl") X86("avx512vnni")
+#define FEATURES X86("sse2") X86("avx2") X86("avx512vnni")
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 #define FEATURES FEATURE("arm_neon", true) FEATURE("arm_dotprod", getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
