@@ -116,15 +116,16 @@ static const char *fence_flags(bool with_global)
 static void emit_step(struct emitter *em, struct text *out, int depth, const struct step *step)
 {
     struct expr *const *args = step->args.at;
-    const char *name = step->var ? var_name(em, step->var) : NULL;
     switch (step->kind) {
     case STEP_LOOP: emit_loop(em, out, depth, step); break;
     case STEP_IF: emit_if(em, out, depth, step); break;
     case STEP_DECLARE:
-        text_line(out, depth, "%s %s = %s;", register_type(em, step->var->type, step->var->lanes), name,
-                  emit_expr(em, args[0]));
+        text_line(out, depth, "%s %s = %s;", register_type(em, step->var->type, step->var->lanes),
+                  var_name(em, step->var), emit_expr(em, args[0]));
         break;
-    case STEP_ASSIGN: text_line(out, depth, "%s = %s;", name, emit_expr(em, args[0])); break;
+    case STEP_ASSIGN:
+        text_line(out, depth, "%s = %s;", var_name(em, step->var), emit_expr(em, args[0]));
+        break;
     case STEP_STORE: emit_guarded_store(em, out, depth, step); break;
     case STEP_WHILE:
         text_line(out, depth, "while (%s) {", emit_expr(em, args[0]));
@@ -137,7 +138,7 @@ static void emit_step(struct emitter *em, struct text *out, int depth, const str
     case STEP_FENCE: text_line(out, depth, "mem_fence(%s);", fence_flags(true)); break;
     case STEP_BARRIER:
         text_line(out, depth, "barrier(%s); /* orders the uses of %s */",
-                  fence_flags(em->kernel->group_scratch.count), name);
+                  fence_flags(em->kernel->group_scratch.count), var_name(em, step->var));
         break;
     }
 }

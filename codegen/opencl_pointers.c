@@ -138,12 +138,12 @@ static struct walk *plan_walk(const struct emitter *em, const struct step *outer
 {
     struct context *cx = em->cx;
     struct walk *walk = NEW(cx, struct walk);
+    struct steps all = all_steps(cx, outermost->body);
     walk->stream_of.cx = cx;
     for (const struct step *loop = outermost; loop; loop = inner_loop_of(loop))
         PUSH(cx, walk->loops, (struct step *)loop);
     if (walk->loops.count > MOST_DEPTH)
         return NULL;
-    struct steps all = all_steps(cx, outermost->body);
     EACH (step, step, all)
         if (step->kind != STEP_LOOP)
             PUSH(cx, walk->inside, step->var);

@@ -215,12 +215,14 @@ void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points point
     struct context *cx = l->cx;
     struct vars free = free_vars(cx, stmt);
     struct points distinct = {0};
-    int *twins = NEW_ARRAY(cx, int, points.count);
+    struct point **twins = NEW_ARRAY(cx, struct point *, points.count);
     for (int i = 0; i < points.count; i++) {
-        while (twins[i] < distinct.count && !agree_on(free, points.at[i], distinct.at[twins[i]]))
-            twins[i]++;
-        if (twins[i] == distinct.count)
+        int at = 0;
+        while (at < distinct.count && !agree_on(free, points.at[i], distinct.at[at]))
+            at++;
+        if (at >= distinct.count)
             PUSH(cx, distinct, inner_point(cx, points.at[i]));
+        twins[i] = distinct.at[at];
     }
     if (stmt->kind != STMT_REDUCE)
         EACH (point, point, distinct)
@@ -234,7 +236,7 @@ void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points point
     struct nest nest = nest_of(cx, stmt);
     lower_level(l, &nest, 0, distinct, level, out);
     for (int i = 0; i < points.count; i++)
-        bind_results(cx, stmt, points.at[i], distinct.at[twins[i]]);
+        bind_results(cx, stmt, points.at[i], twins[i]);
 }
 
 static int group_size_for(const struct lowering *l, int64_t items)

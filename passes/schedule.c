@@ -62,8 +62,10 @@ static void schedule_in_groups(struct compilation *c, struct stmt *map)
     inner.place = stmt_destination(cx, map);
     inner.axes = vars_slice(map->axes, axes.count, map->axes.count);
     inner.body = (struct stmts){0};
-    for (int i = 0; i < map->body.count; i++)
-        PUSH(cx, *(depth_of(map->axes, dependences[i]) <= axes.count ? &body : &inner.body), map->body.at[i]);
+    for (int i = 0; i < map->body.count; i++) {
+        struct stmts *home = depth_of(map->axes, dependences[i]) <= axes.count ? &body : &inner.body;
+        PUSH(cx, *home, map->body.at[i]);
+    }
     schedule_points(c, &inner, is_cpu(&c->options.target) ? LEVEL_ITEM : LEVEL_GROUP);
     vars_append(cx, &axes, inner.axes);
     stmts_append(cx, &body, inner.body);

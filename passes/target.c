@@ -8,18 +8,17 @@
 #define KIB ((int64_t)1024)
 
 static const struct target profiles[] = {
-    /* name, cores, vector bytes, registers, group size, most groups, cache, local memory, dot product, FMAs
-     */
-    {"cpu-avx512-vnni", 4, 64, 32, 1, 16, 1024 * KIB, 256 * KIB, DOT_X86_VNNI},
-    {"cpu-avx512", 4, 64, 32, 1, 16, 1024 * KIB, 256 * KIB, DOT_X86_PAIRS},
-    {"cpu-avx2", 4, 32, 16, 1, 16, 512 * KIB, 128 * KIB, DOT_X86_PAIRS},
-    {"cpu-sse", 4, 16, 16, 1, 16, 256 * KIB, 128 * KIB, DOT_X86_PAIRS},
-    {"cpu-neon", 4, 16, 32, 1, 16, 256 * KIB, 32 * KIB, DOT_ARM_SDOT},
-    {"generic-gpu", 16, 16, 14, 64, 256, 128 * KIB, 16 * KIB, DOT_OPENCL, 32, .has_fast_local = true},
-    {"mali-t860", 4, 16, 7, 32, 128, 32 * KIB, 16 * KIB, DOT_NONE, 8, .computes_on_vectors = true},
-    {"mali-g52", 2, 16, 13, 32, 64, 64 * KIB, 16 * KIB, DOT_OPENCL, 16},
-    {"mali-g610", 4, 16, 13, 32, 256, 128 * KIB, 16 * KIB, DOT_OPENCL, 64},
-    {"mali-g720", 8, 16, 13, 64, 512, 128 * KIB, 16 * KIB, DOT_OPENCL, 128},
+    /* name, cores, vector bytes, registers, group size, most groups, dot product, cache, local bytes, FMAs */
+    {"cpu-avx512-vnni", 4, 64, 32, 1, 16, DOT_X86_VNNI, 1024 * KIB, 256 * KIB},
+    {"cpu-avx512", 4, 64, 32, 1, 16, DOT_X86_PAIRS, 1024 * KIB, 256 * KIB},
+    {"cpu-avx2", 4, 32, 16, 1, 16, DOT_X86_PAIRS, 512 * KIB, 128 * KIB},
+    {"cpu-sse", 4, 16, 16, 1, 16, DOT_X86_PAIRS, 256 * KIB, 128 * KIB},
+    {"cpu-neon", 4, 16, 32, 1, 16, DOT_ARM_SDOT, 256 * KIB, 32 * KIB},
+    {"generic-gpu", 16, 16, 14, 64, 256, DOT_OPENCL, 128 * KIB, 16 * KIB, 32, .has_fast_local = true},
+    {"mali-t860", 4, 16, 7, 32, 128, DOT_NONE, 32 * KIB, 16 * KIB, 8, .computes_on_vectors = true},
+    {"mali-g52", 2, 16, 13, 32, 64, DOT_OPENCL, 64 * KIB, 16 * KIB, 16},
+    {"mali-g610", 4, 16, 13, 32, 256, DOT_OPENCL, 128 * KIB, 16 * KIB, 64},
+    {"mali-g720", 8, 16, 13, 64, 512, DOT_OPENCL, 128 * KIB, 16 * KIB, 128},
 };
 
 /* Each profile stands for an architecture: Midgard, Bifrost, Valhall and the 5th generation. */

@@ -19,12 +19,12 @@ struct target {
     const char *name;
     int cores;
     int vector_bytes;
-    int registers;       /* vectors that a work-item can hold */
-    int group_size;      /* 1 on a CPU, where a group is a thread's piece of work */
-    int max_groups;      /* enough to fill the device; it bounds scratch that is kept for each group */
+    int registers;  /* vectors that a work-item can hold */
+    int group_size; /* 1 on a CPU, where a group is a thread's piece of work */
+    int max_groups; /* enough to fill the device; it bounds scratch that is kept for each group */
+    enum dot_product dot_product;
     int64_t cache_bytes; /* that a core has to itself */
     int64_t local_bytes;
-    enum dot_product dot_product;
     int fmas_per_cycle;       /* in f32, of one core of a GPU */
     bool computes_on_vectors; /* unlike later GPUs, whose arithmetic is scalar */
     bool has_fast_local;      /* local memory is on the chip, so staging in it pays */

@@ -157,8 +157,9 @@ static struct expr *vectorise_node(struct vectoriser *v, struct expr *e, int lan
         bool may_stay_scalar = e->op == OP_SELECT && !parts.count;
         PUSH(cx, parts, widen(v, arg, may_stay_scalar ? 1 : lanes));
     }
-    if (v->on_cpu && is_op(e, OP_CONVERT) && e->type == TYPE_I32 && parts.at[0]->type == TYPE_I64 &&
-        lanes >= 4)
+    bool narrows =
+        is_op(e, OP_CONVERT) && parts.count && e->type == TYPE_I32 && parts.at[0]->type == TYPE_I64;
+    if (v->on_cpu && narrows && lanes >= 4)
         return narrow_by_parity(cx, parts.at[0]);
     return remake_expr(cx, e, parts.at);
 }

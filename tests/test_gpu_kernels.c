@@ -35,7 +35,7 @@ START_TEST(padded_inner_loop_has_wide_loads_and_no_test_or_multiplied_index)
     int loads = count_occurrences(loop, "load_");
     ck_assert_msg(!strpbrk(loop, "?/%<>") && !strstr(loop, "_at *") && !strstr(loop, "size_t"), "%s", loop);
     ck_assert_int_eq(count_occurrences(loop, "load_float4_at16"), loads);
-    ck_assert_int_ge(count_occurrences(loop, "= (sum"), 2 * loads);
+    ck_assert_int_ge(count_occurrences(loop, "= (sum"), (intmax_t)2 * loads);
     ck_assert_ptr_null(strstr(kernel, "barrier"));
     free(loop);
     clconv_destroy(compiler);
