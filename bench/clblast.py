@@ -15,7 +15,7 @@ from pathlib import Path
 
 from layer_sources import source_of
 from layer_tables import TABLES, Layer
-from layers import CLCONVC, TOP, report_of
+from layers import CLCONVC, TOP, paired_ratio, report_of
 
 ALLOWED_ERROR = 1e-4  # of the largest output
 
@@ -49,8 +49,8 @@ def error_of(layer: Layer, folder: Path) -> float:
     )
 
 
-def time_layer(layer: Layer, folder: Path, options: argparse.Namespace) -> tuple[float, bool]:
-    """Prints the layer's row. Returns its ratio, and whether the two results agree."""
+def time_layer(layer: Layer, folder: Path, options: argparse.Namespace) -> float | None:
+    """Prints the layer's row. Returns its ratio, unless the two results differ."""
     source = folder / "layer.seg"
     source.write_text(source_of(layer))
     arguments = [str(source), *write_inputs(layer, folder)]
@@ -65,14 +65,32 @@ def time_layer(layer: Layer, folder: Path, options: argparse.Namespace) -> tuple
         peer = [str(TOP / "build" / "clblast-conv"), report["device"], *words]
         rounds.append((report, report_of(peer, POCL_AFFINITY="1")))
     ours, theirs = (statistics.median(pair[side]["pipelined_ms"] for pair in rounds) for side in (0, 1))
+    ratio = paired_ratio(rounds, "pipelined_ms")
     error = error_of(layer, folder)
     agrees = error <= ALLOWED_ERROR
     print(
-        f"{layer!s:32} {ours:9.4f} {theirs:9.3f} {theirs / ours:7.1f} {error:8.1e}"
-        + ("" if agrees else "  DIFFERS"),
+        f"{layer!s:32} {ours:9.4f} {theirs:9.3f} {ratio:7.1f} {error:8.1e}" + ("" if agrees else "  DIFFERS"),
         flush=True,
     )
-    return theirs / ours, agrees
+    return ratio if agrees else None
+
+
+def dense_layers(table: str) -> list[Layer]:
+    return [
+        layer for layer in TABLES[table] if (layer.kind, layer.groups, len(layer.sizes)) == ("forward", 1, 2)
+    ]
+
+
+def time_layers(layers: list[Layer], options: argparse.Namespace) -> list[float | None]:
+    print(f"\n{'layer':32}  ours, ms  peer, ms   ratio    error")
+    with tempfile.TemporaryDirectory() as folder:
+        return [time_layer(layer, Path(folder), options) for layer in layers]
+
+
+def install_peer() -> None:
+    # NumPy is imported where it is used, because it may only now be installed.
+    subprocess.run([TOP / "scripts" / "install-packages", "libclblast-dev", "python3-numpy"], check=True)
+    subprocess.run([TOP / "scripts" / "build", "clblast-conv"], check=True)
 
 
 def main() -> None:
@@ -84,24 +102,16 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="the median of this many counts")
     parser.add_argument("--only", default="", help="a regular expression that picks layers by name")
     options = parser.parse_args()
-    layers = [
-        layer
-        for layer in TABLES[options.table]
-        if (layer.kind, layer.groups, len(layer.sizes)) == ("forward", 1, 2)
-        and re.search(options.only, str(layer))
-    ]
+    layers = [layer for layer in dense_layers(options.table) if re.search(options.only, str(layer))]
     if not layers:
         parser.error("that leaves no dense 2-D layer")
-    # NumPy is imported where it is used, because it may only now be installed.
-    subprocess.run([TOP / "scripts" / "install-packages", "libclblast-dev", "python3-numpy"], check=True)
-    subprocess.run([TOP / "scripts" / "build", "clblast-conv"], check=True)
+    install_peer()
     subprocess.run([CLCONVC, "devices"], check=True)
-    print(f"\n{'layer':32}  ours, ms  peer, ms   ratio    error")
-    with tempfile.TemporaryDirectory() as folder:
-        ratios, agreed = zip(*(time_layer(layer, Path(folder), options) for layer in layers), strict=True)
+    ratios = [ratio for ratio in time_layers(layers, options) if ratio]
+    if len(ratios) < len(layers):
+        sys.exit(1)
     mean = statistics.geometric_mean(ratios)
     print(f"geometric mean {mean:.1f} over {len(ratios)} layers, {min(ratios):.1f} to {max(ratios):.1f}")
-    sys.exit(0 if all(agreed) else 1)
 
 
 if __name__ == "__main__":

@@ -106,9 +106,28 @@ OTHERS = [
     Layer((60, 90), 24, 36, 3),
 ]
 
+# Only for reporting. Never adjust a pass or a cost model by these.
+HELD_OUT = [
+    square(160, 3, 48, 5, 2),
+    square(64, 32, 96, 3),
+    square(48, 144, 80, 1),
+    square(32, 160, 160, 3),
+    square(24, 384, 128, 1),
+    square(24, 200, 400, 3, 2),
+    square(16, 640, 160, 1),
+    square(12, 384, 384, 3),
+    square(8, 1280, 448, 1),
+    square(96, 56, 112, 1),
+    square(52, 120, 120, 3, 1, 120),
+    square(30, 336, 336, 5, 2, 336),
+    square(15, 816, 816, 3, 1, 816),
+    Layer((36, 64), 72, 144, 3, 2),
+]
+
 TABLES = {
     "networks": NETWORKS,
     "others": OTHERS,
+    "held-out": HELD_OUT,
     "channels-first": [replace(layer, channels_first=True) for layer in NETWORKS],
     "3x3": [square(56, 64, 64, 3), square(28, 128, 128, 3), square(14, 256, 256, 3)],
     "3x3-others": [

@@ -61,7 +61,7 @@ def time_layer(layer: Layer, arguments: list[str], count: int) -> float | None:
     return None if implementation.startswith("ref") else ratio
 
 
-def time_table(name: str, options: argparse.Namespace) -> None:
+def time_table(name: str, options: argparse.Namespace) -> list[float]:
     print(f"\n{name:44} {'ours, ms':>8} {'GOP/s':>7} {'peer, ms':>9} {'ratio':>6}  oneDNN's implementation")
     layers = [layer for layer in TABLES[name] if re.search(options.only, str(layer))]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -72,6 +72,12 @@ def time_table(name: str, options: argparse.Namespace) -> None:
         mean = statistics.geometric_mean(ratios)
         span = f"{min(ratios):.2f} to {max(ratios):.2f}"
         print(f"{name}: geometric mean {mean:.2f} over {len(ratios)} layers, {span}")
+    return ratios
+
+
+def install_peer() -> None:
+    subprocess.run([TOP / "scripts" / "install-packages", "libdnnl-dev"], check=True)
+    subprocess.run([TOP / "scripts" / "build", "onednn-conv"], check=True)
 
 
 def main() -> None:
@@ -86,8 +92,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.tables) - set(TABLES):
         parser.error(f"no table named {', '.join(sorted(unknown))}")
-    subprocess.run([TOP / "scripts" / "install-packages", "libdnnl-dev"], check=True)
-    subprocess.run([TOP / "scripts" / "build", "onednn-conv"], check=True)
+    install_peer()
     subprocess.run([CLCONVC, "devices"], check=True)
     for name in options.tables:
         time_table(name, options)

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from layers import CLCONVC, TOP, report_of
+from layers import CLCONVC, TOP, paired_ratio, report_of
 
 PACKAGES = ["ai-edge-litert==2.3.0"]
 ENVIRONMENT = TOP / "build" / "litert"
@@ -26,8 +26,8 @@ def install_peer() -> None:
     subprocess.run([ENVIRONMENT / "bin" / "pip", "install", "--quiet", *PACKAGES], check=True)
 
 
-def time_model(folder: Path, options: argparse.Namespace) -> bool:
-    """Prints the model's row. Returns whether our results are exact."""
+def time_model(folder: Path, options: argparse.Namespace) -> float | None:
+    """Prints the model's row. Returns its ratio, unless our results are not exact."""
     places = [options.model, str(folder)]
     source = [
         options.model,
@@ -47,13 +47,14 @@ def time_model(folder: Path, options: argparse.Namespace) -> bool:
         for _ in range(options.rounds)
     ]
     ours, theirs = (statistics.median(pair[side]["latency_ms"] for pair in rounds) for side in (0, 1))
+    ratio = paired_ratio(rounds, "latency_ms")
     is_exact = bool(gaps["exact"] == 0 and gaps["wanted"] <= 1)
     print("\nlaunches ours, ms  peer, ms  ratio  our gap  XNNPACK's")
     print(
-        f"{rounds[0][0]['launches']:8} {ours:8.3f} {theirs:9.3f} {theirs / ours:6.2f} {gaps['wanted']:8g}"
+        f"{rounds[0][0]['launches']:8} {ours:8.3f} {theirs:9.3f} {ratio:6.2f} {gaps['wanted']:8g}"
         f" {rounds[0][1]['gap']:10g}  {'bit exact' if is_exact else 'DIFFERS'}"
     )
-    return is_exact
+    return ratio if is_exact else None
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from layers import CLCONVC, TOP, paired_ratio, report_of
 
@@ -28,12 +29,18 @@ def install_peer() -> None:
     subprocess.run([ENVIRONMENT / "bin" / "pip", "install", "--quiet", *PACKAGES], check=True)
 
 
-def time_network(name: str, options: argparse.Namespace) -> bool:
-    """Prints the network's row. Returns whether the two results agree."""
+def write_network(name: str) -> Path:
+    """Returns a folder with model.onnx and input.npy."""
     folder = TOP / "build" / "networks" / name
+    subprocess.run([*PEER, "write", folder], check=True)
+    return folder
+
+
+def time_network(name: str, options: argparse.Namespace) -> float | None:
+    """Prints the network's row. Returns its ratio, unless the two results differ."""
+    folder = write_network(name)
     plan = str(folder / "model.plan")
     given = ["--input", str(folder / "input.npy")]
-    subprocess.run([*PEER, "write", folder], check=True)
     start = time.perf_counter()
     source = [str(folder / "model.onnx"), "--target", options.target]
     source += ["--tuning", options.tuning] if options.tuning else []
@@ -53,7 +60,7 @@ def time_network(name: str, options: argparse.Namespace) -> bool:
         + ("" if agrees else "  DIFFERS"),
         flush=True,
     )
-    return agrees
+    return ratio if agrees else None
 
 
 def main() -> None:
@@ -71,8 +78,8 @@ def main() -> None:
     install_peer()
     subprocess.run([CLCONVC, "devices"], check=True)
     print(f"\n{'network':18} compile, s launches ours, ms  peer, ms  ratio    error")
-    agreed = [time_network(name, options) for name in options.networks]
-    sys.exit(0 if all(agreed) else 1)
+    ratios = [time_network(name, options) for name in options.networks]
+    sys.exit(0 if all(ratios) else 1)
 
 
 if __name__ == "__main__":

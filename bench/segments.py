@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 
-from layers import CLCONVC, TOP, report_of
+from layers import CLCONVC, TOP, paired_ratio, report_of
 
 VALUES = 16_000_000
 
@@ -43,10 +43,11 @@ def time_case(case: Case, options: argparse.Namespace) -> None:
         print(case.source, file=source, flush=True)
         if options.check:
             subprocess.run([CLCONVC, "check", source.name], check=True, stdout=subprocess.DEVNULL)
-        commands = [[CLCONVC, "bench", "--json", source.name], peer]
-        rounds = [[report_of(command)["latency_ms"] for command in commands] for _ in range(options.rounds)]
-    ours, theirs = (statistics.median(pair[side] for pair in rounds) for side in (0, 1))
-    print(f"{case.name:32} {ours:8.3f} {theirs:9.3f} {theirs / ours:6.2f}  {case.peer}", flush=True)
+        command = [CLCONVC, "bench", "--json", source.name]
+        rounds = [(report_of(command), report_of(peer)) for _ in range(options.rounds)]
+    ours, theirs = (statistics.median(pair[side]["latency_ms"] for pair in rounds) for side in (0, 1))
+    ratio = paired_ratio(rounds, "latency_ms")
+    print(f"{case.name:32} {ours:8.3f} {theirs:9.3f} {ratio:6.2f}  {case.peer}", flush=True)
 
 
 def main() -> None:

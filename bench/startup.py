@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from layers import CLCONVC, TOP
-from networks import NAMES, PEER, install_peer
+from networks import NAMES, PEER, install_peer, write_network
 
 PEER_PROGRAM = """
 import os, sys, time, numpy, onnxruntime
@@ -57,8 +57,7 @@ def main() -> None:
     options = parser.parse_args()
     subprocess.run([TOP / "scripts" / "build"], check=True)
     install_peer()
-    folder = TOP / "build" / "networks" / options.network
-    subprocess.run([*PEER, "write", folder], check=True)
+    folder = write_network(options.network)
     subprocess.run([CLCONVC, "compile", folder / "model.onnx", "-o", folder / "model.plan"], check=True)
     subprocess.run([CLCONVC, "devices"], check=True)
     seconds = measure(folder, options.rounds)
