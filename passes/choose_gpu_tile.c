@@ -318,9 +318,11 @@ void offer_gpu_tiles(struct menu *menu, const struct survey *survey, const struc
     int spare = survey->hottest->loops.count ? 2 : 0;
     /* Midgard computes on whole vectors, so there a tile of scalars would waste most of each instruction. */
     try_unrolling(&s, first, options->target.computes_on_vectors ? 0 : spare, MOST_COPIES);
+    /* And a vector that is wider than its registers can crash Mesa. */
+    enum scalar widest = options->target.computes_on_vectors && s.has_wide_epilogue ? TYPE_I64 : TYPE_F32;
     for (int i = axes.count - 1; i >= first; i--) {
         s.lane = axes.at[i];
-        s.trial.cuts[i].lanes = fitting_lanes(&options->target, TYPE_F32, extent_of(s.lane));
+        s.trial.cuts[i].lanes = fitting_lanes(&options->target, widest, extent_of(s.lane));
         for (; s.trial.cuts[i].lanes > 1; s.trial.cuts[i].lanes /= 2)
             try_unrolling(&s, first, spare, MOST_COPIES);
     }
