@@ -128,6 +128,20 @@ static bool all_have_lanes(const struct search *s, const struct site *site)
     return true;
 }
 
+/* Whether the tile's windows lie further apart than the taps of one. */
+static bool is_strided(const struct search *s, const struct site *site, const struct access *access)
+{
+    for (int i = 0; i < s->tile.count; i++) {
+        bool is_dense = !expr_uses(access->guard, s->tile.at[i].axis);
+        EACH (var, loop, site->loops)
+            is_dense =
+                is_dense || llabs(stride_of(access, loop)) == llabs(stride_of(access, s->tile.at[i].axis));
+        if (!is_dense)
+            return true;
+    }
+    return false;
+}
+
 static int64_t operand_words(const struct search *s, const struct round *round, const struct access *access)
 {
     struct runs all = runs_of(s, round->site, access, round->body);
@@ -147,7 +161,10 @@ static int64_t operand_words(const struct search *s, const struct round *round, 
         borders += expr_uses(access->guard, s->tile.at[i].axis);
     /* Beside two sets of sums, Mesa keeps copies of the pointers. */
     int64_t row_words = round->in_halves ? 2 * POINTER_WORDS + 1 : POINTER_WORDS;
-    return values + 1 + BORDER_WORDS * max64(0, borders - 1) + (is_padded ? all.rows * row_words : 0);
+    /* Without them, it needs one pointer more on Valhall to start strided rows. */
+    bool needs_spare = !round->in_halves && is_strided(s, round->site, access);
+    int64_t pointers = is_padded ? (all.rows + needs_spare) * row_words : 0;
+    return values + 1 + BORDER_WORDS * max64(0, borders - 1) + pointers;
 }
 
 static bool fits_registers(const struct search *s, const struct round *round)
