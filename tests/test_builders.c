@@ -186,6 +186,43 @@ START_TEST(requantisations_round_as_their_originals_do)
 }
 END_TEST
 
+/* A ReLU lets the halves all go up. These sums lie on both sides of each of TFLite's two roundings. */
+START_TEST(fixed_point_is_exact_after_a_relu)
+{
+    enum { SUMS = 64, SCALES = 6, COUNT = SUMS * SCALES };
+    static const double factors[SCALES] = {0x1p-3, 0x1.8p-3, 0x1p-5, 0.0123, 0x1.fffffffp-26, 1e-12};
+    static const int8_t weights[COUNT];
+    int32_t sums[COUNT] = {0};
+    double scales[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        int at = i % SUMS;
+        sums[i] = at == 0 ? INT32_MIN : at == 1 ? INT32_MAX : at - SUMS / 4;
+        scales[i] = factors[i / SUMS];
+    }
+    const clconv_convolution conv = {LAYER(NULL),
+                                     .rank = 1,
+                                     .axes = {{1, 1}},
+                                     CHANNELS(1, COUNT),
+                                     .has_bias = true,
+                                     .input_type = CLCONVRT_I8,
+                                     .result_type = CLCONVRT_I8,
+                                     .scale_count = COUNT,
+                                     .scales = scales,
+                                     .requantisation = CLCONV_REQUANTISE_FIXED_POINT,
+                                     .output_zero_point = {1, (const int32_t[]){-7}},
+                                     .output_min = -7,
+                                     .output_max = 127};
+    clconvrt_error error;
+    clconv_compiler *compiler = compiler_with(NULL);
+    ck_ok(clconv_bind(compiler, &(clconvrt_tensor){"w", CLCONVRT_I8, 3, {COUNT, 1, 1}}, weights, &error));
+    ck_ok(clconv_bind(compiler, &(clconvrt_tensor){"bias", CLCONVRT_I32, 1, {COUNT}}, sums, &error));
+    ck_ok(clconv_load_convolutions(compiler, &conv, 1, &error));
+    ck_ok(clconv_fill_inputs(compiler, 1, &error));
+    ck_assert_ptr_null(strstr(emitted(compiler, CLCONV_IR), ">> 31"));
+    assert_convolutions_run(compiler, &conv, "after a ReLU");
+}
+END_TEST
+
 static int skipped_launches(const clconvrt_plan *plan, const clconvrt_instance *instance)
 {
     clconvrt_error error;
@@ -257,6 +294,7 @@ void add_tests(TCase *tests)
                         sizeof refusals / sizeof *refusals);
     tcase_add_test(tests, a_bad_call_is_refused);
     tcase_add_test(tests, a_later_release_of_the_struct_works_until_it_uses_what_is_new);
+    tcase_add_test(tests, fixed_point_is_exact_after_a_relu);
     tcase_add_loop_test(tests, requantisations_round_as_their_originals_do, 0, 2);
     tcase_add_loop_test(tests, run_time_weights_are_packed_once_for_many_runs, 0, 2);
     tcase_add_test(tests, printed_ir_gives_the_same_results);

@@ -69,7 +69,7 @@ struct fixed_point fixed_point_of(struct context *cx, double scale)
 
 /* TFLite shifts left, rounds a product to its high half, and rounds a right shift with halves away from zero.
  * That shift is made in two, with the rounding between them, so that nothing leaves 32 bits. */
-enum fixed_term { TERM_LEFT, TERM_MULTIPLIER, TERM_FIRST_RIGHT, TERM_LAST_RIGHT };
+enum fixed_term { TERM_LEFT, TERM_MULTIPLIER, TERM_FIRST_RIGHT, TERM_LAST_RIGHT, TERM_UPPER_RIGHT };
 
 static int64_t term_of(struct fixed_point scale, enum fixed_term term)
 {
@@ -78,6 +78,7 @@ static int64_t term_of(struct fixed_point scale, enum fixed_term term)
     case TERM_MULTIPLIER: return scale.multiplier;
     case TERM_FIRST_RIGHT: return max64(-scale.shift - 1, 0);
     case TERM_LAST_RIGHT: return scale.shift < 0;
+    case TERM_UPPER_RIGHT: return max64(-scale.shift - 2, 0);
     }
     return 0;
 }
@@ -85,7 +86,7 @@ static int64_t term_of(struct fixed_point scale, enum fixed_term term)
 static struct expr *read_term(struct context *cx, struct fixed_points scales, enum fixed_term term,
                               struct expr *channel)
 {
-    static const char *const names[] = {"left_shift", "multiplier", "right_shift", "rounds"};
+    static const char *const names[] = {"left_shift", "multiplier", "right_shift", "rounds", "right_shift"};
     const enum scalar type = TYPE_I32;
     void *values = arena_alloc(cx, (size_t)scales.count, (size_t)scalar_bytes(type));
     for (int i = 0; i < scales.count; i++)
@@ -93,14 +94,21 @@ static struct expr *read_term(struct context *cx, struct fixed_points scales, en
     return channel_value(cx, type, literal_vector(cx, names[term], type, scales.count, values), channel);
 }
 
-struct expr *multiply_fixed_channels(struct context *cx, struct expr *x, struct fixed_points scales,
-                                     struct expr *channel)
+/* The nudged product, without its `dropped` lowest bits. */
+static struct expr *high_product(struct context *cx, struct expr *x, struct fixed_points scales,
+                                 struct expr *channel, int dropped)
 {
     struct expr *wide =
         make_convert(cx, TYPE_I64, make_binary(cx, OP_SHL, x, read_term(cx, scales, TERM_LEFT, channel)));
     struct expr *multiplier = make_convert(cx, TYPE_I64, read_term(cx, scales, TERM_MULTIPLIER, channel));
     struct expr *nudged = make_binary_int(cx, OP_ADD, make_binary(cx, OP_MUL, wide, multiplier), 1 << 30);
-    struct expr *high = make_convert(cx, TYPE_I32, make_binary_int(cx, OP_SHR, nudged, 31));
+    return make_convert(cx, TYPE_I32, make_binary_int(cx, OP_SHR, nudged, dropped));
+}
+
+struct expr *multiply_fixed_channels(struct context *cx, struct expr *x, struct fixed_points scales,
+                                     struct expr *channel)
+{
+    struct expr *high = high_product(cx, x, scales, channel, 31);
     struct expr *rounds = read_term(cx, scales, TERM_LAST_RIGHT, channel);
     struct expr *sign = make_binary_int(cx, OP_SHR, high, 31);
     struct expr *lowered =
@@ -114,13 +122,17 @@ struct expr *multiply_fixed(struct context *cx, struct expr *x, struct fixed_poi
     return multiply_fixed_channels(cx, x, (struct fixed_points){&scale, 1}, NULL);
 }
 
-static struct expr *shift_and_limit(struct context *cx, struct expr *value, struct expr *zero_point,
-                                    enum scalar type, struct interval limits)
+static struct expr *limit(struct context *cx, struct expr *value, enum scalar type, struct interval limits)
 {
-    value = make_binary(cx, OP_ADD, value, make_convert(cx, value->type, zero_point));
     return make_convert(
         cx, type,
         make_clamp(cx, value, make_int(cx, value->type, limits.lo), make_int(cx, value->type, limits.hi)));
+}
+
+static struct expr *shift_and_limit(struct context *cx, struct expr *value, struct expr *zero_point,
+                                    enum scalar type, struct interval limits)
+{
+    return limit(cx, make_binary(cx, OP_ADD, value, make_convert(cx, value->type, zero_point)), type, limits);
 }
 
 struct expr *round_to_quantised(struct context *cx, struct expr *real, struct expr *zero_point,
@@ -129,10 +141,32 @@ struct expr *round_to_quantised(struct context *cx, struct expr *real, struct ex
     return shift_and_limit(cx, make_unary(cx, OP_ROUND, real), zero_point, type, limits);
 }
 
+static bool can_round_upwards(const struct requantisation *how, const struct expr *zero_point)
+{
+    for (int i = 0; i < how->fixed.count; i++)
+        if (how->fixed.at[i].multiplier && how->fixed.at[i].shift > -2)
+            return false;
+    return zero_point->kind == EXPR_CONST && zero_point->value.i <= how->limits.lo &&
+           scalar_bytes(how->type) <= 2;
+}
+
+/* Where the limits cut off every negative value, as after a ReLU, it does not matter which way its half goes.
+ * If all go up, and the shift drops two bits or more, the product's upper word alone decides the result. */
+static struct expr *requantise_upwards(struct context *cx, struct expr *sum, const struct requantisation *how,
+                                       struct expr *channel, int64_t zero_point)
+{
+    struct expr *doubled = make_binary(cx, OP_SHR, high_product(cx, sum, how->fixed, channel, 32),
+                                       read_term(cx, how->fixed, TERM_UPPER_RIGHT, channel));
+    doubled = make_binary_int(cx, OP_ADD, doubled, 2 * zero_point + 1);
+    return limit(cx, make_binary_int(cx, OP_SHR, doubled, 1), how->type, how->limits);
+}
+
 struct expr *requantise(struct context *cx, struct expr *sum, const struct requantisation *how,
                         struct expr *channel)
 {
     struct expr *zero_point = channel_value(cx, TYPE_I32, how->zero_point, channel);
+    if (!how->scale && can_round_upwards(how, zero_point))
+        return requantise_upwards(cx, sum, how, channel, zero_point->value.i);
     if (!how->scale)
         return shift_and_limit(cx, multiply_fixed_channels(cx, sum, how->fixed, channel), zero_point,
                                how->type, how->limits);
