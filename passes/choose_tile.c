@@ -223,6 +223,17 @@ static double rows_written(const struct search *s)
     return rows;
 }
 
+/* Cores share weights that are too large for their caches by taking whole panels, so some may wait. */
+static int64_t tiles_along(const struct search *s, const struct var *axis, struct cut cut)
+{
+    int64_t tiles = ceil_div(ceil_div(extent_of(axis), cut.lanes), cut.unroll);
+    EACH (access, access, s->survey->hottest->accesses)
+        if (axis == s->lane && access->array->constant && stride_of(access, axis) &&
+            array_bytes(access->array) > s->target->cache_bytes * 2 / 5)
+            return round_up(tiles, s->trial.cores);
+    return tiles;
+}
+
 static void try_tile(struct search *s)
 {
     struct vars axes = s->survey->stmt->axes;
@@ -231,7 +242,7 @@ static void try_tile(struct search *s)
     for (int i = 0; i < axes.count; i++) {
         struct cut cut = s->trial.cuts[i];
         add_sweep(&s->tile, axes.at[i], cut.unroll, cut.lanes);
-        tiles *= (double)ceil_div(ceil_div(extent_of(axes.at[i]), cut.lanes), cut.unroll);
+        tiles *= (double)tiles_along(s, axes.at[i], cut);
     }
     double rows = rows_written(s);
     struct stmt *hottest = s->survey->hottest->stmt;

@@ -21,6 +21,7 @@ struct schedule {
     int unrolled_folds;        /* how many of the hottest reduce's axes are unrolled, from the inside */
     int fold_copies;           /* and how many steps of the next, if more than one; they divide it */
     int64_t items;             /* that it takes to keep a GPU, or the part that runs the statement, busy */
+    int cores;                 /* that share the map */
     struct accesses nested;    /* reads that are copied into a tile for each block */
     double cycles;             /* the model's estimate, on one core */
 };

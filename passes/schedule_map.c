@@ -70,7 +70,8 @@ void schedule_map(struct compilation *c, struct stmt *map, enum level level)
 {
     const struct target *target = &c->options.target;
     struct survey survey = survey_stmt(c->cx, map);
-    struct schedule schedule = {.items = items_at(target, level)};
+    struct schedule schedule = {.items = items_at(target, level),
+                                .cores = level == LEVEL_GRID ? target->cores : 1};
     for (int i = 0; i < map->axes.count; i++)
         schedule.cuts[i] = (struct cut){extent_of(map->axes.at[i]), 1, 1};
     for (int i = 0; i < COUNT_OF(parts); i++) {

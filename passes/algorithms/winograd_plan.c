@@ -12,7 +12,7 @@ static const double PER_WEIGHT_LOAD = 0.4;
 static const double PER_TRANSFORMED_VALUE = 4;
 static const double PER_GATHERED_LANE = 1.5;
 static const double PER_SPILLED_BYTE = 1.0 / 7;
-static const double STRAGGLE = 0.15;
+static const double STRAGGLE = 0.05;
 
 /* Whether the data depends on the two axes only through their sum or difference. */
 static bool slides(struct context *cx, const struct product *product, struct var *position, struct var *tap,
@@ -137,7 +137,7 @@ static int64_t scratch_elements(const struct winograd_plan *plan)
 static double scratch_cycles(const struct target *target, const struct winograd_plan *plan, enum scalar type)
 {
     double bytes = (double)scratch_elements(plan) * scalar_bytes(type);
-    double fullness = bytes / ((double)target->cache_bytes * 0.47);
+    double fullness = bytes / (double)target->cache_bytes;
     return bytes * PER_SPILLED_BYTE * fmin(1, 0.25 * fullness * fullness);
 }
 
