@@ -160,7 +160,7 @@ def write_chart(results: Results) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="MobileNetV2 in int8, as a .tflite file")
-    parser.add_argument("--budget", type=int, default=300, help="seconds to tune a network; 0 tunes nothing")
+    parser.add_argument("--budget", type=int, default=600, help="seconds to tune a network; 0 tunes nothing")
     parser.add_argument("--layer-budget", type=int, default=12, help="seconds to tune a layer")
     parser.add_argument("--rounds", type=int, default=3, help="the median of this many counts")
     parser.add_argument("--works", default="", help="a regular expression that picks rows by name or peer")
