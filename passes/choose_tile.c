@@ -21,6 +21,8 @@ static const double LATENCY_IN_LOOP = 4.8;
 static const double VECTOR_TRAFFIC = 0.65;
 static const double PACKED_TRAFFIC = 0.25;
 static const double SCALAR_TRAFFIC = 0.15;
+static const double DISTANT_TRAFFIC = 4; /* on top, for a vector from beyond the core's own cache */
+static const double PANEL_ROOM = 0.5;    /* the share of that cache in which a panel of weights stays */
 static const double ITERATION = 0.5;
 static const double LOOP_ENTRY = 6;
 static const double LAUNCH = 30000;
@@ -150,6 +152,18 @@ static bool gets_lifted(const struct search *s, const struct site *site, const s
     return false;
 }
 
+/* The share of a panel of weights that has left the core's cache when the next tile reads it again. The next
+ * panel is on its way in meanwhile. */
+static double evicted_share(const struct search *s, const struct site *site, const struct access *access)
+{
+    if (!access->array->constant || executions_of(s, site) / whole_footprint(access) <= MAX_UNROLL)
+        return 0;
+    struct sweeps sum = s->tile;
+    add_whole_sweeps(&sum, site->loops);
+    double panel = (double)footprint(access, &sum) * s->lanes * access->bytes;
+    return fmax(0, fmin(1, panel / (double)s->target->cache_bytes - PANEL_ROOM));
+}
+
 /* Cycles for one tile, or infinity if it does not fit. */
 static double site_cycles(const struct search *s, const struct site *site, double *code)
 {
@@ -178,6 +192,7 @@ static double site_cycles(const struct search *s, const struct site *site, doubl
                     : gets_packed(s, site, access) ? PACKED_TRAFFIC
                                                    : VECTOR_TRAFFIC) *
                    (thrashes(s, access) && !gets_packed(s, site, access) ? 4 : 1);
+        traffic += vector ? count * DISTANT_TRAFFIC * evicted_share(s, site, access) : 0;
     }
     *code += (operations + moves) * (folding ? border_copies(s, site, &body) : 0.3);
     double cycles = fmax(operations, moves) * ISSUE;

@@ -111,6 +111,19 @@ START_TEST(only_weights_that_leave_the_cache_are_fetched_ahead)
 }
 END_TEST
 
+/* A row of nine pixels suits a tile of eight vectors, whose 2.3 MB of weights every tile would fetch anew. */
+START_TEST(a_long_sum_gets_a_panel_that_stays_in_the_cache)
+{
+    enum { BYTES_PER_VECTOR = 3 * 3 * 512 * 64, CACHE_BYTES = 1 << 20 };
+    clconv_compiler *compiler = load_conv(0, "H=9 C=512 K=512");
+    char *loop = hottest_block(emitted(compiler, CLCONV_OPENCL));
+    int vectors = count_occurrences(loop, "vload");
+    ck_assert_msg(vectors > 0 && vectors * BYTES_PER_VECTOR < CACHE_BYTES, "%s", loop);
+    free(loop);
+    clconv_destroy(compiler);
+}
+END_TEST
+
 /* Weights that are left as bytes would be widened and paired again at each step. */
 START_TEST(a_dot_product_of_pairs_loads_its_words_whole)
 {
@@ -142,6 +155,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, tile_fits_the_targets_registers, 0, TARGET_COUNT);
     tcase_add_loop_test(tests, overlapping_windows_share_their_loads, 0, TARGET_COUNT);
     tcase_add_loop_test(tests, only_weights_that_leave_the_cache_are_fetched_ahead, 0, TARGET_COUNT);
+    tcase_add_test(tests, a_long_sum_gets_a_panel_that_stays_in_the_cache);
     tcase_add_test(tests, a_dot_product_of_pairs_loads_its_words_whole);
     tcase_add_loop_test(tests, output_is_deterministic, 0, SHAPE_COUNT);
 }
