@@ -44,7 +44,7 @@ def draw_bar(scale: Scale, bar: Bar, top: int) -> list[str]:
     start, end = sorted((scale.x(1), scale.x(bar.ratio)))
     colour = FASTER if bar.ratio >= 1 else SLOWER
     marks = [
-        text(LEFT - 52, top + 13, "end", bar.label),
+        text(LEFT - 64, top + 13, "end", bar.label),
         text(LEFT - 12, top + 13, "end", f"{bar.ratio:.2f}"),
         f'<rect x="{start}" y="{top + 3}" width="{end - start:.1f}" height="{ROW - 6}" fill="{colour}"/>',
     ]
