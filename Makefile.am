@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 # Headers are named from the top, as "ir/expr.h". The two public ones are also found as an installed user finds them.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/runtime -I$(srcdir)/lib -isystem generated \
-	$(JANSSON_CFLAGS) $(PROTOBUF_C_CFLAGS) $(LLVM_CFLAGS) $(PNG_CFLAGS) $(TURBOJPEG_CFLAGS) $(EXIF_CFLAGS) \
+	$(JANSSON_CFLAGS) $(PROTOBUF_C_CFLAGS) $(LLVM_CFLAGS) $(PNG_CFLAGS) $(JPEG_CFLAGS) $(EXIF_CFLAGS) \
 	$(CHECK_CFLAGS)
 AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(WERROR)
@@ -36,13 +36,19 @@ dist-hook:
 
 # docs/releasing.md says when a -version-info changes.
 libclconvrt_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+# Nothing unwinds through the runtime, and the tables would be a tenth of it.
+libclconvrt_la_CFLAGS = $(AM_CFLAGS) -fno-asynchronous-unwind-tables
 libclconvrt_la_SOURCES = \
 	runtime/cache.c \
 	runtime/cache.h \
+	runtime/capacity.c \
+	runtime/capacity.h \
 	runtime/cpu.c \
 	runtime/cpu.h \
 	runtime/device.c \
 	runtime/device.h \
+	runtime/diagnosis.c \
+	runtime/diagnosis.h \
 	runtime/error.c \
 	runtime/error.h \
 	runtime/file.c \
@@ -351,8 +357,8 @@ generated/onnx.pb-c.c: $(ONNX_PROTO_DIR)/onnx.proto
 
 moduledir = $(libdir)/clconv
 module_LTLIBRARIES = clconv-reference.la
-clconv_reference_la_LDFLAGS = -module -avoid-version -no-undefined
-clconv_reference_la_LIBADD = libir.la $(LLVM_LIBS)
+clconv_reference_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,--exclude-libs,ALL,--gc-sections $(LLVM_LIBS)
+clconv_reference_la_LIBADD = libir.la
 clconv_reference_la_SOURCES = \
 	codegen/llvm/reference.c \
 	codegen/llvm/reference.h \
@@ -362,7 +368,7 @@ clconv_reference_la_SOURCES = \
 
 # ---- The command ----
 
-clconvc_LDADD = libclconv.la libclconvrt.la $(PNG_LIBS) $(TURBOJPEG_LIBS) $(EXIF_LIBS) -lm
+clconvc_LDADD = libclconv.la libclconvrt.la $(PNG_LIBS) $(JPEG_LIBS) $(EXIF_LIBS) -lm
 clconvc_SOURCES = \
 	cli/arguments.c \
 	cli/check.c \

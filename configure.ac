@@ -27,8 +27,7 @@ AM_COND_IF([COMPILER], [
     PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c], [],
         [AC_MSG_ERROR([protobuf-c is missing: install libprotobuf-c-dev])])
     PKG_CHECK_MODULES([PNG], [libpng], [], [AC_MSG_ERROR([libpng is missing: install libpng-dev])])
-    PKG_CHECK_MODULES([TURBOJPEG], [libturbojpeg], [],
-        [AC_MSG_ERROR([TurboJPEG is missing: install libturbojpeg0-dev])])
+    PKG_CHECK_MODULES([JPEG], [libjpeg], [], [AC_MSG_ERROR([libjpeg is missing: install libjpeg-dev])])
     PKG_CHECK_MODULES([EXIF], [libexif], [], [AC_MSG_ERROR([libexif is missing: install libexif-dev])])
     AC_PATH_PROG([PROTOC_C], [protoc-c])
     AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing: install protobuf-c-compiler])])
@@ -43,7 +42,12 @@ AM_COND_IF([COMPILER], [
     AS_VERSION_COMPARE([$($LLVM_CONFIG --version)], [14],
         [AC_MSG_ERROR([LLVM is older than 14: install a later llvm-dev, or set LLVM_CONFIG])])
     AC_SUBST([LLVM_CFLAGS], ["-isystem $($LLVM_CONFIG --includedir)"])
-    AC_SUBST([LLVM_LIBS], ["-L$($LLVM_CONFIG --libdir) $($LLVM_CONFIG --libs)"])
+    # A driver may bring its own LLVM and C++ library, so ours are linked in, and hidden.
+    llvm_libs=$($LLVM_CONFIG --link-static --libs --system-libs orcjit native passes) ||
+        AC_MSG_ERROR([LLVM's static libraries are missing: install llvm-dev, or set LLVM_CONFIG])
+    # As one word, which libtool passes on as it is.
+    llvm_libs=$(echo --as-needed $llvm_libs -l:libstdc++.a -lm | tr ' ' ,)
+    AC_SUBST([LLVM_LIBS], ["-L$($LLVM_CONFIG --libdir) -Wl,$llvm_libs"])
 
     PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([Check is missing: install check to run the tests])])
 ])

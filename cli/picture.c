@@ -1,12 +1,15 @@
 #include "cli/picture.h"
 
+#include <stdio.h> /* jpeglib.h needs it first */
+
+/* Not TurboJPEG: PoCL may link a newer one under the same name, and would be given ours. */
+#include <jpeglib.h>
 #include <libexif/exif-data.h>
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
-#include <turbojpeg.h>
 
-enum { MAX_MEGAPIXELS = 256 };
+enum { MAX_MEGAPIXELS = 256, MAX_SCANS = 500 };
 
 static struct pixels blank_pixels(const char *path, int64_t width, int64_t height)
 {
@@ -66,26 +69,50 @@ static struct pixels turn_upright(const char *path, struct pixels stored, int or
     return upright;
 }
 
+static void refuse_jpeg(j_common_ptr decoder)
+{
+    char cause[JMSG_LENGTH_MAX];
+    decoder->err->format_message(decoder, cause);
+    die(EXIT_USAGE, "%s is a truncated or damaged JPEG file: %s", (const char *)decoder->client_data, cause);
+}
+
+/* After a warning, libjpeg would make up the rest of the picture. */
+static void refuse_jpeg_warning(j_common_ptr decoder, int level)
+{
+    if (level < 0)
+        refuse_jpeg(decoder);
+}
+
+/* A small progressive file can hold enough scans to take hours. */
+static void limit_scans(j_common_ptr decoder)
+{
+    if (((j_decompress_ptr)decoder)->input_scan_number > MAX_SCANS)
+        die(EXIT_USAGE, "%s is a damaged JPEG file: it has over %d scans", (const char *)decoder->client_data,
+            MAX_SCANS);
+}
+
 static struct pixels decode_jpeg(const char *path, struct bytes file)
 {
-    tjhandle decoder = tjInitDecompress();
-    int width = 0;
-    int height = 0;
-    int sampling;
-    int colours;
-    if (!decoder)
-        die(EXIT_UNSUPPORTED, "out of memory while reading %s", path);
-    if (!tjDecompressHeader3(decoder, file.data, file.size, &width, &height, &sampling, &colours) && width) {
-        if (colours == TJCS_CMYK || colours == TJCS_YCCK)
-            die(EXIT_UNSUPPORTED, "%s is a CMYK picture: save it as RGB", path);
-        struct pixels pixels = blank_pixels(path, width, height);
-        if (!tjDecompress2(decoder, file.data, file.size, pixels.bytes, width, 0, height, TJPF_RGB,
-                           TJFLAG_ACCURATEDCT | TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS)) {
-            tjDestroy(decoder);
-            return turn_upright(path, pixels, exif_orientation(file));
-        }
-    }
-    die(EXIT_USAGE, "%s is a truncated or damaged JPEG file: %s", path, tjGetErrorStr2(decoder));
+    struct jpeg_error_mgr errors;
+    struct jpeg_decompress_struct decoder = {.err = jpeg_std_error(&errors), .client_data = (char *)path};
+    errors.error_exit = refuse_jpeg;
+    errors.emit_message = refuse_jpeg_warning;
+    jpeg_create_decompress(&decoder);
+    decoder.progress = &(struct jpeg_progress_mgr){limit_scans};
+    jpeg_mem_src(&decoder, file.data, file.size);
+    jpeg_read_header(&decoder, TRUE);
+    if (decoder.out_color_space == JCS_CMYK)
+        die(EXIT_UNSUPPORTED, "%s is a CMYK picture: save it as RGB", path);
+    struct pixels pixels = blank_pixels(path, decoder.image_width, decoder.image_height);
+    decoder.out_color_space = JCS_RGB;
+    jpeg_start_decompress(&decoder);
+    while (decoder.output_scanline < decoder.output_height)
+        jpeg_read_scanlines(
+            &decoder,
+            &(JSAMPROW){pixels.bytes + (size_t)decoder.output_scanline * decoder.output_width * COLOURS}, 1);
+    jpeg_finish_decompress(&decoder);
+    jpeg_destroy_decompress(&decoder);
+    return turn_upright(path, pixels, exif_orientation(file));
 }
 
 struct pixels decode_picture(const char *path, struct bytes file)

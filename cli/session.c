@@ -7,6 +7,8 @@ void set_driver_defaults(void)
 {
     /* PoCL's threads run small kernels much faster when each stays on its core. */
     setenv("POCL_AFFINITY", "1", 0);
+    /* PoCL 7 would put barriers of its own in inner loops, and it aborts on some kernels if it does. */
+    setenv("POCL_FORCE_PARALLEL_OUTER_LOOP", "0", 0);
 }
 
 /* The caller frees it. NULL if the user has no such place. The XDG standard ignores relative paths. */

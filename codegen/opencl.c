@@ -206,6 +206,10 @@ static const char *emit_kernel(struct emitter *em, const struct kernel *kernel, 
     table_put(&em->names, kernel->item_id, "((int)get_local_id(0))");
     emit_parameters(em, &out, buffers);
     emit_own_arrays(em, &out);
+    /* A CPU's group is one item. PoCL 7 puts barriers in the loops that it sees every item run, and aborts on
+     * some. */
+    if (!kernel->for_gpu)
+        text_line(&out, 1, "if (get_local_id(0)) return;");
     emit_steps(em, &out, 1, kernel->body);
     text_printf(&out, "}\n");
     return out.bytes;

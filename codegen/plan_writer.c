@@ -9,6 +9,7 @@ struct writer {
     struct context *cx;
     const struct module *module;
     struct preparation preparation;
+    struct table read;   /* the arrays that a kernel loads, or changes atomically */
     struct vars tensors; /* inputs, then outputs */
     struct text records; /* the header, then everything up to the arguments */
     struct text arguments;
@@ -37,12 +38,31 @@ static uint32_t tensor_buffer(const struct writer *w, const struct var *array)
     return tensor < 0 ? 0 : PLAN_FIRST_TENSOR + (uint32_t)tensor;
 }
 
+static struct table find_read_arrays(struct context *cx, const struct module *module)
+{
+    struct table read = {cx};
+    EACH (kernel, kernel, module->kernels) {
+        struct exprs nodes = step_nodes(cx, kernel->body);
+        EACH (expr, e, nodes)
+            if (e->kind == EXPR_LOAD)
+                table_visit(&read, e->var);
+        struct steps steps = all_steps(cx, kernel->body);
+        EACH (step, step, steps)
+            if (step->kind == STEP_ATOMIC)
+                table_visit(&read, step->var);
+    }
+    return read;
+}
+
 static void add_tensor(struct writer *w, struct var *array)
 {
     struct plan_tensor tensor = {add_string(w, array->name), array->type, (uint32_t)array->shape.count};
     for (int d = 0; d < array->shape.count; d++)
         tensor.dims[d] = (uint32_t)array->shape.at[d];
-    tensor.prepared_blocks = blocks_of(w, table_number(&w->preparation.bytes, array));
+    if (vars_has(w->module->program->outputs, array))
+        tensor.is_read = table_number(&w->read, array) > 0;
+    else
+        tensor.prepared_blocks = blocks_of(w, table_number(&w->preparation.bytes, array));
     text_append(&w->records, &tensor, sizeof tensor);
     PUSH(w->cx, w->tensors, array);
 }
@@ -77,7 +97,8 @@ struct plan_draft draft_plan(struct context *cx, const struct plan_contents *con
 {
     const struct module *module = contents->module;
     struct opencl_program code = generate_opencl(cx, module->kernels);
-    struct writer w = {cx, module, find_preparation(cx, module), {0}, {cx}, {cx}, {cx}};
+    struct writer w = {cx,   module, find_preparation(cx, module), find_read_arrays(cx, module), {0}, {cx},
+                       {cx}, {cx}};
     struct plan_header header = {.version = PLAN_VERSION,
                                  .macs = (uint64_t)contents->macs,
                                  .arena_bytes = (uint64_t)module->arena_bytes,

@@ -2,6 +2,7 @@
  * and the checksum starts from a second such hash, so an entry under the wrong name counts as damaged. */
 #include "runtime/cache.h"
 
+#include "runtime/diagnosis.h"
 #include "runtime/file.h"
 #include "runtime/plan_format.h"
 
@@ -78,8 +79,8 @@ static bool is_left_to_driver(const clconvrt_device *device, const char *source)
 {
     enum { CHEAP_SOURCE_BYTES = 16 * 1024 };
     const char *pocl_caches = getenv("POCL_KERNEL_CACHE");
-    return !strcmp(device->info.platform, "Portable Computing Language") &&
-           strlen(source) > CHEAP_SOURCE_BYTES && !(pocl_caches && *pocl_caches == '0');
+    return !strcmp(device->info.platform, POCL_PLATFORM) && strlen(source) > CHEAP_SOURCE_BYTES &&
+           !(pocl_caches && *pocl_caches == '0');
 }
 
 void cache_store(const char *folder, const clconvrt_device *device, const char *source, cl_program program)

@@ -93,6 +93,7 @@ CLCONV_API void clconvrt_plan_free(clconvrt_plan *plan);
 
 typedef struct clconvrt_device clconvrt_device;
 
+/* Later releases add members at the end. */
 typedef struct {
     const char *name;
     const char *platform;
@@ -104,6 +105,7 @@ typedef struct {
     int float_lanes; /* the native vector width */
     size_t max_group_size;
     uint64_t local_bytes;
+    size_t argument_bytes; /* of one kernel */
 } clconvrt_device_info;
 
 /* Fails, with the reason, if there is no driver or no device. */
@@ -180,7 +182,9 @@ CLCONV_API clconvrt_status clconvrt_map_output(clconvrt_instance *instance, int 
                                                clconvrt_error *error);
 
 /* Puts the caller's cl_mem in the tensor's place, and retains it. It must belong to the device's context,
- * start at a multiple of 64 bytes, and overlap no other tensor unless both are inputs. */
+ * start at a multiple of 64 bytes, and overlap no other tensor unless both are inputs. Kernels must be
+ * able to read an input and to write an output, and to read an output too if the plan computes more from it.
+ */
 CLCONV_API clconvrt_status clconvrt_bind_input(clconvrt_instance *instance, int index, void *buffer,
                                                clconvrt_error *error);
 CLCONV_API clconvrt_status clconvrt_bind_output(clconvrt_instance *instance, int index, void *buffer,

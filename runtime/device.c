@@ -2,7 +2,9 @@
 #include "runtime/device.h"
 
 #include "runtime/cpu.h"
+#include "runtime/diagnosis.h"
 #include "runtime/error.h"
+#include "runtime/plan_format.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -28,17 +30,24 @@ static clconvrt_status ask_driver(struct opencl *cl, struct census *census, clco
     if (cl->GetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count))
         platform_count = 0;
     census->count = 0;
+    cl_int codes[MAX_PLATFORMS] = {0};
     for (cl_uint p = 0; p < platform_count && p < MAX_PLATFORMS && census->count < MAX_DEVICES; p++) {
         cl_uint room = (cl_uint)(MAX_DEVICES - census->count);
         cl_uint found = 0;
-        if (!cl->GetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, room, census->ids + census->count, &found))
+        codes[p] =
+            cl->GetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, room, census->ids + census->count, &found);
+        if (!codes[p])
             census->count += (int)(found < room ? found : room);
     }
-    if (!census->count)
-        return report(
-            error, CLCONVRT_DEVICE_FAILURE,
-            "no OpenCL driver offers a device. Install your GPU's driver, or pocl-opencl-icd to use the CPU");
-    return CLCONVRT_OK;
+    if (census->count)
+        return CLCONVRT_OK;
+    status = report(error, CLCONVRT_DEVICE_FAILURE, "no OpenCL driver offers a device:");
+    for (cl_uint p = 0; p < platform_count && p < MAX_PLATFORMS; p++) {
+        char name[NAME_BYTES + 1] = "";
+        cl->GetPlatformInfo(platforms[p], CL_PLATFORM_NAME, NAME_BYTES, name, NULL);
+        diagnose_platform(name, codes[p], error);
+    }
+    return status;
 }
 
 /* A driver starts itself in these calls, and PoCL shows no device, or crashes, if two threads are first. */
@@ -134,7 +143,7 @@ static bool has_extension(const clconvrt_device *device, const char *name, size_
 static void choose_build_options(clconvrt_device *device)
 {
     const struct opencl *cl = &device->cl;
-    /* Quantising exactly needs a correctly rounded division. */
+    /* Quantising exactly needs a correctly rounded division. Without the macro, a kernel corrects its own. */
     bool divides =
         number_of(cl, device->id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     /* Mesa declares the Khronos dot product only in OpenCL C 3.0. */
@@ -150,8 +159,8 @@ static void choose_build_options(clconvrt_device *device)
                                " -Ucl_arm_integer_dot_product_int8";
     /* Without -w, warnings would go to the application's standard error. */
     snprintf(device->build_options, sizeof device->build_options, "-w%s%s%s%s",
-             divides ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", dots ? " -cl-std=CL3.0" : "",
-             allocates ? " -fregister-allocation=64" : "", quirks);
+             divides ? " -cl-fp32-correctly-rounded-divide-sqrt -D" PLAN_ROUNDS_CORRECTLY : "",
+             dots ? " -cl-std=CL3.0" : "", allocates ? " -fregister-allocation=64" : "", quirks);
 }
 
 static clconvrt_status survey(clconvrt_device *device, clconvrt_error *error)
@@ -171,6 +180,7 @@ static clconvrt_status survey(clconvrt_device *device, clconvrt_error *error)
         .float_lanes = (int)number_of(cl, id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT),
         .max_group_size = (size_t)number_of(cl, id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .local_bytes = number_of(cl, id, CL_DEVICE_LOCAL_MEM_SIZE),
+        .argument_bytes = (size_t)number_of(cl, id, CL_DEVICE_MAX_PARAMETER_SIZE),
     };
     if (!info->name || !info->platform || !info->version || !info->driver || !info->extensions)
         return report_no_memory(error);
@@ -179,6 +189,9 @@ static clconvrt_status survey(clconvrt_device *device, clconvrt_error *error)
     if (widths[0] && widths[0] < info->max_group_size)
         info->max_group_size = widths[0];
     device->shares_memory = number_of(cl, id, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    device->memory_bytes = number_of(cl, id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    device->largest_buffer = number_of(cl, id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    device->pointer_bytes = (size_t)number_of(cl, id, CL_DEVICE_ADDRESS_BITS) / 8;
     choose_build_options(device);
     return CLCONVRT_OK;
 }

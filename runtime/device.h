@@ -10,7 +10,10 @@ struct clconvrt_device {
     cl_device_id id;
     cl_context context;
     bool shares_memory; /* with the host */
-    char build_options[192];
+    uint64_t memory_bytes;
+    uint64_t largest_buffer;
+    size_t pointer_bytes;
+    char build_options[256];
     clconvrt_device_info info; /* owns its strings */
 };
 

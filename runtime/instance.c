@@ -1,6 +1,7 @@
 /* Builds a plan for a device. Memory is allocated here, never in a run. */
 #include "runtime/instance.h"
 
+#include "runtime/capacity.h"
 #include "runtime/error.h"
 #include "runtime/program.h"
 
@@ -103,7 +104,8 @@ static clconvrt_status create_launch(clconvrt_instance *instance, uint32_t numbe
     for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
         if (limits[i] && limits[i] < launch->group_size)
             launch->group_size = limits[i];
-    return opencl_check(code, "create the kernel for", plan->strings + planned->name, error);
+    return code ? opencl_check(code, "create the kernel for", plan->strings + planned->name, error)
+                : check_kernel_limits(plan, instance->device, number, launch->kernel, error);
 }
 
 static cl_int set_argument(const clconvrt_instance *instance, cl_kernel kernel, cl_uint position,
@@ -145,6 +147,8 @@ static clconvrt_status set_up(clconvrt_instance *instance, const clconvrt_option
         return report_no_memory(error);
     clconvrt_status status =
         options->queue ? share_queue(instance, options->queue, error) : create_queue(instance, error);
+    if (!status)
+        status = check_plan_limits(plan, instance->device, error);
     if (!status)
         status = build_program(plan, instance->device, options->cache_folder, &instance->program, error);
     for (uint32_t i = 0; !status && i < plan_prepared_buffer(plan, PLAN_FIRST_TENSOR); i++)

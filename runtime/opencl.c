@@ -1,5 +1,6 @@
 #include "runtime/opencl.h"
 
+#include "runtime/diagnosis.h"
 #include "runtime/error.h"
 
 #include <dlfcn.h>
@@ -43,40 +44,42 @@ static const char *find_calls(void *library, struct opencl *cl)
     return NULL;
 }
 
+/* A failure adds its cause to the message. */
 static clconvrt_status open_library(const char *name, struct opencl *cl, clconvrt_error *error)
 {
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return report(error, CLCONVRT_DEVICE_FAILURE,
-                      "no OpenCL driver: %s. Install ocl-icd-libopencl1 with your GPU's driver, or with "
-                      "pocl-opencl-icd to use the CPU; CLCONV_OPENCL_LIBRARY names a driver's library",
-                      dlerror());
-    const char *missing = find_calls(library, cl);
-    if (missing)
-        return report(error, CLCONVRT_DEVICE_FAILURE, "no OpenCL 1.2 driver: %s lacks %s", name, missing);
+    const char *missing = library ? find_calls(library, cl) : NULL;
     cl_uint platforms = 0;
-    cl_int code = cl->GetPlatformIDs(0, NULL, &platforms);
-    if (code == CL_OUT_OF_HOST_MEMORY)
-        return opencl_check(code, "open", name, error);
-    if (code || !platforms)
-        return report(error, CLCONVRT_DEVICE_FAILURE,
-                      "no OpenCL driver offers a device through %s. Install your GPU's driver, or "
-                      "pocl-opencl-icd to use the CPU",
-                      name);
-    return CLCONVRT_OK;
+    cl_int code = library && !missing ? cl->GetPlatformIDs(0, NULL, &platforms) : CL_SUCCESS;
+    if (!code && platforms)
+        return CLCONVRT_OK;
+    if (!library)
+        add_to_error(error, "\n  %s", dlerror());
+    else if (missing)
+        add_to_error(error, "\n  %s: it is no OpenCL 1.2 driver, and lacks %s", name, missing);
+    else if (code == CL_OUT_OF_HOST_MEMORY)
+        add_to_error(error, "\n  %s: the driver is out of memory", name);
+    else
+        add_to_error(error, "\n  %s: it offers no platform (OpenCL error %d)", name, code);
+    if (library && !missing && name == libraries[0])
+        diagnose_loader(error);
+    return CLCONVRT_DEVICE_FAILURE;
 }
 
 clconvrt_status opencl_open(struct opencl *cl, clconvrt_error *error)
 {
     const char *chosen = getenv("CLCONV_OPENCL_LIBRARY");
-    if (chosen && *chosen)
-        return open_library(chosen, cl, error);
-    /* A loader that knows no driver must not hide a vendor's library. Its failure is the one to tell. */
-    clconvrt_error of_loader;
-    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
-        if (!open_library(libraries[i], cl, i ? NULL : &of_loader))
+    size_t count = chosen && *chosen ? 1 : sizeof libraries / sizeof *libraries;
+    /* A loader that knows no driver must not hide a vendor's library. */
+    clconvrt_error tried = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!open_library(chosen && *chosen ? chosen : libraries[i], cl, &tried))
             return CLCONVRT_OK;
-    return report(error, of_loader.status, "%s", of_loader.message);
+    return report(
+        error, CLCONVRT_DEVICE_FAILURE,
+        "no OpenCL driver could be loaded. Install ocl-icd-libopencl1 with your GPU's driver, or with "
+        "pocl-opencl-icd to use the CPU; CLCONV_OPENCL_LIBRARY names a driver's library. Tried:%s",
+        tried.message);
 }
 
 static const char *meaning_of(cl_int code)

@@ -15,6 +15,9 @@
     "\x89"         \
     "CLCV\r\n\x1a"
 
+/* The macro that a plan's OpenCL C sees if the device rounds f32 quotients and square roots correctly. */
+#define PLAN_ROUNDS_CORRECTLY "ROUNDS_CORRECTLY"
+
 enum {
     PLAN_VERSION = 1,
     PLAN_MAX_RANK = 16,
@@ -45,7 +48,11 @@ struct plan_tensor {
     uint32_t type; /* a clconvrt_type */
     uint32_t rank;
     uint32_t dims[PLAN_MAX_RANK];
-    uint32_t prepared_blocks; /* of an input: the size of the buffer that keeps what is prepared from it */
+    union {
+        uint32_t
+            prepared_blocks; /* of an input: the size of the buffer that keeps what is prepared from it */
+        uint32_t is_read;    /* of an output: a kernel is known to read it */
+    };
 };
 
 struct plan_launch {

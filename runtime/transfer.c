@@ -1,4 +1,5 @@
 /* The ways into an input and out of an output: copying, mapping, and the caller's own buffers. */
+#include "runtime/capacity.h"
 #include "runtime/error.h"
 #include "runtime/instance.h"
 
@@ -131,6 +132,21 @@ clconvrt_status clconvrt_map_output(clconvrt_instance *instance, int index, cons
     return status;
 }
 
+/* OpenCL leaves it undefined what a kernel gets from a buffer that it may not use so. */
+static clconvrt_status check_access(const clconvrt_instance *instance, enum side side,
+                                    const struct tensor *tensor, cl_mem_flags flags, clconvrt_error *error)
+{
+    bool is_read =
+        side == INPUT || instance->plan->stored_tensors[tensor->number - PLAN_FIRST_TENSOR].is_read;
+    if (is_read && (flags & CL_MEM_WRITE_ONLY))
+        return report(error, CLCONVRT_BAD_INPUT,
+                      "the buffer for '%s' is CL_MEM_WRITE_ONLY, and a kernel reads it", tensor->name);
+    if (side == OUTPUT && (flags & CL_MEM_READ_ONLY))
+        return report(error, CLCONVRT_BAD_INPUT,
+                      "the buffer for '%s' is CL_MEM_READ_ONLY, and a kernel writes it", tensor->name);
+    return CLCONVRT_OK;
+}
+
 static clconvrt_status bind(clconvrt_instance *instance, enum side side, int index, cl_mem memory,
                             clconvrt_error *error)
 {
@@ -151,6 +167,12 @@ static clconvrt_status bind(clconvrt_instance *instance, enum side side, int ind
     if (!code && context != instance->device->context)
         return report(error, CLCONVRT_BAD_INPUT, "the buffer for '%s' belongs to another context",
                       tensor.name);
+    cl_mem_flags flags = 0;
+    if (!code)
+        code = cl->GetMemObjectInfo(memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
+    status = check_access(instance, side, &tensor, flags, error);
+    if (status)
+        return status;
     if (!code)
         code = cl->RetainMemObject(memory);
     if (code)
@@ -179,7 +201,10 @@ clconvrt_status clconvrt_prepare_input(clconvrt_instance *instance, int index, c
     struct tensor tensor;
     clconvrt_status status = take_tensor(instance, INPUT, index, &tensor, error);
     if (!status && tensor.buffer->preparation == UNPREPARED) {
-        status = create_buffer(instance, plan_prepared_buffer(instance->plan, tensor.number), error);
+        uint32_t prepared = plan_prepared_buffer(instance->plan, tensor.number);
+        status = check_buffer_limit(instance->plan, instance->device, prepared, error);
+        if (!status)
+            status = create_buffer(instance, prepared, error);
         instance->arguments_are_set = false;
     }
     if (!status)

@@ -1,8 +1,9 @@
 /* The reference: segmented IR run as plain nested loops, through LLVM.
  *
- * It is a module of its own, opened with RTLD_LOCAL, because an OpenCL driver may bring another LLVM into
- * the process, and the two crash if they see each other's symbols. It takes nothing from the passes, so a
- * bug there cannot hide by appearing on both sides of a comparison. */
+ * It is a module of its own, with LLVM and the C++ library linked in and hidden. An OpenCL driver may bring
+ * other releases of both into the process: shared ones would bind to each other's symbols and crash, or keep
+ * the driver from loading. It takes nothing from the passes, so a bug there cannot hide by appearing on both
+ * sides of a comparison. */
 #ifndef CODEGEN_LLVM_REFERENCE_H
 #define CODEGEN_LLVM_REFERENCE_H
 
