@@ -159,12 +159,15 @@ libcompiler_la_SOURCES = \
 	passes/apply_schedule.c \
 	passes/atomics.c \
 	passes/atomics.h \
+	passes/bound_arguments.c \
 	passes/choose_algorithm.c \
 	passes/choose_blocks.c \
 	passes/choose_gpu_tile.c \
 	passes/choose_layouts.c \
 	passes/choose_strategy.c \
 	passes/choose_tile.c \
+	passes/common_layout.c \
+	passes/common_layout.h \
 	passes/copy_operands.c \
 	passes/cpu_costs.h \
 	passes/decisions.h \
@@ -176,8 +179,10 @@ libcompiler_la_SOURCES = \
 	passes/fuse.c \
 	passes/gpu_costs.h \
 	passes/half_sums.c \
+	passes/half_weights.c \
 	passes/halves.h \
 	passes/join_loads.c \
+	passes/keep_f32.c \
 	passes/layers.c \
 	passes/layers.h \
 	passes/lower.c \
@@ -206,6 +211,7 @@ libcompiler_la_SOURCES = \
 	passes/schedule.h \
 	passes/schedule_map.c \
 	passes/select_atomics.c \
+	passes/share_constants.c \
 	passes/share_values.c \
 	passes/simplify.c \
 	passes/split.c \
@@ -223,6 +229,7 @@ libcompiler_la_SOURCES = \
 	passes/target.h \
 	passes/vectorise.c \
 	passes/virtualise.c \
+	passes/watch_overflow.c \
 	passes/wide_lanes.c \
 	passes/wide_lanes.h \
 	passes/write_through.c \
@@ -248,6 +255,8 @@ libcompiler_la_SOURCES = \
 	codegen/opencl_helpers.c \
 	codegen/opencl_memory.c \
 	codegen/opencl_pointers.c \
+	codegen/opencl_rounding.c \
+	codegen/opencl_rounding.h \
 	codegen/opencl_types.c \
 	codegen/plan_writer.c \
 	codegen/plan_writer.h \
@@ -290,6 +299,8 @@ libcompiler_la_SOURCES = \
 	lib/import/onnx_resize.c \
 	lib/import/onnx_shapes.c \
 	lib/import/onnx_tensor.c \
+	lib/import/order.c \
+	lib/import/order.h \
 	lib/import/picture.c \
 	lib/import/protobuf.c \
 	lib/import/protobuf.h \
@@ -301,6 +312,7 @@ libcompiler_la_SOURCES = \
 	lib/import/tflite_names.c \
 	lib/import/tflite_node.c \
 	lib/import/tflite_shapes.c \
+	lib/import/tflite_sparse.c \
 	lib/import/tflite_tensor.c \
 	lib/ops/conv.c \
 	lib/ops/conv.h \
@@ -462,6 +474,7 @@ clean-local:
 # The suites
 check_PROGRAMS = \
 	test-builders \
+	test-comparing \
 	test-conv-algorithms \
 	test-conv-reports \
 	test-conv-sweep \
@@ -482,6 +495,7 @@ check_PROGRAMS = \
 	test-strategies \
 	test-strategy-choices
 test_builders_SOURCES = tests/test_builders.c
+test_comparing_SOURCES = tests/test_comparing.c
 test_conv_algorithms_SOURCES = tests/test_conv_algorithms.c
 test_conv_reports_SOURCES = tests/test_conv_reports.c
 test_conv_sweep_SOURCES = tests/test_conv_sweep.c
@@ -509,6 +523,7 @@ dist_check_SCRIPTS = \
 	tests/test_install.sh \
 	tests/test_manual.sh \
 	tests/test_models.sh \
+	tests/test_rewrites.sh \
 	tests/test_tuning.sh
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites

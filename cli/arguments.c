@@ -33,12 +33,15 @@ static const char help[] =
     "  --device TEXT            an index, part of a name, or 'reference' for LLVM\n"
     "  --output TENSOR          compute this tensor in place of the outputs; may be repeated\n"
     "  --algorithm NAME         auto, direct, spatial-pack, im2col, im2col-tiled, implicit-gemm,\n"
-    "                           winograd, winograd-2 or winograd-4; used wherever it is legal\n"
+    "                           winograd, winograd-2 or winograd-4; used wherever it is legal.\n"
+    "                           no-winograd is auto without Winograd\n"
     "  --atomics NAME           auto, prim, cas or lock; used wherever it is legal\n"
     "  --max-groups N           cap the physical groups of each launch\n"
     "  --group-size N           set the work-items in a group\n"
     "  --max-memory BYTES       cap the arena; K, M and G are powers of 1024\n"
     "  --precision f32|f16      f16 runs an f32 model in half precision\n"
+    "  --keep-f32 LAYER         leave this layer out of half precision; may be repeated\n"
+    "  --overflow watch|ignore  warn of a layer that overflows a half; run watches by default\n"
     "  --tuning FILE            use the schedules in this file\n"
     "  --budget SECONDS         tune: stop after this long\n"
     "  --shard I/N              tune: search only the I-th of N parts\n"
@@ -108,6 +111,8 @@ static const struct option options[] = {
     {"picture", required_argument, NULL, PICTURE},
     {"range", required_argument, NULL, RANGE},
     {"precision", required_argument, NULL, COMPILER_OPTION},
+    {"keep-f32", required_argument, NULL, COMPILER_OPTION},
+    {"overflow", required_argument, NULL, COMPILER_OPTION},
     {"target", required_argument, NULL, COMPILER_OPTION},
     {"entry", required_argument, NULL, COMPILER_OPTION},
     {"algorithm", required_argument, NULL, COMPILER_OPTION},
@@ -169,11 +174,19 @@ static void take_source(struct arguments *arguments, const char *word)
     arguments->source = word;
 }
 
+void pass_on_warning(void *count, const char *message)
+{
+    print_warning("%s", message);
+    if (count)
+        ++*(int *)count;
+}
+
 clconv_compiler *new_compiler(void)
 {
     clconv_compiler *compiler = clconv_create();
     if (!compiler)
         die(EXIT_UNSUPPORTED, "out of memory");
+    clconv_set_warning(compiler, pass_on_warning, NULL);
     return compiler;
 }
 
@@ -182,6 +195,9 @@ struct arguments parse_arguments(int argc, char **argv)
 {
     struct arguments arguments = {new_compiler()};
     const char **inputs = allocate((size_t)argc, sizeof *inputs);
+    clconvrt_error error;
+    if (!strcmp(argv[0], "run"))
+        require(clconv_set_option(arguments.compiler, "overflow", "watch", &error), &error);
     int input_count = 0;
     int index = 0;
     int previous = 0;

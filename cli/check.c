@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,6 +12,29 @@ static void print_position(const clconvrt_tensor *tensor, int rank, int64_t elem
         print_position(tensor, rank - 1, element / tensor->dims[rank - 1]);
     if (rank)
         printf("%s%" PRId64, rank > 1 ? ", " : "", element % tensor->dims[rank - 1]);
+}
+
+/* Warns of a result on which two sides would agree whatever the device had computed. */
+static bool holds_numbers(const clconvrt_tensor *tensor, const void *wanted)
+{
+    enum { MANY = 64 };
+    size_t count = element_count(tensor);
+    size_t numbers = 0;
+    bool varies = false;
+    for (size_t i = 0; i < count; i++) {
+        numbers += isfinite(element_at(tensor->type, wanted, i));
+        varies = varies || element_at(tensor->type, wanted, i) != element_at(tensor->type, wanted, 0);
+    }
+    if (!numbers)
+        print_warning("nothing was compared in '%s', which is all NaN or infinite: give inputs that suit it",
+                      tensor->name);
+    else if (2 * numbers < count)
+        print_warning("only %zu of the %zu elements of '%s' are finite: give inputs that suit it", numbers,
+                      count, tensor->name);
+    else if (!varies && count >= MANY)
+        print_warning("every element of '%s' is %g, which shows little: give inputs that suit it",
+                      tensor->name, element_at(tensor->type, wanted, 0));
+    return numbers;
 }
 
 static void print_difference(const clconvrt_tensor *tensor, clconv_difference difference)
@@ -36,7 +60,9 @@ static bool compare_outputs(const struct arguments *arguments, bool only_first)
         differs = differs || difference.count;
         if (only_first && differs)
             fputs("the first layer that differs is ", stdout);
-        if (!only_first || differs)
+        if (!only_first && !difference.count && !holds_numbers(&signature->outputs[i], wanted[i]))
+            printf("%s: NOT COMPARED, since it holds no finite number\n", signature->outputs[i].name);
+        else if (!only_first || differs)
             print_difference(&signature->outputs[i], difference);
     }
     free_values(got, signature->output_count);

@@ -35,7 +35,10 @@ struct arguments {
 };
 
 /* arguments.c: `argv[0]` is the command. */
+/* Its warnings go to standard error. */
 clconv_compiler *new_compiler(void);
+/* Prints a warning, and adds one to the int at `count` unless that is NULL. */
+void pass_on_warning(void *count, const char *message);
 struct arguments parse_arguments(int argc, char **argv);
 _Noreturn void show_help(void);
 

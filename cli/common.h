@@ -12,6 +12,7 @@ enum { EXIT_DIFFERENT = 1, EXIT_USAGE = 2, EXIT_UNSUPPORTED = 3, EXIT_DEVICE = 4
 
 /* support.c */
 _Noreturn void die(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void print_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void require(clconvrt_status status, const clconvrt_error *error);
 void *allocate(size_t count, size_t size);
 /* The caller frees it. */
@@ -96,7 +97,8 @@ void close_session(struct session session);
 int find_input(const clconvrt_plan_info *info, const char *name, size_t length);
 void **allocate_values(const clconvrt_tensor *tensors, int count);
 void free_values(void **values, int count);
-/* Runs a session whose inputs are written, and returns its outputs. */
+/* Runs a session whose inputs are written, and returns its outputs. It warns of any overflow that they flag.
+ */
 void **run_once(struct session session);
 
 /* json.c */

@@ -3,6 +3,7 @@
 
 #include "cli/progress.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct session deploy(const struct arguments *arguments, bool guard_buffers)
@@ -53,6 +54,9 @@ void **compute_outputs(const struct arguments *arguments, bool guard_buffers)
     show_status("running; a driver may still be building the kernels");
     void **outputs = run_once(session);
     show_status(NULL);
+    /* The flags of overflow are an output of the plan, and not of its source. */
+    if (session.info->output_count > clconv_describe(arguments->compiler)->output_count)
+        free(outputs[session.info->output_count - 1]);
     close_session(session);
     return outputs;
 }

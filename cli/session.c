@@ -74,6 +74,29 @@ void free_values(void **values, int count)
     free(values);
 }
 
+static void warn_of_overflow(struct session session, const bool *flags)
+{
+    const char *named = "";
+    for (int i = 0; i < session.info->launch_count; i++) {
+        clconvrt_launch_info launch;
+        if (!flags[i] || clconvrt_describe_launch(session.instance, i, &launch, NULL) ||
+            !strcmp(launch.name, named))
+            continue;
+        named = launch.name;
+        print_warning(
+            "half precision overflowed in layer '%s', so the results may be wrong; --keep-f32 keeps a "
+            "layer in f32",
+            named);
+    }
+}
+
+static bool watches_overflow(const clconvrt_plan_info *info)
+{
+    const clconvrt_tensor *last = &info->outputs[info->output_count - 1];
+    return !strcmp(last->name, CLCONVRT_OVERFLOW_OUTPUT) && last->type == CLCONVRT_BOOL &&
+           clconvrt_tensor_bytes(last) == (size_t)info->launch_count;
+}
+
 void **run_once(struct session session)
 {
     const clconvrt_plan_info *info = session.info;
@@ -84,5 +107,7 @@ void **run_once(struct session session)
         require(clconvrt_read_output(session.instance, i, outputs[i],
                                      clconvrt_tensor_bytes(&info->outputs[i]), &error),
                 &error);
+    if (watches_overflow(info))
+        warn_of_overflow(session, outputs[info->output_count - 1]);
     return outputs;
 }

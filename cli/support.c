@@ -18,6 +18,16 @@ void die(int status, const char *format, ...)
     exit(status);
 }
 
+void print_warning(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: warning: ", program_invocation_short_name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+}
+
 void require(clconvrt_status status, const clconvrt_error *error)
 {
     if (status)

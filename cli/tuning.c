@@ -9,13 +9,6 @@
 
 static volatile sig_atomic_t interruption;
 
-static void print_warning(void *count, const char *message)
-{
-    fprintf(stderr, "%s: warning: %s\n", program_invocation_short_name, message);
-    if (count)
-        ++*(int *)count;
-}
-
 static void add_file(clconv_compiler *compiler, const char *path)
 {
     struct bytes file = read_file(path);
@@ -26,7 +19,6 @@ static void add_file(clconv_compiler *compiler, const char *path)
 
 void use_tuning(clconv_compiler *compiler, const char *path)
 {
-    clconv_set_warning(compiler, print_warning, NULL);
     add_file(compiler, path);
 }
 
@@ -99,7 +91,6 @@ int tune_command(const struct arguments *arguments)
         options.budget = parse_budget(arguments->budget);
     if (arguments->shard)
         parse_shard(arguments->shard, &options);
-    clconv_set_warning(arguments->compiler, print_warning, NULL);
     struct sigaction action = {.sa_handler = note_interruption, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
@@ -131,7 +122,7 @@ int merge_command(int argc, char **argv)
         die(EXIT_USAGE, "merge needs tuning files, and -o OUT");
     clconv_compiler *compiler = new_compiler();
     int warnings = 0;
-    clconv_set_warning(compiler, print_warning, &warnings);
+    clconv_set_warning(compiler, pass_on_warning, &warnings);
     for (int i = optind; i < argc; i++)
         add_file(compiler, argv[i]);
     clconvrt_error error;

@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 
-/* Gives the compiler the records of a file. Its warnings go to standard error. */
+/* Gives the compiler the records of a file. */
 void use_tuning(clconv_compiler *compiler, const char *path);
 
 int tune_command(const struct arguments *arguments);

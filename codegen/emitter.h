@@ -17,6 +17,7 @@ struct emitter {
     struct table names;
     struct table arguments; /* the name of the buffer that holds an array */
     int name_count;
+    bool forbids_contraction;
     struct walk *walk; /* the running offsets of the loops around the current step, if any */
 };
 
@@ -56,6 +57,11 @@ enum helper {
     HELPER_SMALLER,
     HELPER_LARGER_NUMBER,
     HELPER_SMALLER_NUMBER,
+    HELPER_LARGER_OR_NAN,
+    HELPER_SMALLER_OR_NAN,
+    HELPER_MULTIPLY_ADD,
+    HELPER_QUOTIENT,
+    HELPER_ROOT,
     HELPER_TO_HALF,
     HELPER_FROM_HALF,
     HELPER_SATURATE,

@@ -3,6 +3,7 @@
 
 #include "codegen/emitter.h"
 #include "codegen/opencl_gpu.h"
+#include "codegen/opencl_rounding.h"
 #include "runtime/plan_format.h"
 
 #include <inttypes.h>
@@ -108,6 +109,20 @@ static void emit_guarded_store(struct emitter *em, struct text *out, int depth, 
         text_line(out, depth, "if (%s) %s;", emit_expr(em, args[STORE_GUARD]), store);
 }
 
+static void emit_assignment(struct emitter *em, struct text *out, int depth, const struct step *step)
+{
+    const char *name = var_name(em, step->var);
+    struct expr *product = em->forbids_contraction ? accumulated_product(step) : NULL;
+    if (!product) {
+        text_line(out, depth, "%s = %s;", name, emit_expr(em, step->args.at[0]));
+        return;
+    }
+    const char *helper = use_helper(em, HELPER_MULTIPLY_ADD, product->type, product->type, product->lanes);
+    const char *factor = emit_expr(em, product->args.at[0]);
+    text_line(out, depth, "%s = %s(%s, %s, %s);", name, helper, name, factor,
+              emit_expr(em, product->args.at[1]));
+}
+
 static const char *fence_flags(bool with_global)
 {
     return with_global ? "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE" : "CLK_LOCAL_MEM_FENCE";
@@ -123,9 +138,7 @@ static void emit_step(struct emitter *em, struct text *out, int depth, const str
         text_line(out, depth, "%s %s = %s;", register_type(em, step->var->type, step->var->lanes),
                   var_name(em, step->var), emit_expr(em, args[0]));
         break;
-    case STEP_ASSIGN:
-        text_line(out, depth, "%s = %s;", var_name(em, step->var), emit_expr(em, args[0]));
-        break;
+    case STEP_ASSIGN: emit_assignment(em, out, depth, step); break;
     case STEP_STORE: emit_guarded_store(em, out, depth, step); break;
     case STEP_WHILE:
         text_line(out, depth, "while (%s) {", emit_expr(em, args[0]));
@@ -181,7 +194,8 @@ static void emit_parameters(struct emitter *em, struct text *out, struct vars bu
         else
             text_line(&pointers, 1, "%s += %s;", name, start);
     }
-    text_printf(out, ") {\n%s", text_string(&pointers));
+    text_printf(out, ") {\n%s%s", em->forbids_contraction ? "  #pragma OPENCL FP_CONTRACT OFF\n" : "",
+                text_string(&pointers));
 }
 
 static void emit_own_arrays(struct emitter *em, struct text *out)
@@ -202,6 +216,7 @@ static const char *emit_kernel(struct emitter *em, const struct kernel *kernel, 
     em->names = (struct table){em->cx};
     em->arguments = (struct table){em->cx};
     em->name_count = 0;
+    em->forbids_contraction = could_contract(em->cx, kernel);
     table_put(&em->names, kernel->group_id, "((int)get_group_id(0))");
     table_put(&em->names, kernel->item_id, "((int)get_local_id(0))");
     emit_parameters(em, &out, buffers);

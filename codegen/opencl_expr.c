@@ -3,6 +3,7 @@
 
 #include "codegen/opencl_dot.h"
 #include "codegen/opencl_gpu.h"
+#include "codegen/opencl_rounding.h"
 #include "ir/linear.h"
 
 static const char *cast(struct emitter *em, const char *type, int lanes, const char *value)
@@ -65,12 +66,16 @@ static const char *emit_call(struct emitter *em, const char *name, struct expr *
 
 static const char *emit_extreme(struct emitter *em, struct expr *e)
 {
+    bool larger = dropping_nan(e->op) == OP_MAX;
+    bool keeps_nan = e->op != dropping_nan(e->op);
+    /* A bare comparison gives its second operand if either is NaN. */
     for (int safe = 1; safe >= 0; safe--)
         if (is_never_nan(e->args.at[safe]))
-            return call_helper(em, e->op == OP_MAX ? HELPER_LARGER : HELPER_SMALLER, e, e->args.at[!safe],
-                               e->args.at[safe]);
-    return call_helper(em, e->op == OP_MAX ? HELPER_LARGER_NUMBER : HELPER_SMALLER_NUMBER, e, e->args.at[0],
-                       e->args.at[1]);
+            return call_helper(em, larger ? HELPER_LARGER : HELPER_SMALLER, e, e->args.at[safe == keeps_nan],
+                               e->args.at[safe != keeps_nan]);
+    enum helper of_numbers = larger ? HELPER_LARGER_NUMBER : HELPER_SMALLER_NUMBER;
+    enum helper or_nan = larger ? HELPER_LARGER_OR_NAN : HELPER_SMALLER_OR_NAN;
+    return call_helper(em, keeps_nan ? or_nan : of_numbers, e, e->args.at[0], e->args.at[1]);
 }
 
 static struct expr *shift_count(struct emitter *em, const struct expr *e)
@@ -107,6 +112,8 @@ static const char *emit_division(struct emitter *em, struct expr *e)
     struct context *cx = em->cx;
     struct expr *a = e->args.at[0];
     struct expr *b = e->args.at[1];
+    if (needs_correction(em, e))
+        return call_helper(em, HELPER_QUOTIENT, e, a, b);
     if (is_float(e->type) || (a->range.lo >= 0 && b->range.lo > 0))
         return emit_arithmetic(em, e);
     if (b->kind == EXPR_CONST && b->value.i > 0 && !(b->value.i & (b->value.i - 1)))
@@ -219,7 +226,12 @@ static const char *emit_applied(struct emitter *em, struct expr *e)
     case OP_DIV:
     case OP_MOD: return emit_division(em, e);
     case OP_MIN:
-    case OP_MAX: return emit_extreme(em, e);
+    case OP_MAX:
+    case OP_MINIMUM:
+    case OP_MAXIMUM: return emit_extreme(em, e);
+    case OP_SQRT:
+        return needs_correction(em, e) ? call_helper(em, HELPER_ROOT, e, e->args.at[0], NULL)
+                                       : emit_call(em, "sqrt", e);
     case OP_ABS:
         return is_float(e->type) ? emit_call(em, "fabs", e)
                                  : format(em->cx, "as_%s(%s)", type_of(em, e), emit_call(em, "abs", e));

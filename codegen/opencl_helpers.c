@@ -1,6 +1,8 @@
 /* Small functions for the operations that the language defines and C leaves open. */
 #include "codegen/emitter.h"
 
+#include "runtime/plan_format.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -26,6 +28,36 @@ static const struct {
     /* PoCL's fmax and fmin test both operands for NaN, where one is enough. */
     [HELPER_LARGER_NUMBER] = {"larger_number", "($T a, $T b) {\n  return b != b ? a : a > b ? a : b;\n"},
     [HELPER_SMALLER_NUMBER] = {"smaller_number", "($T a, $T b) {\n  return b != b ? a : a < b ? a : b;\n"},
+    [HELPER_LARGER_OR_NAN] = {"larger_or_nan", "($T a, $T b) {\n  return b != b ? b : b > a ? b : a;\n"},
+    [HELPER_SMALLER_OR_NAN] = {"smaller_or_nan", "($T a, $T b) {\n  return b != b ? b : b < a ? b : a;\n"},
+    /* It may be contracted where its caller may not. `fma` is slow on a device without that instruction. */
+    [HELPER_MULTIPLY_ADD] = {"multiply_add", "($T sum, $T a, $T b) {\n  return sum + a * b;\n"},
+    /* A device may be off by 2.5 units in the last place. One step of Newton's method leaves it beside the
+     * true value, and the exact remainders then choose between it and its neighbour. */
+    [HELPER_QUOTIENT] = {"quotient", "($T a, $T b) {\n"
+                                     "  $T rough = a / b;\n"
+                                     "#ifdef " PLAN_ROUNDS_CORRECTLY "\n"
+                                     "  return rough;\n"
+                                     "#else\n"
+                                     "  $T q = fma(fma(-rough, b, a), 1.0f / b, rough);\n"
+                                     "  $T rest = fma(-q, b, a);\n"
+                                     "  $T next = as_$T(as_$M(q) + (((as_$M(rest) ^ as_$M(a)) >> 31) | 1));\n"
+                                     "  q = fabs(fma(-next, b, a)) < fabs(rest) ? next : q;\n"
+                                     "  return isnormal(q) ? q : rough;\n"
+                                     "#endif\n"},
+    /* The same, where the products with its neighbours say on which side of their midpoints the root lies. */
+    [HELPER_ROOT] = {"root",
+                     "($T a) {\n"
+                     "  $T rough = sqrt(a);\n"
+                     "#ifdef " PLAN_ROUNDS_CORRECTLY "\n"
+                     "  return rough;\n"
+                     "#else\n"
+                     "  $T r = fma(fma(-rough, rough, a), 0.5f / rough, rough);\n"
+                     "  $T below = as_$T(as_$M(r) - 1);\n"
+                     "  $T above = as_$T(as_$M(r) + 1);\n"
+                     "  r = fma(-r, above, a) > 0.0f ? above : fma(-r, below, a) <= 0.0f ? below : r;\n"
+                     "  return isnormal(r) ? r : rough;\n"
+                     "#endif\n"},
     /* Halves move as plain bits, because PoCL's vector loads and stores of them assume an aligned address. */
     [HELPER_TO_HALF] = {"half_bits", "($F a) {\n"
                                      "  $T bits;\n"

@@ -128,6 +128,7 @@ static struct expr *fold_binary(struct context *cx, enum opcode op, struct expr 
 struct expr *make_binary(struct context *cx, enum opcode op, struct expr *a, struct expr *b)
 {
     enum scalar type = is_comparison(op) ? TYPE_BOOL : a->type;
+    op = is_float(a->type) ? op : dropping_nan(op);
     if (a->kind == EXPR_CONST && b->kind == EXPR_CONST)
         return constant(cx, type, a->lanes, evaluate_opcode(op, a->type, a->value, b->value));
     if (is_shift(op) && b->kind == EXPR_CONST)

@@ -50,8 +50,10 @@ static void check_combiner(struct checker *c, struct token name, struct parts pa
                 refuse(c, name.loc, "operator '%s' does not take %s", name.text, scalar_name(value->type));
         stmt->combiner = builtin_combiner(c->cx, op, stmt->values);
     } else {
-        refuse(c, name.loc, "unknown operator '%s': expected add, mul, min, max, and, or, xor or an `op`",
-               name.text);
+        refuse(
+            c, name.loc,
+            "unknown operator '%s': expected add, mul, min, max, minimum, maximum, and, or, xor or an `op`",
+            name.text);
     }
     if (stmt->kind == STMT_HIST && !stmt->combiner->commutative)
         refuse(c, name.loc, "expected a commutative operator for hist, but '%s' is not declared so",

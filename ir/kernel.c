@@ -178,6 +178,8 @@ bool is_never_nan(const struct expr *e)
         return !is_float(e->type) || !isnan(e->value.f);
     if (is_op(e, OP_MIN) || is_op(e, OP_MAX))
         return is_never_nan(e->args.at[0]) || is_never_nan(e->args.at[1]);
+    if (is_op(e, OP_MINIMUM) || is_op(e, OP_MAXIMUM))
+        return is_never_nan(e->args.at[0]) && is_never_nan(e->args.at[1]);
     if (is_op(e, OP_CONVERT) || is_op(e, OP_BROADCAST))
         return is_never_nan(e->args.at[0]);
     if (e->kind == EXPR_LOAD && e->args.count > 1)

@@ -90,6 +90,8 @@ static double float_value(enum opcode op, double a, double b)
     case OP_SUB: return a - b;
     case OP_MIN: return fmin(a, b);
     case OP_MAX: return fmax(a, b);
+    case OP_MINIMUM: return isunordered(a, b) ? NAN : fmin(a, b);
+    case OP_MAXIMUM: return isunordered(a, b) ? NAN : fmax(a, b);
     case OP_ABS: return fabs(a);
     case OP_FLOOR: return floor(a);
     case OP_ROUND: return nearbyint(a);

@@ -38,6 +38,8 @@ enum notation {
     X(OR, "|", 2, ON_BITS, INFIX, 3)                \
     X(MIN, "min", 2, ON_NUMBER, CALL, 0)            \
     X(MAX, "max", 2, ON_NUMBER, CALL, 0)            \
+    X(MINIMUM, "minimum", 2, ON_NUMBER, CALL, 0)    \
+    X(MAXIMUM, "maximum", 2, ON_NUMBER, CALL, 0)    \
     X(ABS, "abs", 1, ON_NUMBER, CALL, 0)            \
     X(FLOOR, "floor", 1, ON_FLOAT, CALL, 0)         \
     X(ROUND, "round", 1, ON_FLOAT, CALL, 0)         \
@@ -79,6 +81,17 @@ bool opcode_takes(enum opcode op, enum scalar type);
 static inline bool is_comparison(enum opcode op)
 {
     return op == OP_LT || op == OP_LE || op == OP_GT || op == OP_GE || op == OP_EQ || op == OP_NE;
+}
+
+/* OP_MIN and OP_MAX give the operand that is not NaN, where OP_MINIMUM and OP_MAXIMUM give NaN. */
+static inline enum opcode dropping_nan(enum opcode op)
+{
+    return op == OP_MINIMUM ? OP_MIN : op == OP_MAXIMUM ? OP_MAX : op;
+}
+
+static inline bool is_extreme(enum opcode op)
+{
+    return dropping_nan(op) == OP_MIN || dropping_nan(op) == OP_MAX;
 }
 
 static inline bool is_shift(enum opcode op)

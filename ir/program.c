@@ -6,8 +6,9 @@
 static const struct {
     const char *name;
     enum opcode op;
-} builtins[] = {{"add", OP_ADD}, {"mul", OP_MUL}, {"min", OP_MIN}, {"max", OP_MAX},
-                {"and", OP_AND}, {"or", OP_OR},   {"xor", OP_XOR}};
+} builtins[] = {{"add", OP_ADD}, {"mul", OP_MUL},         {"min", OP_MIN},
+                {"max", OP_MAX}, {"and", OP_AND},         {"or", OP_OR},
+                {"xor", OP_XOR}, {"minimum", OP_MINIMUM}, {"maximum", OP_MAXIMUM}};
 
 const char *stmt_kind_name(enum stmt_kind kind)
 {
@@ -27,8 +28,8 @@ bool builtin_combiner_opcode(const char *name, enum opcode *op)
 
 static struct expr *neutral_value(struct context *cx, enum opcode op, enum scalar type)
 {
-    if (op == OP_MIN || op == OP_MAX)
-        return make_float(cx, type, op == OP_MIN ? INFINITY : -INFINITY);
+    if (is_extreme(op))
+        return make_float(cx, type, dropping_nan(op) == OP_MIN ? INFINITY : -INFINITY);
     return make_int(cx, type, op == OP_AND ? -1 : op == OP_MUL);
 }
 

@@ -36,6 +36,8 @@ struct notes {
     const char *schedule;
     const char *reason;
     bool keeps_accesses; /* the algorithm has fixed the axes and what is copied */
+    bool holds_operand;  /* an algorithm's copy of a factor, which the source never stored */
+    bool keeps_f32;      /* whatever the precision of the rest */
     /* Of a reduce: its last axis has this many points, and with it the sum of `i32(a) * i32(b)` is one dot
      * product. */
     int dot_width;

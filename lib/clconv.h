@@ -182,7 +182,7 @@ typedef struct {
 
 /* NULL before a source is loaded. */
 CLCONV_API const clconv_signature *clconv_describe(const clconv_compiler *compiler);
-/* Gives seeded values to the inputs that have none. */
+/* Gives seeded values to the inputs that have none: floats in -1..1, and integers over their whole range. */
 CLCONV_API clconvrt_status clconv_fill_inputs(clconv_compiler *compiler, uint64_t seed,
                                               clconvrt_error *error);
 

@@ -8,6 +8,39 @@ static double as_double(enum scalar type, union number value)
     return is_float(type) ? value.f : (double)value.i;
 }
 
+static bool rounds_narrowly(struct context *cx, struct stmt *top)
+{
+    struct stmts all = all_stmts(cx, one_stmt(cx, top));
+    EACH (stmt, stmt, all) {
+        struct exprs roots = stmt_exprs(cx, stmt);
+        if (stmt->combiner)
+            exprs_append(cx, &roots, stmt->combiner->values);
+        struct exprs nodes = expr_nodes(cx, roots);
+        EACH (expr, e, nodes)
+            if (e->kind == EXPR_APPLY && is_float(e->type) && e->type != TYPE_F64)
+                return true;
+    }
+    return false;
+}
+
+struct table find_inexact(struct context *cx, const struct program *program)
+{
+    struct table inexact = {cx};
+    bool gives_doubles = false;
+    EACH (var, output, program->outputs)
+        gives_doubles = gives_doubles || output->type == TYPE_F64;
+    for (int i = 0; gives_doubles && i < program->body.count; i++) {
+        struct stmt *stmt = program->body.at[i];
+        bool is_inexact = rounds_narrowly(cx, stmt);
+        struct vars operands = free_vars(cx, stmt);
+        EACH (var, operand, operands)
+            is_inexact = is_inexact || table_number(&inexact, operand);
+        EACH (var, result, stmt->results)
+            table_add(&inexact, result, is_inexact);
+    }
+    return inexact;
+}
+
 static double allowed_error(const clconv_compiler *compiler, const struct var *array, const void *wanted)
 {
     double largest = 0;
@@ -16,6 +49,8 @@ static double allowed_error(const clconv_compiler *compiler, const struct var *a
         largest = isfinite(size) ? fmax(largest, size) : largest;
     }
     bool in_halves = array->type == TYPE_F16 || compiler->options.half_precision;
+    if (array->type == TYPE_F64 && !table_number(&compiler->inexact, array))
+        return largest * 1e-10;
     return largest * (in_halves ? 1e-2 : compiler->is_network ? 1e-3 : 1e-4);
 }
 

@@ -32,6 +32,7 @@ struct clconv_compiler {
     clconv_input *described_inputs;
     clconv_signature signature;
     bool is_network;
+    struct table inexact; /* see `find_inexact` */
 
     struct compilation *compilation;
     const void *plan;
@@ -48,6 +49,10 @@ void require_runtime(struct context *cx, clconvrt_status status, const clconvrt_
 /* Fails unless a source is loaded; a plan will not do. */
 struct program *require_source(clconv_compiler *compiler);
 void warn(const clconv_compiler *compiler, const char *message);
+
+/* compare.c: where the program has an f64 output, the arrays that depend on arithmetic in a narrower float.
+ */
+struct table find_inexact(struct context *cx, const struct program *program);
 
 /* device.c */
 struct target resolve_target(clconv_compiler *compiler);

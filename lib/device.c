@@ -6,9 +6,9 @@
 
 static struct target target_of(const clconvrt_device_info *info)
 {
-    return target_for_device(&(struct device_facts){info->name, info->is_cpu, info->compute_units,
-                                                    info->float_lanes, (int64_t)info->max_group_size,
-                                                    (int64_t)info->local_bytes, info->extensions});
+    return target_for_device(&(struct device_facts){
+        info->name, info->is_cpu, info->compute_units, info->float_lanes, (int64_t)info->max_group_size,
+        (int64_t)info->local_bytes, info->extensions, (int64_t)info->argument_bytes});
 }
 
 const char *clconv_target_of(const clconvrt_device_info *device)

@@ -27,8 +27,14 @@ clconvrt_status compiler_run_passes(clconv_compiler *compiler, void (*work)(clco
     return status;
 }
 
+static void evaluate_constants(struct context *cx, struct stmts body, const struct table *memory)
+{
+    load_reference(cx)->evaluate(cx, body, memory);
+}
+
 struct compilation *run_passes(struct context *cx, const struct program *program, struct options options)
 {
+    options.evaluate = evaluate_constants;
     return (options.max_memory ? compile_within_cap : compile_program)(cx, program, options);
 }
 
@@ -59,7 +65,7 @@ static void fill_constants(struct context *cx, const struct module *module, char
     }
     struct stmts needed = live_stmts(cx, module->program->body, module->constants);
     if (needed.count)
-        load_reference(cx)->evaluate(cx, needed, &memory);
+        evaluate_constants(cx, needed, &memory);
 }
 
 struct plan_draft write_plan(const struct compilation *compilation, int64_t macs)

@@ -88,6 +88,7 @@ void describe_signature(clconv_compiler *compiler)
     clconvrt_tensor *outputs = NEW_ARRAY(&compiler->cx, clconvrt_tensor, arrays.count);
     for (int i = 0; i < arrays.count; i++)
         outputs[i] = tensor_of(arrays.at[i]);
+    compiler->inexact = find_inexact(&compiler->cx, compiler->program);
     compiler->signature =
         (clconv_signature){compiler->inputs.count, arrays.count, compiler->described_inputs, outputs};
 }
@@ -119,14 +120,27 @@ void attach_inputs(clconv_compiler *compiler)
     describe_signature(compiler);
 }
 
-/* Floats lie in -1..1. Bytes take any value; wider integers stay small, as labels, counts and shifts do. */
+/* Most wide integers are small, as labels, counts and shifts are. The rest have any size, or are an extreme.
+ */
+static uint64_t seeded_bits(enum scalar type, uint64_t bits)
+{
+    int width = 8 * scalar_bytes(type);
+    uint64_t more = hash_mix(hash_mix(bits, 1), bits);
+    if (width == 8)
+        return bits >> 32;
+    if ((bits >> 16) % 32 == 0)
+        return (uint64_t)(more >> 40 & 1 ? scalar_range(type).lo : scalar_range(type).hi);
+    if ((bits >> 16) % 32 < 4)
+        return (uint64_t)(wrap_integer(type, more ^ more >> 32) >> (bits >> 32) % (uint64_t)width);
+    return (bits >> 32) % 40 - (is_signed(type) ? 8 : 0);
+}
+
+/* Floats lie in -1..1. */
 static union number seeded_number(enum scalar type, uint64_t bits)
 {
     if (is_float(type))
         return (union number){.f = round_float(type, (double)(bits >> 11) * 0x1p-52 - 1)};
-    return (union number){.i = wrap_integer(type, scalar_bytes(type) == 1
-                                                      ? bits >> 32
-                                                      : (bits >> 32) % 40 - (is_signed(type) ? 8 : 0))};
+    return (union number){.i = wrap_integer(type, seeded_bits(type, bits))};
 }
 
 static void fill_inputs(clconv_compiler *compiler, void *argument)

@@ -41,9 +41,10 @@ static int choice_of(struct context *cx, const char *option, const char *value, 
 
 static void set_algorithm(clconv_compiler *compiler, const char *value)
 {
-    static const char *const names[] = {ALGORITHM_NAMES};
-    compiler->options.algorithm =
-        (enum algorithm)choice_of(&compiler->cx, "algorithm", value, names, COUNT_OF(names));
+    static const char *const names[] = {ALGORITHM_NAMES, "no-winograd"};
+    int choice = choice_of(&compiler->cx, "algorithm", value, names, COUNT_OF(names));
+    compiler->options.avoids_winograd = choice == COUNT_OF(names) - 1;
+    compiler->options.algorithm = compiler->options.avoids_winograd ? ALGORITHM_AUTO : (enum algorithm)choice;
 }
 
 static void set_atomics(clconv_compiler *compiler, const char *value)
@@ -57,6 +58,17 @@ static void set_precision(clconv_compiler *compiler, const char *value)
 {
     static const char *const names[] = {"f32", "f16"};
     compiler->options.half_precision = choice_of(&compiler->cx, "precision", value, names, COUNT_OF(names));
+}
+
+static void keep_in_f32(clconv_compiler *compiler, const char *value)
+{
+    PUSH(&compiler->cx, compiler->options.kept_in_f32, value);
+}
+
+static void set_overflow(clconv_compiler *compiler, const char *value)
+{
+    static const char *const names[] = {"ignore", "watch"};
+    compiler->options.watches_overflow = choice_of(&compiler->cx, "overflow", value, names, COUNT_OF(names));
 }
 
 /* `units` are the suffixes that may follow, for successive powers of 1024. */
@@ -102,7 +114,8 @@ static const struct {
     {"target", set_target},         {"device", set_device},         {"entry", set_entry},
     {"dump-after", set_dump_after}, {"algorithm", set_algorithm},   {"atomics", set_atomics},
     {"max-groups", set_max_groups}, {"group-size", set_group_size}, {"max-memory", set_max_memory},
-    {"output", add_output},         {"precision", set_precision},
+    {"output", add_output},         {"precision", set_precision},   {"keep-f32", keep_in_f32},
+    {"overflow", set_overflow},
 };
 
 struct option_text {

@@ -34,6 +34,8 @@ static void evaluate(clconv_compiler *compiler, void *argument)
     EACH (var, input, compiler->inputs)
         if (!input->data)
             fail(cx, FAULT_INPUT, "input '%s', %s, has no value", input->name, array_text(cx, input));
+    if (compiler->options.half_precision && compiler->device && !strcmp(compiler->device, "reference"))
+        warn(compiler, "the reference has no half precision: it computes in the source's own types");
     for (int i = 0; i < program->outputs.count; i++)
         table_put(&memory, program->outputs.at[i], outputs[i]);
     load_reference(cx)->evaluate(cx, program->body, &memory);

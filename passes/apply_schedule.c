@@ -76,7 +76,7 @@ static void nest_reads_of(struct application *a, const struct var *array)
              !plan_nesting(cx, access->read, access->indices, inner, &nesting)) ||
             point_count(nesting.tile->axes) > point_count(inner))
             continue;
-        if (needs_widening(survey.hottest, access))
+        if (needs_widening(survey.hottest, access) && scalar_bytes(nesting.replaced->type) == 1)
             widen_tile(cx, &nesting);
         text_printf(&a->list, "%snest %s", a->list.size ? "; " : "", identifier_from(cx, array->name));
         apply_nesting(cx, a->stmt, &nesting);

@@ -92,12 +92,28 @@ static const char *use_algorithm(struct choice *choice, enum algorithm algorithm
     return plan ? NULL : "it needs a float 3x3 window with stride 1";
 }
 
+/* As padding that stands for "nothing" may be. */
+static bool holds_huge_number(struct context *cx, struct expr *operand)
+{
+    const double huge = 1e4;
+    struct exprs nodes = expr_nodes(cx, one_expr(cx, operand));
+    EACH (expr, e, nodes)
+        if (e->kind == EXPR_CONST && is_float(e->type) && !(fabs(e->value.f) < huge))
+            return true;
+    return false;
+}
+
 /* NULL if Winograd may be chosen unasked. */
 static const char *objection_to_winograd(const struct choice *choice)
 {
     if (isinf(winograd_cycles(choice, cheaper_winograd(choice))))
         return "Winograd needs a float 3x3 window with stride 1";
-    if (choice->product.read->var->type == TYPE_F16 || choice->c->options.half_precision)
+    if (choice->c->options.avoids_winograd)
+        return "Winograd was ruled out";
+    if (holds_huge_number(choice->c->cx, choice->product.data))
+        return "Winograd would spread the huge number in the operand over its tile";
+    if (choice->product.read->var->type == TYPE_F16 || choice->product.data->type == TYPE_F16 ||
+        choice->c->options.half_precision)
         return "Winograd is too inexact for f16 unless asked for";
     if (!is_cpu(&choice->c->options.target) && point_count(choice->product.shared) > 1)
         return "Winograd would give each of the channels' groups to one work-item";

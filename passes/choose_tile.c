@@ -8,6 +8,7 @@
 enum {
     MAX_UNROLL = 28,
     MAX_UNROLLED_OPERATIONS = 200, /* in one loop body; the driver's build time grows with it */
+    MAX_UNDECIDED_GUARDS = 14,     /* likewise; each is a branch, and that time grows far faster */
     CACHE_WAY_BYTES = 4096,
     CACHE_WAYS = 8,
 };
@@ -142,6 +143,19 @@ static double border_copies(const struct search *s, const struct site *site, con
     return copies;
 }
 
+/* Where the copies of a tile lie irregularly, no split decides their borders, and every load keeps its own
+ * test. */
+static bool has_too_many_guards(const struct search *s, const struct site *site, const struct sweeps *body)
+{
+    EACH (access, access, site->accesses)
+        for (int i = 0; i < s->tile.count && !is_nested(&s->trial, access); i++)
+            if (stride_of(access, s->tile.at[i].axis) == IRREGULAR &&
+                expr_uses(access->guard, s->tile.at[i].axis) && !gets_packed(s, site, access) &&
+                footprint(access, body) > MAX_UNDECIDED_GUARDS)
+                return true;
+    return false;
+}
+
 /* With no loop left in a sum, the driver's compiler lifts an operand that ignores the lanes out of the loop
  * around the tile, and spills it. */
 static bool gets_lifted(const struct search *s, const struct site *site, const struct sweeps *body)
@@ -176,7 +190,8 @@ static double site_cycles(const struct search *s, const struct site *site, doubl
                                  (folding && registers_for(s, site, folds) > s->target->registers)))
         return INFINITY;
 
-    if (folds.count && folds.count == site->loops.count && gets_lifted(s, site, &body))
+    if ((folds.count && folds.count == site->loops.count && gets_lifted(s, site, &body)) ||
+        (folding && has_too_many_guards(s, site, &body)))
         return INFINITY;
 
     double moves = 0;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* Each piece is a launch, and a level of the expression that joins them. */
-enum { MOST_PIECES = 64 };
+enum { MOST_PIECES = 128 };
 
 struct exprs reads_in(struct context *cx, struct stmt *stmt)
 {

@@ -1,24 +1,29 @@
 /* Lays each operand that a tile reads from constants out in the order of reading, with any arithmetic on
  * them done ahead. The packing is a new map, evaluated at compile time. An operand that only arrives at run
  * time, and would have to be gathered, is packed by the same map as a kernel.
+ * Weights that several layers read get a layout that suits them all, which `share-packings` then keeps once.
  * Needs: schedules. */
 #include "passes/passes.h"
 
 #include "ir/linear.h"
 #include "ir/work.h"
+#include "passes/common_layout.h"
 #include "passes/schedule.h"
 
 #include <math.h>
 
 /* Tiles that overlap at the end of an axis store some elements twice. */
 enum { MOST_GROWTH = 3, FREE_ELEMENTS = 256 };
+enum { LEAST_NARROWED = 1 << 14 }; /* elements */
 
 struct packer {
     struct compilation *c;
     struct table global; /* arrays that exist before the statement runs */
     struct stmts *packings;
-    struct vars loops; /* all the axes around the expression, in reading order */
-    bool in_pairs;     /* the expression is a product for a dot product of i16 */
+    struct table layers;    /* how many layers read each array */
+    const struct stmt *sum; /* the reduce whose values are being packed, or NULL */
+    struct vars loops;      /* all the axes around the expression, in reading order */
+    bool in_pairs;          /* the expression is a product for a dot product of i16 */
     struct table seen;
     struct rewriter rewriter;
 };
@@ -54,11 +59,17 @@ static bool only_unrolled(struct vars axes)
     return true;
 }
 
+/* Whether `e` is best stored as the i16 that a dot product of pairs takes. */
+static bool is_pair_part(const struct packer *p, const struct expr *e)
+{
+    return p->in_pairs && is_integer(e->type) && interval_within(e->range, scalar_range(TYPE_I16));
+}
+
 static bool is_packable_constant(const struct packer *p, const struct expr *e)
 {
     int64_t elements = source_elements(p, e, true);
     bool widens = is_op(e, OP_CONVERT) && scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type);
-    if (!elements || (widens && !p->in_pairs))
+    if (!elements || (widens && !is_pair_part(p, e)))
         return false;
     struct vars axes = axes_used(p, e);
     bool folds_away = only_unrolled(axes);
@@ -104,7 +115,7 @@ static bool reads_only_numbers(const struct expr *e)
     return true;
 }
 
-static void pack(struct packer *p, struct expr *e, enum scalar stored, bool constant, bool is_compared)
+static struct nesting in_reading_order(const struct packer *p, struct expr *e, enum scalar stored)
 {
     struct context *cx = p->c->cx;
     struct vars axes = axes_used(p, e);
@@ -113,19 +124,47 @@ static void pack(struct packer *p, struct expr *e, enum scalar stored, bool cons
     EACH (var, axis, axes)
         PUSH(cx, own, new_axis(cx, axis->name, extent_of(axis), ROLE_SERIAL));
     bind_vars(&cloner, axes, make_vars(cx, own));
-    const char *name = NULL;
-    EACH (var, var, e->uses)
-        name = name || var->kind == VAR_INDEX ? name : format(cx, "packed_%s", var->name);
-    struct stmt *packing = new_map(cx, name, own, (struct stmts){0},
+    struct stmt *packing = new_map(cx, "packed", own, (struct stmts){0},
                                    one_expr(cx, make_convert(cx, stored, rewrite_expr(&cloner, e))));
-    packing->results.at[0]->constant = constant;
-    packing->results.at[0]->range = is_cpu(&p->c->options.target) ? e->range : range_of(e);
-    packing->results.at[0]->never_nan = constant && is_compared && reads_only_numbers(e);
+    return (struct nesting){packing, e, read_results(cx, packing, make_vars(cx, axes)).at[0]};
+}
+
+static void pack(struct packer *p, struct expr *e, enum scalar stored, bool constant, bool is_compared)
+{
+    struct context *cx = p->c->cx;
+    const struct target *target = &p->c->options.target;
+    const struct var *source = NULL;
+    EACH (var, var, e->uses)
+        source = source || var->kind == VAR_INDEX ? source : var;
+    bool is_shared = constant && p->sum && table_number(&p->layers, source) > 1 &&
+                     shape_elements(source->shape) > FREE_ELEMENTS;
+    struct nesting packing;
+    if (!is_shared || !plan_common_layout(cx, target, p->sum, e, stored, &packing))
+        packing = in_reading_order(p, e, stored);
+    struct var *packed = packing.tile->results.at[0];
+    packed->name = format(cx, "packed_%s", source->name);
+    packed->constant = constant;
+    packed->range = is_cpu(target) ? e->range : range_of(e);
+    packed->never_nan = constant && is_compared && reads_only_numbers(e);
     if (!constant)
-        schedule_launch(p->c, packing);
-    PUSH(cx, *p->packings, packing);
-    bind_expr(&p->rewriter, e,
-              make_convert(cx, e->type, read_results(cx, packing, make_vars(cx, axes)).at[0]));
+        schedule_launch(p->c, packing.tile);
+    PUSH(cx, *p->packings, packing.tile);
+    bind_expr(&p->rewriter, e, make_convert(cx, e->type, packing.replacement));
+}
+
+/* Large arrays of integers, such as weights less their zero points, are kept as narrow as their interval
+ * allows. A small one stays in the cache, where widening it would cost more than it saves. */
+static enum scalar stored_type_of(const struct packer *p, const struct expr *e)
+{
+    static const enum scalar narrow[] = {TYPE_I8, TYPE_U8, TYPE_I16};
+    if (is_pair_part(p, e))
+        return TYPE_I16;
+    bool is_large = is_integer(e->type) && point_count(axes_used(p, e)) >= LEAST_NARROWED;
+    for (int i = 0; is_large && i < COUNT_OF(narrow); i++)
+        if (scalar_bytes(narrow[i]) < scalar_bytes(e->type) &&
+            interval_within(e->range, scalar_range(narrow[i])))
+            return narrow[i];
+    return e->type;
 }
 
 static void find_operands(struct packer *p, struct expr *e, bool is_compared)
@@ -134,10 +173,10 @@ static void find_operands(struct packer *p, struct expr *e, bool is_compared)
         return;
     bool constant = is_packable_constant(p, e);
     if (constant || is_gathered_often(p, e))
-        pack(p, e, p->in_pairs && constant ? TYPE_I16 : e->type, constant, is_compared);
+        pack(p, e, constant ? stored_type_of(p, e) : e->type, constant, is_compared);
     else
         EACH (expr, arg, e->args)
-            find_operands(p, arg, is_op(e, OP_MIN) || is_op(e, OP_MAX));
+            find_operands(p, arg, e->kind == EXPR_APPLY && is_extreme(e->op));
 }
 
 static struct exprs pack_operands(struct packer *p, struct exprs exprs, struct vars loops, struct vars tile)
@@ -181,15 +220,28 @@ static void pack_stmt(struct packer *p, struct stmt *stmt, struct vars outer_loo
     EACH (stmt, inner, stmt->body)
         pack_stmt(p, inner, loops, tile);
     p->in_pairs = dot_width_of(stmt) == 2;
+    p->sum = stmt->kind == STMT_REDUCE ? stmt : NULL;
     stmt->values = pack_operands(p, stmt->values, with_items_last(cx, loops), tile);
     p->in_pairs = false;
+    p->sum = NULL;
+}
+
+static struct table count_reading_layers(struct context *cx, const struct program *program)
+{
+    struct table layers = {cx};
+    EACH (stmt, stmt, program->body) {
+        struct vars operands = is_constant_stmt(stmt) ? (struct vars){0} : free_vars(cx, stmt);
+        EACH (var, operand, operands)
+            table_add(&layers, operand, 1);
+    }
+    return layers;
 }
 
 void pass_pack(struct compilation *c)
 {
     struct program *program = c->module.program;
     struct stmts body = {0};
-    struct packer packer = {c, {c->cx}, &body};
+    struct packer packer = {c, {c->cx}, &body, count_reading_layers(c->cx, program)};
     EACH (var, param, program->params)
         table_visit(&packer.global, param);
     EACH (stmt, stmt, program->body) {

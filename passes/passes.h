@@ -23,15 +23,25 @@ enum algorithm {
 enum atomics { ATOMICS_AUTO, ATOMICS_PRIM, ATOMICS_CAS, ATOMICS_LOCK };
 #define ATOMICS_NAMES "auto", "prim", "cas", "lock"
 
+/* The name of the output that `watch-overflow` adds, which the runtime's header promises. */
+#define OVERFLOW_OUTPUT "clconv.overflow"
+
 /* A number that is 0 was not given. */
 struct options {
     struct target target;
     enum algorithm algorithm;
+    bool avoids_winograd; /* when the algorithm is left to the model */
     enum atomics atomics;
     int64_t max_groups;
     int64_t group_size;
     int64_t max_memory;
     bool half_precision;
+    struct {
+        LIST_OF(const char *);
+    } kept_in_f32; /* the names of arrays whose layers `half_precision` leaves alone */
+    bool watches_overflow;
+    /* Computes constant statements into `memory`, for the choices that depend on values. May be NULL. */
+    void (*evaluate)(struct context *cx, struct stmts body, const struct table *memory);
     struct decisions *decisions; /* NULL to take the cheapest of each; see decisions.h */
     const char *dump_after;      /* a pass's name, or NULL */
     void (*progress)(void *data, const char *step, int done, int total);
@@ -70,6 +80,7 @@ struct compilation *compile_program(struct context *cx, const struct program *pr
 void require_pass_name(struct context *cx, const char *name);
 
 /* On segmented IR */
+void pass_keep_f32(struct compilation *c);
 void pass_simplify(struct compilation *c);
 void pass_fuse(struct compilation *c);
 void pass_fold_scales(struct compilation *c);
@@ -84,6 +95,8 @@ void pass_align_axes(struct compilation *c);
 void pass_choose_strategy(struct compilation *c);
 void pass_schedule(struct compilation *c);
 void pass_pack(struct compilation *c);
+void pass_share_constants(struct compilation *c);
+void pass_bound_arguments(struct compilation *c);
 void pass_lower(struct compilation *c);
 
 /* On each kernel */
@@ -100,6 +113,7 @@ void pass_redirect_padding(struct compilation *c, struct kernel *kernel);
 void pass_share_values(struct compilation *c, struct kernel *kernel);
 
 void pass_split_launches(struct compilation *c);
+void pass_watch_overflow(struct compilation *c);
 void pass_plan_buffers(struct compilation *c);
 
 #endif

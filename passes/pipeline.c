@@ -9,6 +9,7 @@ static const struct pass {
     void (*on_module)(struct compilation *c);
     void (*on_kernel)(struct compilation *c, struct kernel *kernel);
 } pipeline[] = {
+    {"keep-f32", pass_keep_f32},
     {"simplify", pass_simplify},
     {"fuse", pass_fuse},
     {"fold-scales", pass_fold_scales},
@@ -22,7 +23,10 @@ static const struct pass {
     {"align-axes", pass_align_axes},
     {"choose-strategy", pass_choose_strategy},
     {"schedule", pass_schedule},
+    {"share-constants", pass_share_constants},
     {"pack", pass_pack},
+    {"share-packings", pass_share_constants},
+    {"bound-arguments", pass_bound_arguments},
     {"lower", pass_lower},
     {"select-atomics", NULL, pass_select_atomics},
     {"virtualise", NULL, pass_virtualise},
@@ -36,6 +40,7 @@ static const struct pass {
     {"redirect-padding", NULL, pass_redirect_padding},
     {"share-values", NULL, pass_share_values},
     {"split-launches", pass_split_launches},
+    {"watch-overflow", pass_watch_overflow},
     {"plan-buffers", pass_plan_buffers},
 };
 

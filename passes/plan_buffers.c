@@ -120,8 +120,22 @@ static int64_t largest_buffer(const struct module *module, struct tenants tenant
     return inputs > 1 ? total : largest;
 }
 
+/* `bound-arguments` cannot join results. A CPU's driver takes more than it states, and the runtime asks it.
+ */
+static void require_few_buffers(const struct compilation *c)
+{
+    const struct target *target = &c->options.target;
+    EACH (kernel, kernel, c->module.kernels) {
+        int count = kernel->for_gpu ? kernel_buffers(c->cx, kernel).count : 0;
+        if (count > most_buffers(target))
+            fail(c->cx, FAULT_UNSUPPORTED, "the kernel for '%s' needs %d arrays, over the limit of %d on %s",
+                 kernel->origin->results.at[0]->name, count, most_buffers(target), target->name);
+    }
+}
+
 void pass_plan_buffers(struct compilation *c)
 {
+    require_few_buffers(c);
     struct context *cx = c->cx;
     struct module *module = &c->module;
     struct tenants tenants = find_tenants(cx, module);

@@ -1,7 +1,9 @@
 /* Gives: simplified indices; no dead statement; no statement inside one whose axes it ignores; a map
  * around each top-level reduce; no role but ROLE_GROUP, on the leading axes of a top-level `group map`;
- * and the `constant` mark on what can be evaluated at compile time. */
+ * and the `constant` mark on what is to be evaluated at compile time. */
 #include "passes/passes.h"
+
+enum { MOST_GROWTH = 4, FREE_ELEMENTS = 1024, SPARE_BYTES = 4 << 20 };
 
 static struct stmts hoist_invariants(struct context *cx, struct stmts stmts)
 {
@@ -32,8 +34,35 @@ static struct stmt *wrap_in_map(struct context *cx, struct stmt *reduce)
     return map;
 }
 
+/* What the constants may grow by, beyond the source's own. */
+struct allowance {
+    struct table origins; /* for a computed constant, how many of the source's elements stand behind it */
+    int64_t spare_bytes;
+};
+
+/* A constant that is much larger than what it is made from, such as a ramp or a broadcast, is computed at run
+ * time instead. As a rule it is then fused into its reader, and never stored. */
+static bool is_affordable(struct allowance *allowance, const struct stmt *stmt, struct vars operands)
+{
+    int64_t origins = 0;
+    EACH (var, var, operands)
+        origins += table_number(&allowance->origins, var) ? table_number(&allowance->origins, var)
+                                                          : shape_elements(var->shape);
+    int64_t elements = shape_elements(stmt->results.at[0]->shape);
+    int64_t bytes = 0;
+    EACH (var, result, stmt->results)
+        bytes += elements > MOST_GROWTH * origins + FREE_ELEMENTS ? array_bytes(result) : 0;
+    if (bytes > allowance->spare_bytes)
+        return false;
+    allowance->spare_bytes -= bytes;
+    EACH (var, result, stmt->results)
+        table_add(&allowance->origins, result, bytes ? elements : max64(1, min64(elements, origins)));
+    return true;
+}
+
 static void mark_constants(struct context *cx, const struct program *program)
 {
+    struct allowance allowance = {{cx}, SPARE_BYTES};
     EACH (stmt, stmt, program->body) {
         struct vars free = free_vars(cx, stmt);
         bool constant = true;
@@ -42,6 +71,7 @@ static void mark_constants(struct context *cx, const struct program *program)
         /* An output has to be written at run time. */
         EACH (var, result, stmt->results)
             constant = constant && !vars_has(program->outputs, result);
+        constant = constant && is_affordable(&allowance, stmt, free);
         EACH (var, result, stmt->results)
             result->constant = constant;
     }

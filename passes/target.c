@@ -41,10 +41,18 @@ static const struct target *find_profile(const char *name)
     return NULL;
 }
 
+/* Every Mali has the least room for arguments that OpenCL's full profile permits. */
+static struct target with_common_limits(const struct target *profile)
+{
+    struct target target = *profile;
+    target.argument_bytes = KIB;
+    return target;
+}
+
 struct target target_named(struct context *cx, const char *name)
 {
     if (find_profile(name))
-        return *find_profile(name);
+        return with_common_limits(find_profile(name));
     struct text names = {cx};
     for (int i = 0; i < COUNT_OF(profiles); i++)
         text_printf(&names, ", %s", profiles[i].name);
@@ -85,7 +93,9 @@ static const char *profile_for(const struct device_facts *device)
 
 struct target target_for_device(const struct device_facts *device)
 {
-    struct target target = *find_profile(profile_for(device));
+    struct target target = with_common_limits(find_profile(profile_for(device)));
+    if (device->argument_bytes)
+        target.argument_bytes = min64(target.argument_bytes, device->argument_bytes);
     int groups_per_core = target.max_groups / target.cores;
     target.cores = (int)max64(1, device->compute_units);
     target.max_groups = groups_per_core * target.cores;

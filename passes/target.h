@@ -29,6 +29,7 @@ struct target {
     bool computes_on_vectors; /* unlike later GPUs, whose arithmetic is scalar */
     bool has_fast_local;      /* local memory is on the chip, so staging in it pays */
     bool has_64_bit_atomics;
+    int64_t argument_bytes; /* of one kernel */
 };
 
 /* What a driver says about its device. */
@@ -40,12 +41,20 @@ struct device_facts {
     int64_t max_group_size;
     int64_t local_bytes;
     const char *extensions;
+    int64_t argument_bytes;
 };
 
 /* Fails, listing the names, if there is no such profile. */
 struct target target_named(struct context *cx, const char *name);
 /* The nearest profile, with the device's own cores and limits. */
 struct target target_for_device(const struct device_facts *device);
+
+/* How many arrays a kernel can take. Each is a pointer and an offset, which a driver may pad to two pointers.
+ */
+static inline int most_buffers(const struct target *target)
+{
+    return (int)(target->argument_bytes / 16);
+}
 
 static inline bool is_cpu(const struct target *target)
 {

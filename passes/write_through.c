@@ -22,15 +22,25 @@ struct writer {
     struct table positions; /* of the top-level statements */
 };
 
+/* One read in a concatenation may serve several of its pieces. */
+static int count_users(struct stmts pieces, const struct var *array)
+{
+    int users = 0;
+    EACH (stmt, piece, pieces)
+        users += expr_uses(piece->values.at[0], array);
+    return users;
+}
+
 /* The map that `piece` merely copies, if nothing else needs its result and it stays within it. */
-static struct stmt *sole_source(const struct writer *w, const struct stmt *piece, int dim)
+static struct stmt *sole_source(const struct writer *w, struct stmts pieces, const struct stmt *piece,
+                                int dim)
 {
     struct context *cx = w->cx;
     const struct expr *read = piece->values.at[0];
     struct stmt *source = read->kind == EXPR_READ ? table_get(&w->producers, read->var) : NULL;
     if (!source || source->kind != STMT_MAP || source->results.count != 1 || is_constant_stmt(source) ||
         source->results.at[0] != read->var || table_number(&w->readers, read->var) != 1 ||
-        !shapes_equal(read->var->shape, piece->results.at[0]->shape) ||
+        count_users(pieces, read->var) != 1 || !shapes_equal(read->var->shape, piece->results.at[0]->shape) ||
         (source->axes.count && source->axes.at[0]->role != ROLE_SERIAL) ||
         read != make_read(cx, read->var, make_vars(cx, piece->axes), NULL))
         return NULL;
@@ -44,7 +54,7 @@ static struct links find_links(const struct writer *w, struct stmts pieces, int 
     struct links copied = {0};
     int64_t start = 0;
     EACH (stmt, piece, pieces) {
-        struct stmt *source = sole_source(w, piece, dim);
+        struct stmt *source = sole_source(w, pieces, piece, dim);
         struct link link = {source ? source : piece, start};
         start += piece->results.at[0]->shape.at[dim];
         PUSH(w->cx, *(source ? &links : &copied), link);

@@ -76,6 +76,10 @@ typedef struct {
     uint64_t arena_bytes;
 } clconvrt_plan_info;
 
+/* A plan that was compiled to watch for overflow in half precision has a last output of this name. It holds a
+ * bool for each launch, which is true if a value in it was too large for a half. */
+#define CLCONVRT_OVERFLOW_OUTPUT "clconv.overflow"
+
 /* Whether `bytes` start as a plan does. */
 CLCONV_API int clconvrt_is_plan(const void *bytes, size_t size);
 /* Copies what it needs from `bytes`. */

@@ -56,7 +56,7 @@ static clconvrt_status open_library(const char *name, struct opencl *cl, clconvr
     if (!library)
         add_to_error(error, "\n  %s", dlerror());
     else if (missing)
-        add_to_error(error, "\n  %s: it is no OpenCL 1.2 driver, and lacks %s", name, missing);
+        add_to_error(error, "\n  %s lacks %s, so it is no OpenCL 1.2 driver", name, missing);
     else if (code == CL_OUT_OF_HOST_MEMORY)
         add_to_error(error, "\n  %s: the driver is out of memory", name);
     else

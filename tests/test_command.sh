@@ -226,6 +226,11 @@ for setting in "OCL_ICD_VENDORS=$work/no-vendors" "CLCONV_OPENCL_LIBRARY=$work/l
     unset "${setting%%=*}"
 done
 CLCONV_OPENCL_LIBRARY=libm.so.6 refuses 4 'libm.so.6 lacks cl' devices
+mkdir vendors
+OCL_ICD_VENDORS=$PWD/vendors refuses 4 "no driver is registered in $PWD/vendors" devices
+echo libgone.so >vendors/gone.icd
+OCL_ICD_VENDORS=$PWD/vendors refuses 4 'gone.icd: libgone.so: cannot open' devices
+POCL_CACHE_DIR=$PWD/x.npy/cache refuses 4 "cannot use its cache folder $PWD/x.npy/cache" devices
 refuses 4 "no OpenCL device matches 'Voodoo'" run scale.plan --input x.npy --output-dir out --device Voodoo
 
 echo "$passed passed, $failed failed"

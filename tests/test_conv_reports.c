@@ -127,9 +127,9 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, reports_pass_under_each_algorithm, 0, ALGORITHM_COUNT);
+    add_sampled_test(tests, reports_pass_under_each_algorithm, 0, ALGORITHM_COUNT);
     tcase_add_test(tests, reports_pass_as_planned_for_an_old_mali);
-    tcase_add_loop_test(tests, long_thin_weights_pass_with_a_fused_relu, 0, ALGORITHM_COUNT);
+    add_sampled_test(tests, long_thin_weights_pass_with_a_fused_relu, 0, ALGORITHM_COUNT);
     tcase_add_test(tests, a_window_that_does_not_fit_is_refused);
     tcase_add_loop_test(tests, the_most_negative_bytes_do_not_saturate, 0, FIRST_WINOGRAD + 2);
 }

@@ -276,7 +276,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_reference_agrees_with_plain_loops, 0, DIRECTION_COUNT);
-    tcase_add_loop_test(tests, every_algorithm_runs_on_every_target, 0, PROGRAM_COUNT);
-    tcase_add_loop_test(tests, every_algorithm_and_schedule_keeps_the_results, 0, PROGRAM_COUNT);
+    add_sampled_test(tests, every_algorithm_runs_on_every_target, 0, PROGRAM_COUNT);
+    add_sampled_test(tests, every_algorithm_and_schedule_keeps_the_results, 0, PROGRAM_COUNT);
     tcase_add_loop_test(tests, gradients_are_adjoint_to_the_forward_convolution, 0, STRIDED_STORAGE);
 }

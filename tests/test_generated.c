@@ -144,6 +144,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     if (!getenv("FUZZ_COUNT_ONLY"))
-        tcase_add_loop_test(tests, agrees_with_the_reference, first_batch(), end_of_batches(BATCHES));
+        add_sampled_test(tests, agrees_with_the_reference, first_batch(), end_of_batches(BATCHES));
     tcase_add_test(tests, the_programs_cover_the_language_and_the_strategies);
 }

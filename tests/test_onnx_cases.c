@@ -35,6 +35,9 @@ static const struct {
     {"*/test_split_zero_size_splits", "empty"},
 };
 
+/* It places its samples by the scaled length, 2.4, where today's specification takes the output's size. */
+static const char outdated[] = "*/test_resize_downsample_scales_linear_align_corners";
+
 struct folders {
     LIST_OF(const char *);
 };
@@ -70,7 +73,7 @@ static void find_cases(struct context *cx, void *manual)
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *path = found.gl_pathv[i];
         const char *folder = format(cx, "%.*s", (int)(strrchr(path, '/') - path), path);
-        if (uses_listed_operators(cx, path, manual))
+        if (uses_listed_operators(cx, path, manual) && fnmatch(outdated, folder, 0))
             PUSH(cx, *(reason_to_skip(folder) ? &skipped : &passing), folder);
     }
     globfree(&found);
@@ -99,14 +102,14 @@ START_TEST(the_reference_gives_the_published_results)
 }
 END_TEST
 
-/* A sample of the cases, unless ALL_ONNX_CASES is set. Batches alternate between two targets, and the
+/* A sample of the cases, unless FULL_TESTS is set. Batches alternate between two targets, and the
  * whole set runs on both. */
 START_TEST(the_device_gives_the_published_results)
 {
     static const char *const targets[] = {"target=host", "target=mali-g52"};
     struct folders batch = {0};
-    int stride = getenv("ALL_ONNX_CASES") ? BATCHES / 2 : BATCHES * DEVICE_SAMPLE;
-    for (int i = getenv("ALL_ONNX_CASES") ? _i / 2 : _i * DEVICE_SAMPLE; i < passing.count; i += stride)
+    int stride = getenv("FULL_TESTS") ? BATCHES / 2 : BATCHES * DEVICE_SAMPLE;
+    for (int i = getenv("FULL_TESTS") ? _i / 2 : _i * DEVICE_SAMPLE; i < passing.count; i += stride)
         PUSH(&test_context, batch, passing.at[i]);
     assert_onnx_cases_pass_on_device(batch.at, batch.count, targets[_i % 2]);
 }

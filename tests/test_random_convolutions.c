@@ -215,7 +215,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, agrees_with_the_reference, first_batch(), end_of_batches(BATCHES));
+    add_sampled_test(tests, agrees_with_the_reference, first_batch(), end_of_batches(BATCHES));
     tcase_add_loop_test(tests, some_cases_use_the_arena, 0, 3);
     tcase_add_test(tests, the_cases_reach_the_awkward_shapes);
 }

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,10 +101,16 @@ static void fill(int32_t *values, uint64_t seed)
         values[i] = (int32_t)random_between(&seed, 0, 99);
 }
 
+static void compile_text(const char *text, const char *settings)
+{
+    clconv_destroy(compiler);
+    compiler = load_text(text, settings);
+    ck_ok(clconv_emit(compiler, CLCONV_PLAN, &plan_bytes, &plan_size, &error));
+}
+
 static void compile(const char *settings)
 {
-    compiler = load_text(program, settings);
-    ck_ok(clconv_emit(compiler, CLCONV_PLAN, &plan_bytes, &plan_size, &error));
+    compile_text(program, settings);
 }
 
 static void set_up(void)
@@ -476,7 +483,6 @@ END_TEST
 START_TEST(a_mali_that_allows_small_groups_gives_right_results)
 {
     mock->gpu_name = "Mali-LODX r0p0";
-    clconv_destroy(compiler);
     compile(NULL);
     *(_i ? &mock->hidden_group_limit : &mock->kernel_group_limit) = 2;
     ck_ok(open_all());
@@ -491,6 +497,83 @@ START_TEST(a_mali_that_allows_small_groups_gives_right_results)
         shrunk += launch.group_size < planned[i].group_size;
     }
     ck_assert_int_gt(shrunk, 0);
+}
+END_TEST
+
+START_TEST(a_plan_past_a_limit_of_the_device_is_refused)
+{
+    static const struct {
+        cl_device_info query;
+        const char *message;
+    } limits[] = {{CL_DEVICE_MAX_PARAMETER_SIZE, "of kernel arguments, and Mali-G52 allows 8"},
+                  {CL_DEVICE_LOCAL_MEM_SIZE, "of local memory, and Mali-G52 allows 8"},
+                  {CL_DEVICE_MAX_MEM_ALLOC_SIZE, "in one buffer, and Mali-G52 allows 8"},
+                  {CL_DEVICE_GLOBAL_MEM_SIZE, "of memory, and Mali-G52 allows 8"}};
+    compile("target=mali-g52");
+    mock->gpu_name = "Mali-G52";
+    mock->device_number.query = limits[_i].query;
+    mock->device_number.answer = 8;
+    ck_fails(open_all(), CLCONVRT_UNSUPPORTED, limits[_i].message);
+    ck_assert_int_eq(mock->launches, 0);
+}
+END_TEST
+
+START_TEST(a_buffer_must_allow_what_the_kernels_do)
+{
+    struct opencl cl;
+    cl_platform_id platform;
+    cl_device_id id;
+    ck_ok(opencl_open(&cl, &error));
+    ck_assert(!cl.GetPlatformIDs(1, &platform, NULL) &&
+              !cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &id, NULL));
+    cl_context context = cl.CreateContext(NULL, 1, &id, NULL, NULL, NULL);
+    cl_mem write_only = cl.CreateBuffer(context, CL_MEM_WRITE_ONLY, sizeof inputs[X], NULL, NULL);
+    cl_mem read_only = cl.CreateBuffer(context, CL_MEM_READ_ONLY, sizeof inputs[X], NULL, NULL);
+    compile_text("fn f(x: i32[96]) -> (a, y) { let a = map(i < 96) { x[i] + 1 };"
+                 "  let y = map(i < 96) { a[i] * a[95 - i] }; }",
+                 "target=cpu-sse");
+    ck_ok(clconvrt_device_adopt(context, id, &device, &error));
+    ck_ok(open_all());
+    ck_fails(clconvrt_bind_input(instance, X, write_only, &error), CLCONVRT_BAD_INPUT, "a kernel reads it");
+    ck_fails(clconvrt_bind_output(instance, 0, write_only, &error), CLCONVRT_BAD_INPUT, "a kernel reads it");
+    ck_fails(clconvrt_bind_output(instance, 1, read_only, &error), CLCONVRT_BAD_INPUT, "a kernel writes it");
+    ck_ok(clconvrt_bind_input(instance, X, read_only, &error));
+    ck_ok(clconvrt_bind_output(instance, 1, write_only, &error));
+    cl.ReleaseMemObject(write_only);
+    cl.ReleaseMemObject(read_only);
+    cl.ReleaseContext(context);
+}
+END_TEST
+
+/* How many quotients and roots are not the correctly rounded ones. */
+static int count_misrounded(void)
+{
+    enum { COUNT = 4096 };
+    static float a[COUNT], b[COUNT], quotients[COUNT], roots[COUNT];
+    uint64_t seed = 1;
+    for (int i = 0; i < COUNT; i++) {
+        a[i] = ldexpf((float)random_between(&seed, 0, i % 2 ? 1 << 24 : 40), i % 61 - 40);
+        b[i] = ldexpf((float)random_between(&seed, i % 4 ? -(1 << 24) : 0, i % 4 ? 1 << 24 : 9), i % 37 - 30);
+    }
+    ck_ok(open_all());
+    ck_ok(clconvrt_run(instance, (const void *[]){a, b}, (void *[]){quotients, roots}, &error));
+    close_all();
+    int wrong = 0;
+    for (int i = 0; i < COUNT; i++)
+        wrong += (quotients[i] != a[i] / b[i] && (a[i] || b[i])) + (roots[i] != sqrtf(a[i]));
+    return wrong;
+}
+
+START_TEST(kernels_correct_a_division_that_the_device_rounds_loosely)
+{
+    compile_text("fn f(a: f32[4096], b: f32[4096]) -> (q, r) {"
+                 "  let q, r = map(i < 4096) { (a[i] / b[i], sqrt(a[i])) }; }",
+                 "target=mali-g52");
+    mock->divides_roughly = true;
+    ck_assert_int_gt(count_misrounded(), 4096);
+    mock->device_number.query = CL_DEVICE_SINGLE_FP_CONFIG;
+    mock->device_number.answer = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+    ck_assert_int_eq(count_misrounded(), 0);
 }
 END_TEST
 
@@ -601,6 +684,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_cache_rebuilds_what_is_damaged_or_stale);
     tcase_add_test(tests, device_names_pick_their_profiles);
     tcase_add_loop_test(tests, a_mali_that_allows_small_groups_gives_right_results, 0, 2);
+    tcase_add_loop_test(tests, a_plan_past_a_limit_of_the_device_is_refused, 0, 4);
+    tcase_add_test(tests, a_buffer_must_allow_what_the_kernels_do);
+    tcase_add_test(tests, kernels_correct_a_division_that_the_device_rounds_loosely);
     tcase_add_test(tests, a_failed_build_shows_its_log);
     tcase_add_test(tests, a_missing_driver_is_named);
     tcase_add_test(tests, a_lost_job_is_an_error_and_the_next_run_is_right);

@@ -264,10 +264,13 @@ static LLVMValueRef apply_to_floats(struct translator *t, const struct expr *e, 
     case OP_SUB: return LLVMBuildFSub(b, args[0], args[1], "");
     case OP_ABS: return call(t, format(t->cx, "llvm.fabs.%s", float_suffix(e->type)), e->type, args, 1);
     case OP_MIN:
-    case OP_MAX: {
-        LLVMValueRef wins =
-            LLVMBuildOr(b, compare(t, e->op == OP_MIN ? OP_LT : OP_GT, e->type, args[0], args[1]),
-                        compare(t, OP_NE, e->type, args[1], args[1]), "");
+    case OP_MAX:
+    case OP_MINIMUM:
+    case OP_MAXIMUM: {
+        LLVMValueRef deciding = args[e->op == dropping_nan(e->op)]; /* the first wins if this one is NaN */
+        LLVMValueRef wins = LLVMBuildOr(
+            b, compare(t, dropping_nan(e->op) == OP_MIN ? OP_LT : OP_GT, e->type, args[0], args[1]),
+            compare(t, OP_NE, e->type, deciding, deciding), "");
         return LLVMBuildSelect(b, wins, args[0], args[1], "");
     }
     default:

@@ -1,12 +1,13 @@
 /* An ONNX graph as a program: its inputs, its nodes in order, and its outputs. */
 #include "lib/import/onnx.h"
 
+#include "lib/import/order.h"
 #include "lib/import/protobuf.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { NEWEST_OPSET = 23 };
+enum { NEWEST_OPSET = 29 };
 
 struct nodes {
     LIST_OF(const Onnx__NodeProto *);
@@ -70,25 +71,38 @@ static void require_operators(struct importer *im, struct nodes nodes)
              im->source->text.name, im->opset, NEWEST_OPSET);
 }
 
-/* Chosen outputs need only the nodes that lead to them, so an unsupported tail can be cut off. */
+static void add_maker(struct shape *positions, const struct table *makers, const char *tensor)
+{
+    if (table_number(makers, tensor))
+        PUSH(makers->cx, *positions, table_number(makers, tensor) - 1);
+}
+
+/* The outputs need only the nodes that lead to them, so an unsupported tail can be cut off. */
 static struct nodes needed_nodes(const struct importer *im, const Onnx__GraphProto *graph)
 {
-    struct table needed = {im->cx, .by_text = true};
+    struct context *cx = im->cx;
+    int count = (int)graph->n_node;
+    struct table makers = {cx, .by_text = true};
+    for (int i = 0; i < count; i++)
+        for (size_t o = 0; o < graph->node[i]->n_output; o++) {
+            const char *name = graph->node[i]->output[o];
+            if (*name && table_add(&makers, name, i + 1) != i + 1)
+                fail(cx, FAULT_INPUT, "in %s, the tensor '%s' is made twice", im->source->text.name, name);
+        }
+    struct shape *needs = NEW_ARRAY(cx, struct shape, count);
+    for (int i = 0; i < count; i++)
+        for (size_t at = 0; at < graph->node[i]->n_input; at++)
+            add_maker(&needs[i], &makers, graph->node[i]->input[at]);
+    struct shape wanted = {0};
     for (int i = 0; i < im->source->outputs.count; i++)
-        table_visit(&needed, im->source->outputs.at[i]);
-    const Onnx__NodeProto **kept = NEW_ARRAY(im->cx, const Onnx__NodeProto *, graph->n_node);
-    size_t first = graph->n_node;
-    for (size_t i = graph->n_node; i--;) {
-        const Onnx__NodeProto *node = graph->node[i];
-        bool is_needed = !im->source->outputs.count;
-        for (size_t o = 0; o < node->n_output; o++)
-            is_needed = is_needed || (*node->output[o] && table_number(&needed, node->output[o]));
-        for (size_t o = 0; is_needed && o < node->n_input; o++)
-            table_visit(&needed, node->input[o]);
-        if (is_needed)
-            kept[--first] = node;
-    }
-    return (struct nodes){kept + first, (int)(graph->n_node - first)};
+        add_maker(&wanted, &makers, im->source->outputs.at[i]);
+    for (size_t i = 0; i < graph->n_output && !im->source->outputs.count; i++)
+        add_maker(&wanted, &makers, or_empty(graph->output[i]->name));
+    struct shape order = order_nodes(cx, needs, count, wanted);
+    struct nodes nodes = {0};
+    for (int i = 0; i < order.count; i++)
+        PUSH(cx, nodes, graph->node[order.at[i]]);
+    return nodes;
 }
 
 /* NULL if nothing has made it. */
@@ -107,7 +121,7 @@ static struct vars find_inputs(struct importer *im, const struct layer *layer, c
         struct var *input = *proto->input[i] ? find_tensor(im, proto->input[i]) : NULL;
         if (*proto->input[i] && !input)
             refuse_layer(layer,
-                         "nothing before it makes its input '%s'; the graph has a cycle, or is not sorted",
+                         "nothing before it makes its input '%s': that is missing, or the graph has a cycle",
                          proto->input[i]);
         PUSH(im->cx, inputs, input);
     }
@@ -176,8 +190,10 @@ struct model import_onnx(struct context *cx, const struct model_source *source)
     im.program->name = or_empty(graph->name);
     struct nodes nodes = needed_nodes(&im, graph);
     require_operators(&im, nodes);
-    if (graph->n_sparse_initializer)
-        fail(cx, FAULT_UNSUPPORTED, "%s holds sparse weights, which are not supported", source->text.name);
+    for (size_t i = 0; i < graph->n_sparse_initializer; i++) {
+        const Onnx__TensorProto *dense = expand_sparse(&im, graph->sparse_initializer[i]);
+        table_put(&im.initializers, or_empty(dense->name), dense);
+    }
     for (size_t i = 0; i < graph->n_initializer; i++)
         table_put(&im.initializers, or_empty(graph->initializer[i]->name), graph->initializer[i]);
     import_inputs(&im, graph);

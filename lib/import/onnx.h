@@ -54,6 +54,8 @@ void import_inputs(struct importer *im, const Onnx__GraphProto *graph);
 enum scalar onnx_scalar(struct context *cx, int64_t data_type, const char *tensor_name);
 /* A constant parameter of the program, or an empty array. */
 struct var *onnx_constant(struct importer *im, const Onnx__TensorProto *tensor, const char *name);
+/* The same tensor with its zeros written out. */
+const Onnx__TensorProto *expand_sparse(struct importer *im, const Onnx__SparseTensorProto *sparse);
 /* It stands for an operand that is left out, or for a list of nothing. No statement may read it. */
 struct var *empty_array(struct context *cx, const char *name, enum scalar type);
 

@@ -4,9 +4,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* The values of named dimensions. */
+/* The values of named dimensions. Converters give one name, such as "None", to dimensions that differ, so an
+ * input that is given has its own shape. Its names settle only those that are not. */
 struct dimensions {
-    struct table values;
+    struct table defined;
+    struct table seen; /* in the first input that was given with the name */
     struct table used;
 };
 
@@ -15,16 +17,15 @@ static const char *name_of_dimension(const Onnx__TensorShapeProto__Dimension *di
     return dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dim->dim_param : "";
 }
 
-/* From the file, from `-D`, or from an earlier input with a dimension of that name. 0 if it is still open. */
+/* From the file, or from `-D`. 0 if it is open. */
 static int64_t known_extent(struct dimensions *dimensions, const Onnx__TensorShapeProto__Dimension *dim)
 {
     if (dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dim->dim_value > 0)
         return dim->dim_value;
     table_visit(&dimensions->used, name_of_dimension(dim));
-    return table_number(&dimensions->values, name_of_dimension(dim));
+    return table_number(&dimensions->defined, name_of_dimension(dim));
 }
 
-/* An open dimension takes its value from the first input that is given with it. */
 static int64_t settle_dimension(struct importer *im, struct dimensions *dimensions,
                                 const Onnx__ValueInfoProto *input, int position, const struct var *given)
 {
@@ -36,10 +37,10 @@ static int64_t settle_dimension(struct importer *im, struct dimensions *dimensio
     if (given && given->shape.count != (int)shape->n_dim)
         fail(im->cx, FAULT_INPUT, "wrong shape: input '%s' has %zu dimensions, but %s is %s", input->name,
              shape->n_dim, given->name, array_text(im->cx, given));
-    if (given)
-        return *name && strcmp(name, "?") != 0
-                   ? table_add(&dimensions->values, name, given->shape.at[position])
-                   : given->shape.at[position];
+    if (given && *name && strcmp(name, "?") != 0 && !table_number(&dimensions->seen, name))
+        table_add(&dimensions->seen, name, given->shape.at[position]);
+    if (given || table_number(&dimensions->seen, name))
+        return given ? given->shape.at[position] : table_number(&dimensions->seen, name);
     fail(im->cx, FAULT_INPUT, "dimension %d of input '%s' is open: give that input%s", position, input->name,
          *name ? format(im->cx, ", or a value with -D %s=N", name) : "");
 }
@@ -67,13 +68,13 @@ static struct var *declare_input(struct importer *im, struct dimensions *dimensi
 
 static struct dimensions defined_dimensions(struct context *cx, struct defines defines)
 {
-    struct dimensions dimensions = {{cx, .by_text = true}, {cx, .by_text = true}};
+    struct dimensions dimensions = {{cx, .by_text = true}, {cx, .by_text = true}, {cx, .by_text = true}};
     for (int i = defines.count - 1; i >= 0; i--) {
         if (defines.at[i].value < 1)
             fail(cx, FAULT_INPUT, "dimension %s must be at least 1, not %" PRId64, defines.at[i].name,
                  defines.at[i].value);
-        if (!table_number(&dimensions.values, defines.at[i].name))
-            table_add(&dimensions.values, defines.at[i].name, defines.at[i].value);
+        if (!table_number(&dimensions.defined, defines.at[i].name))
+            table_add(&dimensions.defined, defines.at[i].name, defines.at[i].value);
     }
     return dimensions;
 }
@@ -96,10 +97,15 @@ void import_inputs(struct importer *im, const Onnx__GraphProto *graph)
     struct defines defines = im->source->text.defines;
     struct dimensions dimensions = defined_dimensions(cx, defines);
     struct binding_offer **offers = match_offers(cx, im->source->offers, names, count);
+    struct var **arrays = NEW_ARRAY(cx, struct var *, count);
+    for (int given = 1; given >= 0; given--)
+        for (int i = 0; i < count; i++)
+            if ((offers[i] != NULL) == given)
+                arrays[i] = declare_input(im, &dimensions, inputs[i], offers[i]);
     for (int i = 0; i < count; i++) {
         if (table_get(&im->tensors, names[i]))
             fail(cx, FAULT_INPUT, "%s has two inputs named '%s'", im->source->text.name, names[i]);
-        struct var *input = declare_input(im, &dimensions, inputs[i], offers[i]);
+        struct var *input = arrays[i];
         const struct var *given = offered_value(cx, offers[i], input);
         if (shape_elements(input->shape))
             PUSH(cx, im->program->params, input);

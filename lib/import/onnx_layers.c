@@ -6,20 +6,28 @@
 #include "lib/ops/reduction.h"
 #include "lib/ops/view.h"
 
+#include <math.h>
+#include <string.h>
+
 struct var *product_operand(const struct onnx_node *node, int index, struct var *array)
 {
     if (node->variant != PRODUCT_GEMM)
         return array;
-    require_rank(node->layer, array, 2, 2);
-    return int_attribute(node, index ? "transB" : "transA", 0, 0)
-               ? build_transpose(node->layer, array, SHAPE(node->cx, 1, 0))
-               : array;
+    bool any_rank = !index && node->importer->opset >= 29;
+    require_rank(node->layer, array, any_rank ? 1 : 2, any_rank ? MAX_RANK : 2);
+    bool swaps = array->shape.count > 1 && int_attribute(node, index ? "transB" : "transA", 0, 0);
+    return swaps ? build_matrix_transpose(node->layer, array) : array;
 }
 
 static struct expr *scaled_by(const struct onnx_node *node, const char *attribute, struct expr *e)
 {
     return make_binary(node->cx, OP_MUL, e,
                        make_float(node->cx, e->type, float_attribute(node, attribute, 1)));
+}
+
+static bool has_whole_factors(const struct onnx_node *node)
+{
+    return fmod(float_attribute(node, "alpha", 1), 1) == 0 && fmod(float_attribute(node, "beta", 1), 1) == 0;
 }
 
 void finish_product(const struct onnx_node *node, struct var *sums, struct var *addend)
@@ -31,7 +39,9 @@ void finish_product(const struct onnx_node *node, struct var *sums, struct var *
         return;
     }
     struct point point = begin_point(layer, addend ? ARRAYS(sums, addend) : ARRAYS(sums));
-    struct expr *value = scaled_by(node, "alpha", point.operands[0]);
+    enum scalar working =
+        is_float(sums->type) || has_whole_factors(node) ? point.operands[0]->type : TYPE_F64;
+    struct expr *value = scaled_by(node, "alpha", make_convert(node->cx, working, point.operands[0]));
     if (addend) {
         require_same_type(layer, node_input(node, 0), addend);
         if (!shapes_equal(sums->shape, shape_of_axes(node->cx, point.axes)))
@@ -53,8 +63,10 @@ static void import_product(const struct onnx_node *node)
 
 static struct pool read_pool(const struct onnx_node *node)
 {
-    struct pool pool = {node_input(node, 0), .rounds_up = int_attribute(node, "ceil_mode", 0, 0),
-                        .counts_padding = int_attribute(node, "count_include_pad", 0, 0)};
+    bool has_own_pads = !strcmp(string_attribute(node, "auto_pad", "NOTSET"), "NOTSET");
+    struct pool pool = {node_input(node, 0),
+                        .rounds_up = has_own_pads && int_attribute(node, "ceil_mode", 0, 0),
+                        .keeps_nan = true, .counts_padding = int_attribute(node, "count_include_pad", 0, 0)};
     require_rank(node->layer, pool.input, 3, MAX_RANK);
     int rank = pool.input->shape.count - 2;
     const int64_t *kernel = ints_attribute(node, "kernel_shape", rank, 0, 1);
@@ -90,7 +102,7 @@ static void import_global_pool(const struct onnx_node *node)
     struct reduced spatial = {UINT32_MAX << 2, true};
     require_rank(node->layer, input, 2, MAX_RANK);
     set_output(node, 0,
-               node->variant == OP_MAX ? build_reduce(node->layer, OP_MAX, input, spatial)
+               node->variant == OP_MAX ? build_reduce(node->layer, OP_MAXIMUM, input, spatial)
                                        : build_mean(node->layer, input, spatial));
 }
 
@@ -107,7 +119,11 @@ static void import_batch_norm(const struct onnx_node *node)
     struct normalisation norm = read_normalisation(node);
     norm.mean = node_input(node, 3);
     norm.variance = node_input(node, 4);
-    set_output(node, 0, build_batch_norm(node->layer, node_input(node, 0), norm));
+    /* A vector is a batch with one channel. */
+    struct var *input = node_input(node, 0);
+    struct var *batch =
+        input->shape.count == 1 ? build_reshape(node->layer, input, SHAPE(node->cx, -1, 1)) : input;
+    set_output(node, 0, build_reshape(node->layer, build_batch_norm(node->layer, batch, norm), input->shape));
 }
 
 static void import_instance_norm(const struct onnx_node *node)

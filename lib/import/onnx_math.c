@@ -79,7 +79,8 @@ static void import_clip(const struct onnx_node *node)
     struct var *value = build_activation(node->layer, node_input(node, 0), bounds);
     for (size_t i = 1; i <= 2; i++)
         if (optional_input(node, i))
-            value = build_binary(node->layer, i == 1 ? OP_MAX : OP_MIN, ARRAYS(value, node_input(node, i)));
+            value = build_binary(node->layer, i == 1 ? OP_MAXIMUM : OP_MINIMUM,
+                                 ARRAYS(value, node_input(node, i)));
     set_output(node, 0, value);
 }
 
@@ -101,7 +102,7 @@ static void import_reduce(const struct onnx_node *node)
                               int_attribute(node, "keepdims", 1, 0)};
     if (!reduced.axes && !int_attribute(node, "noop_with_empty_axes", 0, 0))
         reduced.axes = UINT32_MAX;
-    if (input->type == TYPE_BOOL && (node->variant == OP_MAX || node->variant == OP_MIN))
+    if (input->type == TYPE_BOOL && (node->variant == OP_MAXIMUM || node->variant == OP_MINIMUM))
         input = build_cast(node->layer, input, TYPE_U8);
     struct var *result = node->variant == MEAN
                              ? build_mean(node->layer, input, reduced)
@@ -147,16 +148,16 @@ const struct onnx_operator onnx_math_operators[] = {
     {"LeakyRelu", import_activation, ACTIVATION_LEAKY},
     {"Less", import_binary, OP_LT},
     {"Log", import_unary, OP_LOG},
-    {"Max", import_variadic, OP_MAX},
-    {"Min", import_variadic, OP_MIN},
+    {"Max", import_variadic, OP_MAXIMUM},
+    {"Min", import_variadic, OP_MINIMUM},
     {"Mul", import_binary, OP_MUL},
     {"Neg", import_unary, OP_NEG},
     {"Pow", import_pow},
     {"PRelu", import_prelu},
     {"Reciprocal", import_activation, ACTIVATION_RECIPROCAL},
-    {"ReduceMax", import_reduce, OP_MAX},
+    {"ReduceMax", import_reduce, OP_MAXIMUM},
     {"ReduceMean", import_reduce, MEAN},
-    {"ReduceMin", import_reduce, OP_MIN},
+    {"ReduceMin", import_reduce, OP_MINIMUM},
     {"ReduceProd", import_reduce, OP_MUL},
     {"ReduceSum", import_reduce, OP_ADD},
     {"Relu", import_activation, ACTIVATION_CLAMP},

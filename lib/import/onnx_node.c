@@ -150,7 +150,10 @@ void node_windows(const struct onnx_node *node, const int64_t *input, const int6
     const int64_t *dilations = ints_attribute(node, "dilations", rank, 1, 1);
     const int64_t *pads = ints_attribute(node, "pads", 2 * rank, 0, 0);
     const int64_t *output_padding = ints_attribute(node, "output_padding", rank, 0, 0);
-    const int64_t *output = ints_attribute(node, "output_shape", rank, 0, 1);
+    const Onnx__AttributeProto *whole = ATTRIBUTE(node, "output_shape", INTS);
+    int leading =
+        whole && whole->n_ints == (size_t)rank + 2 ? 2 : 0; /* some write the batch and channels too */
+    const int64_t *output = ints_attribute(node, "output_shape", leading + rank, 0, 1) + leading;
     int auto_pad = choice_attribute(node, "auto_pad", auto_pads);
     bool same = auto_pad == SAME_UPPER || auto_pad == SAME_LOWER;
     for (int d = 0; d < rank; d++) {

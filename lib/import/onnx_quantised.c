@@ -20,6 +20,7 @@ struct quantised {
     struct var *zero; /* NULL for 0 */
     int axis;         /* along which the two vary */
     int64_t block;    /* 0, or how many steps along it share a value; they then vary along every axis */
+    bool is_sum;      /* of products, which one multiplication may requantise */
 };
 
 static void require_parameter(const struct onnx_node *node, struct quantised q, const struct var *parameter)
@@ -68,7 +69,7 @@ static struct quantised with_axis_attributes(const struct onnx_node *node)
 {
     struct quantised q = per_tensor(node, node_input(node, 0), 1);
     if (shape_elements(q.scale->shape) > 1) {
-        q.axis = axis_attribute(node, 1, q.values->shape.count);
+        q.axis = axis_attribute(node, q.values->shape.count > 1, q.values->shape.count);
         q.block = int_attribute(node, "block_size", 0, 0);
     }
     return q;
@@ -107,6 +108,21 @@ static const struct quantised *integers_behind(const struct onnx_node *node, con
     return real ? table_get(&node->importer->quantised, real) : NULL;
 }
 
+/* Since opset 23 it is the scale's, unless the node names one. */
+static enum scalar division_type(const struct onnx_node *node, const struct var *scale)
+{
+    int64_t named = int_attribute(node, "precision", 0, 0);
+    enum scalar type = named                         ? onnx_scalar(node->cx, named, node->name)
+                       : node->importer->opset >= 23 ? scale->type
+                                                     : TYPE_F32;
+    return is_float(type) ? type : TYPE_F32;
+}
+
+static struct expr *rounded_to(struct context *cx, enum scalar type, struct expr *e)
+{
+    return widened(cx, make_convert(cx, type, e));
+}
+
 /* `q.values` is real here, and the result has its scale and zero point. */
 static struct var *quantise(const struct onnx_node *node, struct quantised q, enum scalar type)
 {
@@ -115,11 +131,12 @@ static struct var *quantise(const struct onnx_node *node, struct quantised q, en
         refuse_node(node, "cannot quantise to %s", scalar_name(type));
     require_types(node->layer, q.values, ON_NUMBER);
     const struct quantised *source = integers_behind(node, q.values);
-    if (source && source->values->type == type &&
+    bool is_lossless = q.values->type != TYPE_F16 || scalar_bytes(type) == 1;
+    if (source && source->values->type == type && is_lossless &&
         constant_number(source->scale) == constant_number(q.scale) &&
         constant_number(source->zero) == constant_number(q.zero))
         return source->values;
-    bool from_sums = source && q.axis == PER_TENSOR && source->values->type == TYPE_I32 && !source->zero;
+    bool from_sums = source && q.axis == PER_TENSOR && source->is_sum;
     struct point point = begin_point(node->layer, ARRAYS(from_sums ? source->values : q.values));
     struct expr *value = make_convert(cx, TYPE_F32, point.operands[0]);
     if (from_sums) {
@@ -130,7 +147,10 @@ static struct var *quantise(const struct onnx_node *node, struct quantised q, en
         combined.scale = add_map(node->layer, factor.axes, ratio);
         value = make_binary(cx, OP_MUL, value, read_scale(node, combined, point.axes));
     } else {
-        value = make_binary(cx, OP_DIV, value, read_scale(node, q, point.axes));
+        enum scalar precision = division_type(node, q.scale);
+        value = make_binary(cx, OP_DIV, rounded_to(cx, precision, point.operands[0]),
+                            rounded_to(cx, precision, read_scale(node, q, point.axes)));
+        value = rounded_to(cx, precision, value);
     }
     return add_map(
         node->layer, point.axes,
@@ -188,7 +208,7 @@ static struct quantised scaled_sums(const struct onnx_node *node, struct var *su
         build_cast(node->layer, build_reshape(node->layer, a->scale, (struct shape){0}), TYPE_F32);
     struct var *right = build_cast(node->layer, b->scale, TYPE_F32);
     return (struct quantised){sums, build_binary(node->layer, OP_MUL, ARRAYS(left, right)), NULL,
-                              b->axis == PER_TENSOR ? PER_TENSOR : axis};
+                              b->axis == PER_TENSOR ? PER_TENSOR : axis, .is_sum = true};
 }
 
 /* The i32 vector behind a bias, if it counts in the same steps as the sums. */
@@ -263,6 +283,8 @@ bool multiply_integers(const struct onnx_node *node, void (*import)(const struct
 /* A vector for the left operand of a product holds one value for each row. */
 static struct var *per_row(const struct onnx_node *node, struct var *array)
 {
+    if (array && is_uniform_constant(array))
+        return add_constant(node->layer, array->type, (struct shape){0}, array->data);
     return array && array->shape.count == 1 ? build_aligned(node->layer, array, 0, 2) : array;
 }
 

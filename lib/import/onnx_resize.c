@@ -47,7 +47,10 @@ static double unscaled(struct stretch stretch, double x)
 static double position_of(enum transformation transformation, struct stretch stretch, double x)
 {
     double last = (double)(stretch.extent - 1);
-    double steps = stretch.count > 1 ? stretch.length - 1 : 0;
+    double steps = (double)(stretch.count - 1);
+    /* An axis that keeps its size, such as the batch, is not resampled at all. */
+    if (stretch.length == last + 1 && transformation != TF_CROP)
+        return x;
     switch (transformation) {
     case HALF_PIXEL: return unscaled(stretch, x + 0.5) - 0.5;
     case HALF_PIXEL_SYMMETRIC:

@@ -15,6 +15,8 @@ static struct var *constant_value(const struct onnx_node *node)
     const Onnx__AttributeProto *value = ATTRIBUTE(node, "value", TENSOR);
     if (value && value->t)
         return onnx_constant(node->importer, value->t, node->name);
+    if ((value = ATTRIBUTE(node, "sparse_value", SPARSE_TENSOR)) && value->sparse_tensor)
+        return onnx_constant(node->importer, expand_sparse(node->importer, value->sparse_tensor), node->name);
     if ((value = ATTRIBUTE(node, "value_float", FLOAT)))
         return add_constant(node->layer, TYPE_F32, (struct shape){0}, &value->f);
     if ((value = ATTRIBUTE(node, "value_int", INT)))
@@ -24,7 +26,7 @@ static struct var *constant_value(const struct onnx_node *node)
     if ((value = ATTRIBUTE(node, "value_ints", INTS)))
         return add_list(node, TYPE_I64, value->n_ints, value->ints);
     fail_layer(node->layer, node->proto->n_attribute ? FAULT_UNSUPPORTED : FAULT_INPUT,
-               "its value is not a dense tensor of numbers");
+               "its value is not a tensor of numbers");
 }
 
 static void import_constant(const struct onnx_node *node)
@@ -164,7 +166,9 @@ static void import_slice(const struct onnx_node *node)
     struct slice *slices = whole_slices(node->cx, input->shape);
     bool empty = false;
     for (int i = 0; i < axes.count; i++) {
-        slices[axes.at[i]] = clamped_slice(node->layer, input->shape.at[axes.at[i]], starts.at[i], ends.at[i],
+        int64_t extent = input->shape.at[axes.at[i]];
+        /* Unlike Python, a start before the first element is moved onto it, whichever way the steps go. */
+        slices[axes.at[i]] = clamped_slice(node->layer, extent, max64(starts.at[i], -extent), ends.at[i],
                                            steps.count ? steps.at[i] : 1);
         empty = empty || !slices[axes.at[i]].count;
     }

@@ -76,15 +76,70 @@ struct var *empty_array(struct context *cx, const char *name, enum scalar type)
     return new_array(cx, name, type, SHAPE(cx, 0));
 }
 
-struct var *onnx_constant(struct importer *im, const Onnx__TensorProto *tensor, const char *name)
+/* An array with its data, unless it is empty. */
+static struct var *load_tensor(struct importer *im, const Onnx__TensorProto *tensor, const char *name)
 {
     struct var *array = declare_tensor(im->cx, tensor, name);
+    if (shape_elements(array->shape))
+        array->data = tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL
+                          ? read_external_data(im->cx, im->source->text.name, tensor, array)
+                          : elements_of(im->cx, tensor, array);
+    return array;
+}
+
+struct var *onnx_constant(struct importer *im, const Onnx__TensorProto *tensor, const char *name)
+{
+    struct var *array = load_tensor(im, tensor, name);
     if (!shape_elements(array->shape))
         return array;
-    const void *data = tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL
-                           ? read_external_data(im->cx, im->source->text.name, tensor, array)
-                           : elements_of(im->cx, tensor, array);
-    return add_constant(&(struct layer){im->cx, im->program, .name = name}, array->type, array->shape, data);
+    return add_constant(&(struct layer){im->cx, im->program, .name = name}, array->type, array->shape,
+                        array->data);
+}
+
+/* Each value has an offset in the flattened tensor, or else an index for each dimension. */
+static int64_t sparse_offset(struct context *cx, const struct var *dense, const struct var *indices,
+                             int64_t value)
+{
+    bool is_flat = indices->shape.count == 1;
+    int rank = is_flat ? 1 : dense->shape.count;
+    int64_t offset = 0;
+    for (int d = 0; d < rank; d++) {
+        int64_t extent = is_flat ? shape_elements(dense->shape) : dense->shape.at[d];
+        int64_t index = load_number(indices->type, indices->data, value * rank + d).i;
+        if (index < 0 || index >= extent)
+            fail(cx, FAULT_INPUT, "sparse tensor '%s' has the index %" PRId64 ", which is out of range",
+                 dense->name, index);
+        offset = offset * extent + index;
+    }
+    return offset;
+}
+
+const Onnx__TensorProto *expand_sparse(struct importer *im, const Onnx__SparseTensorProto *sparse)
+{
+    struct context *cx = im->cx;
+    if (!sparse->values)
+        fail(cx, FAULT_INPUT, "%s has a sparse tensor without values", im->source->text.name);
+    const char *name = sparse->values->name ? sparse->values->name : "";
+    Onnx__TensorProto *tensor = NEW(cx, Onnx__TensorProto);
+    *tensor = (Onnx__TensorProto){.name = sparse->values->name,
+                                  .data_type = sparse->values->data_type,
+                                  .n_dims = sparse->n_dims,
+                                  .dims = sparse->dims};
+    const struct var *dense = declare_tensor(cx, tensor, name);
+    const struct var *values = load_tensor(im, sparse->values, name);
+    const struct var *indices = sparse->indices ? load_tensor(im, sparse->indices, name) : NULL;
+    int64_t count = shape_elements(values->shape);
+    if (count && (!indices || !is_integer(indices->type) ||
+                  !(shapes_equal(indices->shape, SHAPE(cx, count)) ||
+                    shapes_equal(indices->shape, SHAPE(cx, count, dense->shape.count)))))
+        fail(cx, FAULT_INPUT, "the indices of sparse tensor '%s' do not fit its %" PRId64 " values", name,
+             count);
+    tensor->raw_data =
+        (ProtobufCBinaryData){(size_t)array_bytes(dense), arena_alloc(cx, (size_t)array_bytes(dense), 1)};
+    for (int64_t i = 0; i < count; i++)
+        store_number(dense->type, tensor->raw_data.data, sparse_offset(cx, dense, indices, i),
+                     load_number(values->type, values->data, i));
+    return tensor;
 }
 
 struct var *read_onnx_tensor(struct context *cx, const char *file_name, const void *bytes, size_t size)

@@ -1,6 +1,8 @@
 /* The first subgraph of a TFLite file as a program: its inputs, its nodes in order, and its outputs. */
 #include "lib/import/tflite.h"
 
+#include "lib/import/order.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,34 +75,42 @@ static int64_t find_tensor(const struct tflite_importer *im, const char *text)
          im->source->text.name, text, im->declared.count);
 }
 
-/* Marks the tensors, and tells whether any was marked before. */
-static bool mark_tensors(const struct tflite_importer *im, bool *marks, struct shape indices)
+/* `makers` holds, for each tensor, one more than the position of the node that makes it. */
+static struct shape makers_of(const struct tflite_importer *im, const int *makers, struct shape tensors)
 {
-    bool any = false;
-    for (int i = 0; i < indices.count; i++)
-        if (indices.at[i] >= 0 && indices.at[i] < im->declared.count) {
-            any = any || marks[indices.at[i]];
-            marks[indices.at[i]] = true;
-        }
-    return any;
+    struct shape positions = {0};
+    for (int i = 0; i < tensors.count; i++)
+        if (tensors.at[i] >= 0 && tensors.at[i] < im->declared.count && makers[tensors.at[i]])
+            PUSH(im->cx, positions, makers[tensors.at[i]] - 1);
+    return positions;
 }
 
-/* Chosen outputs need only the nodes that lead to them, so an unsupported tail can be cut off. */
+/* The outputs need only the nodes that lead to them, so an unsupported tail can be cut off. */
 static struct steps needed_steps(struct tflite_importer *im, struct flat_vector codes,
                                  struct flat_vector nodes, struct shape outputs)
 {
-    bool *needed = NEW_ARRAY(im->cx, bool, im->declared.count);
-    mark_tensors(im, needed, outputs);
-    struct step **kept = NEW_ARRAY(im->cx, struct step *, nodes.count);
-    int first = nodes.count;
-    for (int i = nodes.count - 1; i >= 0; i--) {
+    struct context *cx = im->cx;
+    struct steps all = {0};
+    int *makers = NEW_ARRAY(cx, int, im->declared.count);
+    for (int i = 0; i < nodes.count; i++) {
         struct step *step = read_step(im, codes, flat_item(nodes, i));
-        if (mark_tensors(im, needed, step->node.outputs) || !im->source->outputs.count) {
-            mark_tensors(im, needed, step->node.inputs);
-            kept[--first] = step;
+        PUSH(cx, all, step);
+        for (int o = 0; o < step->node.outputs.count; o++) {
+            int64_t tensor = step->node.outputs.at[o];
+            const char *name = tensor_name(im, tensor); /* which also checks the index */
+            if (makers[tensor])
+                refuse_layer(&step->layer, "its output '%s' is made twice", name);
+            makers[tensor] = i + 1;
         }
     }
-    return (struct steps){kept + first, nodes.count - first};
+    struct shape *needs = NEW_ARRAY(cx, struct shape, all.count);
+    for (int i = 0; i < all.count; i++)
+        needs[i] = makers_of(im, makers, all.at[i]->node.inputs);
+    struct shape order = order_nodes(cx, needs, all.count, makers_of(im, makers, outputs));
+    struct steps needed = {0};
+    for (int i = 0; i < order.count; i++)
+        PUSH(cx, needed, all.at[order.at[i]]);
+    return needed;
 }
 
 static void require_operators(const struct tflite_importer *im, struct steps steps)

@@ -55,6 +55,10 @@ extern const struct tflite_operator tflite_shape_operators[];
 /* tflite_names.c */
 const char *tflite_operator_name(struct context *cx, int64_t code);
 
+/* tflite_sparse.c: the elements of `array`, with its zeros written out. */
+const void *expand_sparse_tensor(struct context *cx, const struct var *array, struct flat_table sparsity,
+                                 const void *values, int64_t value_bytes);
+
 /* tflite_tensor.c */
 const char *tensor_name(const struct tflite_importer *im, int64_t index);
 struct tflite_tensor *tensor_at(struct tflite_importer *im, int64_t index);
@@ -75,8 +79,12 @@ bool is_quantised(const struct tflite_tensor *tensor);
 struct coding coding_of(const struct tflite_node *node, const struct tflite_tensor *tensor);
 struct coded coded_operand(const struct tflite_node *node, int index);
 struct coding result_coding(const struct tflite_node *node);
-/* Fails if the operand is quantised, for operators that have no integer form here. */
+/* The operand in the result's coding, where both have one. */
+struct var *recoded_operand(const struct tflite_node *node, int index);
+/* For operators that have no integer form here: a quantised operand as floats, and floats as a quantised
+ * result. */
 struct var *plain_operand(const struct tflite_node *node, int index);
+struct var *as_result(const struct tflite_node *node, struct var *array);
 /* Any operand as floats, with its scales applied. */
 struct var *real_values(const struct tflite_node *node, const struct tflite_tensor *tensor);
 

@@ -70,11 +70,20 @@ static struct var *add_conv(const struct tflite_node *node, struct conv conv,
     return build_conv(cx, &node->layer->program->body, &conv);
 }
 
-/* A float layer may have narrower weights, which are widened at compile time. */
+/* A float layer may have narrower weights, which are widened at compile time. Older converters declare such
+ * weights as u8, though the bytes are signed. */
 static struct var *weights_for(const struct tflite_node *node, const struct var *input, int rank)
 {
-    require_rank(node->layer, operand_array(node, 1), rank, rank);
-    return input->type == TYPE_F32 ? real_values(node, operand(node, 1)) : operand_array(node, 1);
+    struct tflite_tensor weights = *operand(node, 1);
+    require_rank(node->layer, weights.array, rank, rank);
+    if (input->type != TYPE_F32)
+        return weights.array;
+    if (weights.type == TYPE_U8) {
+        weights.type = TYPE_I8;
+        weights.array = build_cast(node->layer, weights.array, TYPE_I8);
+        weights.zeros.at = NEW_ARRAY(node->cx, int64_t, weights.zeros.count);
+    }
+    return real_values(node, &weights);
 }
 
 static struct var *import_conv(const struct tflite_node *node)
@@ -147,12 +156,8 @@ static struct var *import_fully_connected(const struct tflite_node *node)
 /* Its last two dimensions are swapped if option `index` says so. */
 static struct var *matrix_operand(const struct tflite_node *node, int index, struct var *array)
 {
-    int rank = array->shape.count;
     require_rank(node->layer, array, 2, MAX_RANK);
-    struct shape order = {0};
-    for (int d = 0; d < rank; d++)
-        PUSH(node->cx, order, d < rank - 2 ? d : 2 * rank - 3 - d);
-    return byte_option(node, index) ? build_transpose(node->layer, array, order) : array;
+    return byte_option(node, index) ? build_matrix_transpose(node->layer, array) : array;
 }
 
 static struct var *import_batch_matmul(const struct tflite_node *node)
@@ -160,7 +165,8 @@ static struct var *import_batch_matmul(const struct tflite_node *node)
     struct context *cx = node->cx;
     struct product product = {matrix_operand(node, 0, operand_array(node, 0))};
     product.b = matrix_operand(node, 1, weights_for(node, product.a, operand_array(node, 1)->shape.count));
-    if (!is_quantised(operand(node, 0)))
+    /* An i32 result is the sum of the bytes' own products: TFLite takes no zero point off them. */
+    if (!is_quantised(operand(node, 0)) || result_tensor(node, 0)->type == TYPE_I32)
         return build_matmul(node->layer, product);
     struct coding a = coding_of(node, operand(node, 0));
     struct coding b = coding_of(node, operand(node, 1));

@@ -15,7 +15,8 @@ static struct var *import_arithmetic(const struct tflite_node *node)
         return build_coded_binary(node->layer, op, coded_operand(node, 0), coded_operand(node, 1),
                                   activated_coding(node, 0));
     struct var *first = plain_operand(node, 0);
-    return apply_activation(node, 0, build_binary(node->layer, op, ARRAYS(first, operand_array(node, 1))));
+    struct var *result = build_binary(node->layer, op, ARRAYS(first, plain_operand(node, 1)));
+    return apply_activation(node, 0, as_result(node, result));
 }
 
 /* Quantised operands of these share one coding, so their integers compare. */
@@ -30,18 +31,19 @@ static struct var *import_add_n(const struct tflite_node *node)
     struct vars terms = {0};
     for (int i = 0; i < max64(1, node->inputs.count); i++)
         PUSH(node->cx, terms, plain_operand(node, i));
-    return build_binary(node->layer, OP_ADD, terms);
+    return as_result(node, build_binary(node->layer, OP_ADD, terms));
 }
 
 static struct var *import_pow(const struct tflite_node *node)
 {
-    return build_power(node->layer, plain_operand(node, 0), plain_operand(node, 1));
+    struct var *base = plain_operand(node, 0);
+    return as_result(node, build_power(node->layer, base, plain_operand(node, 1)));
 }
 
 static struct var *import_square(const struct tflite_node *node)
 {
     struct var *input = plain_operand(node, 0);
-    return build_binary(node->layer, OP_MUL, ARRAYS(input, input));
+    return as_result(node, build_binary(node->layer, OP_MUL, ARRAYS(input, input)));
 }
 
 static struct var *import_squared_difference(const struct tflite_node *node)
@@ -57,19 +59,21 @@ static struct var *import_squared_difference(const struct tflite_node *node)
 static struct var *import_unary(const struct tflite_node *node)
 {
     enum opcode op = (enum opcode)node->variant;
-    if (on_integers(node) && (op == OP_TANH || op == OP_EXP))
-        return build_coded_function(node->layer, coded_operand(node, 0), op == OP_TANH ? tanhf : expf,
-                                    result_coding(node));
+    float (*function)(float) = op == OP_TANH ? tanhf : op == OP_EXP ? expf : op == OP_LOG ? logf : NULL;
+    if (on_integers(node) && function)
+        return build_coded_function(node->layer, coded_operand(node, 0), function, result_coding(node));
     if (on_integers(node) && op == OP_ABS) {
         struct coded input = coded_operand(node, 0);
         double factor = input.coding.scale / result_coding(node).scale;
         return build_rescale(node->layer, input, factor, -factor, result_coding(node));
     }
-    return build_unary(node->layer, op, plain_operand(node, 0));
+    return as_result(node, build_unary(node->layer, op, plain_operand(node, 0)));
 }
 
 static struct var *import_rsqrt(const struct tflite_node *node)
 {
+    if (on_integers(node))
+        return build_coded_rsqrt(node->layer, coded_operand(node, 0), result_coding(node));
     return build_activation(node->layer, build_unary(node->layer, OP_SQRT, plain_operand(node, 0)),
                             (struct activation){ACTIVATION_RECIPROCAL});
 }
@@ -86,7 +90,7 @@ static struct var *import_activation(const struct tflite_node *node)
         return build_coded_function(node->layer, coded_operand(node, 0), logistic, result_coding(node));
     if (on_integers(node) && kind == ACTIVATION_HARD_SWISH)
         return build_coded_hard_swish(node->layer, coded_operand(node, 0), result_coding(node));
-    return build_activation(node->layer, plain_operand(node, 0), (struct activation){kind});
+    return as_result(node, build_activation(node->layer, plain_operand(node, 0), (struct activation){kind}));
 }
 
 static struct var *import_relu(const struct tflite_node *node)
@@ -162,9 +166,10 @@ static struct var *import_reduce(const struct tflite_node *node)
     bool averages = node->variant == MEAN;
     if (on_integers(node) && (averages || node->variant == OP_ADD))
         return build_coded_sum(node->layer, coded_operand(node, 0), reduced, averages, result_coding(node));
-    return averages ? build_mean(node->layer, input, reduced)
-                    : build_reduce(node->layer, (enum opcode)node->variant,
-                                   node->variant == OP_MUL ? plain_operand(node, 0) : input, reduced);
+    if (averages)
+        return build_mean(node->layer, input, reduced);
+    input = node->variant == OP_MUL ? plain_operand(node, 0) : recoded_operand(node, 0);
+    return as_result(node, build_reduce(node->layer, (enum opcode)node->variant, input, reduced));
 }
 
 static struct var *import_arg_extreme(const struct tflite_node *node)

@@ -87,11 +87,25 @@ struct coding result_coding(const struct tflite_node *node)
     return coding_of(node, result_tensor(node, 0));
 }
 
+struct var *recoded_operand(const struct tflite_node *node, int index)
+{
+    const struct tflite_tensor *result = result_tensor(node, 0);
+    bool are_coded = is_quantised(result) && is_quantised(operand(node, index)) && result->type != TYPE_I16 &&
+                     result->type == operand(node, index)->type && result->scales.at[0] != 0;
+    return are_coded ? build_recode(node->layer, coded_operand(node, index), result_coding(node))
+                     : operand_array(node, index);
+}
+
 struct var *plain_operand(const struct tflite_node *node, int index)
 {
-    if (is_quantised(operand(node, index)))
-        fail_layer(node->layer, FAULT_UNSUPPORTED, "it is not supported on quantised tensors");
-    return operand_array(node, index);
+    return is_quantised(operand(node, index)) ? real_values(node, operand(node, index))
+                                              : operand_array(node, index);
+}
+
+struct var *as_result(const struct tflite_node *node, struct var *array)
+{
+    bool encodes = is_float(array->type) && is_quantised(result_tensor(node, 0));
+    return encodes ? build_encode(node->layer, array, result_coding(node)) : array;
 }
 
 struct var *real_values(const struct tflite_node *node, const struct tflite_tensor *tensor)

@@ -60,14 +60,18 @@ static struct var *import_transpose(const struct tflite_node *node)
     return build_transpose(node->layer, operand_array(node, 0), operand_integers(node, 1));
 }
 
+/* A sparse tensor is expanded when it is read. */
+static struct var *import_densify(const struct tflite_node *node)
+{
+    return operand_array(node, 0);
+}
+
 static struct var *import_concatenation(const struct tflite_node *node)
 {
-    bool recodes = is_quantised(result_tensor(node, 0)) && result_tensor(node, 0)->type == TYPE_U8;
     struct vars parts = {0};
     for (int i = 0; i < node->inputs.count; i++)
-        PUSH(node->cx, parts,
-             recodes ? build_recode(node->layer, coded_operand(node, i), result_coding(node))
-                     : operand_array(node, i));
+        if (optional_operand(node, i))
+            PUSH(node->cx, parts, recoded_operand(node, i));
     return apply_activation(node, 1, build_concat(node->layer, parts, int_option(node, 0, 0)));
 }
 
@@ -76,7 +80,7 @@ static struct var *import_pack(const struct tflite_node *node)
     struct shape axis = SHAPE(node->cx, int_option(node, 1, 0));
     struct vars parts = {0};
     for (int i = 0; i < node->inputs.count; i++)
-        PUSH(node->cx, parts, build_unsqueeze(node->layer, operand_array(node, i), axis));
+        PUSH(node->cx, parts, build_unsqueeze(node->layer, recoded_operand(node, i), axis));
     return build_concat(node->layer, parts, axis.at[0]);
 }
 
@@ -141,7 +145,7 @@ static struct slice subscript_slice(const struct tflite_node *node, int subscrip
     if (is_marked(node, SHRINKS, subscript))
         return clamped_slice(node->layer, extent, start, start == -1 ? extent : saturating_add(start, 1), 1);
     if (byte_option(node, END_IS_OFFSET))
-        end = saturating_add(start, end);
+        end = saturating_add(clamped_slice(node->layer, extent, start, end, step).start, end);
     if (is_marked(node, OPEN_END, subscript))
         end = step < 0 ? INT32_MIN : INT32_MAX;
     return clamped_slice(node->layer, extent, start, end, step);
@@ -209,7 +213,7 @@ static struct var *import_pad(const struct tflite_node *node)
         padding.mode = byte_option(node, 0) ? PAD_SYMMETRIC : PAD_REFLECT;
     if (optional_operand(node, 2)) {
         require_same_type(node->layer, input, operand_array(node, 2));
-        padding.value = read_only_element(node->layer, operand_array(node, 2));
+        padding.value = read_only_element(node->layer, recoded_operand(node, 2));
     }
     return build_pad(node->layer, input, &padding);
 }
@@ -224,40 +228,28 @@ static struct var *import_blocks(const struct tflite_node *node)
 /* Older converters write a dilated convolution as a plain one between these two. */
 static struct var *import_batch_blocks(const struct tflite_node *node)
 {
-    const struct layer *layer = node->layer;
-    struct context *cx = node->cx;
     struct var *array = operand_array(node, 0);
     struct shape block = operand_integers(node, 1);
     struct shape amounts = operand_integers(node, 2);
-    if (array->shape.count != 4 || block.count != 2 || amounts.count != 4)
-        fail_layer(layer, FAULT_UNSUPPORTED, "only two spatial dimensions are supported");
-    require_result_shape(layer, block);
+    if (block.count >= array->shape.count || amounts.count != 2 * block.count)
+        refuse_layer(node->layer, "a block of %d dimensions and %d amounts do not fit %s", block.count,
+                     amounts.count, array_text(node->cx, array));
+    require_result_shape(node->layer, block);
     struct padding padding = zero_padding(node, amounts, 1);
-    if (node->variant) {
-        array = build_pad(layer, array, &padding);
-        const int64_t *dims = array->shape.at;
-        int64_t rows = dims[1] / block.at[0];
-        int64_t columns = dims[2] / block.at[1];
-        array =
-            build_reshape(layer, array, SHAPE(cx, dims[0], rows, block.at[0], columns, block.at[1], dims[3]));
-        array = build_transpose(layer, array, SHAPE(cx, 2, 4, 0, 1, 3, 5));
-        return build_reshape(layer, array, SHAPE(cx, -1, rows, columns, dims[3]));
-    }
-    const int64_t *dims = array->shape.at;
-    array = build_reshape(layer, array, SHAPE(cx, block.at[0], block.at[1], -1, dims[1], dims[2], dims[3]));
-    array = build_transpose(layer, array, SHAPE(cx, 2, 3, 0, 4, 1, 5));
-    array = build_reshape(layer, array, SHAPE(cx, -1, dims[1] * block.at[0], dims[2] * block.at[1], dims[3]));
-    for (int d = 1; d <= 2; d++) {
+    if (node->variant)
+        return build_space_to_batch(node->layer, build_pad(node->layer, array, &padding), block);
+    for (int d = 1; d <= block.count; d++) {
         padding.before[d] *= -1;
         padding.after[d] *= -1;
     }
-    return build_pad(layer, array, &padding);
+    return build_pad(node->layer, build_batch_to_space(node->layer, array, block), &padding);
 }
 
 const struct tflite_operator tflite_shape_operators[] = {
     {"BATCH_TO_SPACE_ND", import_batch_blocks, false},
     {"BROADCAST_TO", import_broadcast_to},
     {"CONCATENATION", import_concatenation},
+    {"DENSIFY", import_densify},
     {"DEPTH_TO_SPACE", import_blocks, false},
     {"EXPAND_DIMS", import_expand_dims},
     {"FILL", import_fill},

@@ -90,21 +90,26 @@ static void read_data(struct tflite_importer *im, struct flat_table declared, st
     int64_t size = offset > 1 ? flat_integer(buffer, BUFFER_SIZE, TYPE_I64, 0) : inline_data.count;
     const void *bytes = flat_take(buffer.file, offset > 1 ? offset : inline_data.position, size);
     struct shape shape = shape_of(cx, declared, tensor->name);
+    struct layer owner = {cx, im->program, .name = tensor->name};
+    struct flat_table sparsity = flat_child(declared, TENSOR_SPARSITY);
+    if (sparsity.position) {
+        require_extents(cx, shape, tensor->name);
+        tensor->array = add_constant(&owner, tensor->type, shape, NULL);
+        tensor->array->data = expand_sparse_tensor(cx, tensor->array, sparsity, bytes, size);
+        return;
+    }
     if (!size) {
         /* The shape of a scalar is an empty list. */
         if (shape.count == 1 && !shape.at[0])
             tensor->array = new_array(cx, tensor->name, tensor->type, shape);
         return;
     }
-    if (flat_child(declared, TENSOR_SPARSITY).position)
-        fail(cx, FAULT_UNSUPPORTED, "tensor '%s' is sparse, which is not supported", tensor->name);
     require_extents(cx, shape, tensor->name);
     int64_t needed = saturating_mul(shape_elements(shape), scalar_bytes(tensor->type));
     if (size < needed)
         fail(cx, FAULT_INPUT, "tensor '%s' is %s, which is %" PRId64 " bytes, but it holds %" PRId64,
              tensor->name, type_text(cx, tensor->type, shape), needed, size);
-    tensor->array = add_constant(&(struct layer){cx, im->program, .name = tensor->name}, tensor->type, shape,
-                                 arena_copy(cx, bytes, (size_t)needed, 1));
+    tensor->array = add_constant(&owner, tensor->type, shape, arena_copy(cx, bytes, (size_t)needed, 1));
 }
 
 struct tflite_tensor *tensor_at(struct tflite_importer *im, int64_t index)

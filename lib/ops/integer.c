@@ -175,9 +175,8 @@ struct var *build_coded_hard_swish(const struct layer *layer, struct coded input
             : rounded_shift(cx, times_short(cx, fine, to_gate), -to_gate.shift);
     gate = make_binary_int(cx, OP_SHR, make_binary_int(cx, OP_ADD, gate, 1 << 15), 1);
     struct expr *product = make_binary(cx, OP_MUL, gate, times_short(cx, fine, to_output));
-    struct expr *towards_zero =
-        make_binary_int(cx, OP_AND, make_binary_int(cx, OP_SHR, product, 31), INT16_MAX);
-    product = make_binary_int(cx, OP_SHR, make_binary(cx, OP_ADD, product, towards_zero), 15);
+    struct expr *nudge = make_binary_int(cx, OP_AND, make_binary_int(cx, OP_SHR, product, 31), INT16_MAX);
+    product = make_binary_int(cx, OP_SHR, make_binary(cx, OP_ADD, product, nudge), 15);
     return end_in_steps(layer, point, rounded_shift(cx, product, -to_output.shift), output);
 }
 
@@ -223,6 +222,51 @@ struct var *build_coded_function(const struct layer *layer, struct coded input, 
     int64_t least = scalar_range(input.array->type).lo - input.coding.zero;
     for (int i = 0; i < BYTE_VALUES; i++)
         steps[i] = function(input.coding.scale * (float)(least + i)) * (1 / output.scale);
+    return build_table(layer, input.array, steps, output);
+}
+
+/* The rounded product of two numbers with 31 bits after the point. */
+static int64_t fraction_product(int64_t a, int64_t b)
+{
+    return floor_div(a * b + (1 << 30), (int64_t)1 << 31);
+}
+
+/* `1 / sqrt(value)` for a `value` from 1 to 255, by five rounds of Newton's method with 28 bits after the
+ * point. */
+static struct fixed_point inverse_root(int64_t value)
+{
+    const int64_t one = 1 << 28;
+    const int64_t root_of_half = 1518500250;
+    if (value == 1)
+        return (struct fixed_point){INT32_MAX, 0};
+    int shift = 11;
+    for (; value < 1 << 27; value *= 4)
+        shift--;
+    int64_t x = one;
+    for (int round = 0; round < 5; round++) {
+        int64_t cube = fraction_product(fraction_product(x, x), x) * 64;
+        x = (fraction_product(one + one / 2, x) - fraction_product(value / 4, cube)) * 8;
+    }
+    return (struct fixed_point){(int32_t)(fraction_product(x, root_of_half) << max64(0, -shift)),
+                                (int)min64(0, -shift)};
+}
+
+struct var *build_coded_rsqrt(const struct layer *layer, struct coded input, struct coding output)
+{
+    enum { FRACTION_BITS = 20 };
+    struct context *cx = layer->cx;
+    struct fixed_point factor =
+        fixed_point_of(cx, ldexp(1.0 / (sqrtf(input.coding.scale) * output.scale), -FRACTION_BITS));
+    float steps[BYTE_VALUES];
+    for (int i = 0; i < BYTE_VALUES; i++) {
+        int64_t value = scalar_range(input.array->type).lo + i - input.coding.zero;
+        steps[i] = INFINITY;
+        if (value < 1)
+            continue;
+        struct fixed_point root = inverse_root(value);
+        root.shift += FRACTION_BITS;
+        steps[i] = (float)multiply_fixed(cx, multiply_fixed(cx, make_index(cx, 1), root), factor)->value.i;
+    }
     return build_table(layer, input.array, steps, output);
 }
 

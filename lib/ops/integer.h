@@ -42,6 +42,8 @@ struct var *build_coded_sum(const struct layer *layer, struct coded input, struc
 /* Any function, through a table of its 256 values. */
 struct var *build_coded_function(const struct layer *layer, struct coded input, float (*function)(float),
                                  struct coding output);
+/* An input at or below the zero point gives the greatest result. */
+struct var *build_coded_rsqrt(const struct layer *layer, struct coded input, struct coding output);
 /* The same numbers in another coding, by the float arithmetic of a concatenation. */
 struct var *build_recode(const struct layer *layer, struct coded input, struct coding output);
 /* i32 `sums` over 2^`bits`, with halves away from zero. */

@@ -36,14 +36,18 @@ struct var *build_unary(const struct layer *layer, enum opcode op, struct var *i
     return end_point(layer, point, make_unary(layer->cx, op, point.operands[0]));
 }
 
+struct expr *towards_zero(struct context *cx, struct expr *floored, struct expr *inexact)
+{
+    struct expr *rounded_away = make_binary(cx, OP_AND, inexact, make_binary_int(cx, OP_LT, floored, 0));
+    return make_binary(cx, OP_ADD, floored, make_convert(cx, floored->type, rounded_away));
+}
+
 struct expr *truncating_quotient(struct context *cx, struct expr *a, struct expr *b)
 {
     struct expr *quotient = make_binary(cx, OP_DIV, a, b);
     if (is_float(a->type))
         return quotient;
-    struct expr *inexact = make_binary_int(cx, OP_NE, make_binary(cx, OP_MOD, a, b), 0);
-    struct expr *rounded_away = make_binary(cx, OP_AND, inexact, make_binary_int(cx, OP_LT, quotient, 0));
-    return make_binary(cx, OP_ADD, quotient, make_convert(cx, a->type, rounded_away));
+    return towards_zero(cx, quotient, make_binary_int(cx, OP_NE, make_binary(cx, OP_MOD, a, b), 0));
 }
 
 struct var *build_binary(const struct layer *layer, enum opcode op, struct vars operands)
@@ -94,8 +98,8 @@ static struct expr *with_number(struct context *cx, enum opcode op, struct expr 
 static struct expr *clamped(struct context *cx, struct expr *x, double least, double most)
 {
     if (least > -INFINITY)
-        x = with_number(cx, OP_MAX, x, least);
-    return most < INFINITY ? with_number(cx, OP_MIN, x, most) : x;
+        x = with_number(cx, OP_MAXIMUM, x, least);
+    return most < INFINITY ? with_number(cx, OP_MINIMUM, x, most) : x;
 }
 
 static struct expr *leaky(struct context *cx, struct expr *x, struct expr *slope)

@@ -25,7 +25,7 @@ struct var *build_power(const struct layer *layer, struct var *base, struct var 
 struct var *build_fill(const struct layer *layer, struct shape shape, struct expr *value);
 
 enum activation_kind {
-    ACTIVATION_CLAMP, /* to a..b; an infinite bound is left out */
+    ACTIVATION_CLAMP, /* to a..b; an infinite bound is left out, and a NaN stays */
     ACTIVATION_LEAKY, /* with slope a */
     ACTIVATION_SIGMOID,
     ACTIVATION_HARD_SIGMOID, /* a * x + b, clamped to 0..1 */
@@ -44,6 +44,8 @@ struct expr *activated(struct context *cx, struct expr *x, struct activation act
 struct var *build_activation(const struct layer *layer, struct var *input, struct activation activation);
 struct var *build_prelu(const struct layer *layer, struct var *input, struct var *slope);
 
+/* The truncated value of an integer quotient that was rounded down. */
+struct expr *towards_zero(struct context *cx, struct expr *floored, struct expr *inexact);
 /* `a / b`, where integers round towards zero. */
 struct expr *truncating_quotient(struct context *cx, struct expr *a, struct expr *b);
 

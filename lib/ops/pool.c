@@ -82,7 +82,8 @@ struct var *build_max_pool(const struct layer *layer, const struct pool *pool)
     struct expr *element =
         make_read(cx, pool->input, tap.indices, make_float(cx, pool->input->type, -INFINITY));
     struct stmts body = {0};
-    struct expr *largest = add_fold(cx, &body, OP_MAX, tap.taps, widened(cx, element));
+    struct expr *largest =
+        add_fold(cx, &body, pool->keeps_nan ? OP_MAXIMUM : OP_MAX, tap.taps, widened(cx, element));
     return add_nest(layer, tap.axes, body, make_convert(cx, pool->input->type, largest));
 }
 

@@ -11,6 +11,7 @@ struct pool {
     int64_t kernel[MAX_RANK];
     struct window windows[MAX_RANK];
     bool rounds_up;      /* a last window may hang over the end of the padding */
+    bool keeps_nan;      /* in a maximum */
     bool counts_padding; /* in an average */
 };
 

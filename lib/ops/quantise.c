@@ -30,7 +30,7 @@ void require_per_channel(struct context *cx, const char *owner, const char *role
              array_text(cx, array), channels);
 }
 
-static bool is_uniform_constant(const struct var *array)
+bool is_uniform_constant(const struct var *array)
 {
     if (!array->constant || !array->data)
         return false;

@@ -34,6 +34,8 @@ struct var *literal_integer(struct context *cx, const char *name, enum scalar ty
 /* Fails unless `array` is NULL, or has one value, or is a vector with one for each channel. */
 void require_per_channel(struct context *cx, const char *owner, const char *role, const struct var *array,
                          int64_t channels);
+/* Whether its elements are known, and all equal. */
+bool is_uniform_constant(const struct var *array);
 /* A channel's value in such an array, converted to `type`: 0 for NULL, and a constant where all are known to
  * be equal. */
 struct expr *channel_value(struct context *cx, enum scalar type, struct var *array, struct expr *channel);

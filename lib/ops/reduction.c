@@ -1,6 +1,7 @@
 #include "lib/ops/reduction.h"
 
 #include "lib/ops/pointwise.h"
+#include "lib/ops/quantise.h"
 
 /* One point of a reduction's input. */
 struct segment {
@@ -58,10 +59,33 @@ struct var *build_reduce(const struct layer *layer, enum opcode op, struct var *
     return build_cast(layer, reduce_and_divide(layer, op, input, reduced, 1), input->type);
 }
 
+/* No type is wider, so the elements' quotients and remainders are summed apart. */
+static struct var *mean_of_i64(const struct layer *layer, struct var *input, struct reduced reduced,
+                               int64_t count)
+{
+    struct context *cx = layer->cx;
+    struct var *sums[2];
+    for (int i = 0; i < 2; i++) {
+        struct segment segment = begin_segment(layer, input, reduced);
+        sums[i] = end_segment(layer, segment, OP_ADD,
+                              make_binary_int(cx, i ? OP_MOD : OP_DIV, segment.element, count), 1);
+    }
+    struct point point = begin_point(layer, ARRAYS(sums[0], sums[1]));
+    struct expr *floored =
+        make_binary(cx, OP_ADD, point.operands[0], make_binary_int(cx, OP_DIV, point.operands[1], count));
+    struct expr *inexact =
+        make_binary_int(cx, OP_NE, make_binary_int(cx, OP_MOD, point.operands[1], count), 0);
+    return end_point(layer, point, towards_zero(cx, floored, inexact));
+}
+
 struct var *build_mean(const struct layer *layer, struct var *input, struct reduced reduced)
 {
     int64_t count = reduced_count(input->shape, reduced.axes);
-    return build_cast(layer, reduce_and_divide(layer, OP_ADD, input, reduced, count), input->type);
+    if (input->type == TYPE_I64)
+        return mean_of_i64(layer, input, reduced, count);
+    /* The sum of integers need not fit where their mean does. */
+    struct var *terms = is_integer(input->type) ? build_cast(layer, input, TYPE_I64) : input;
+    return build_cast(layer, reduce_and_divide(layer, OP_ADD, terms, reduced, count), input->type);
 }
 
 struct var *build_arg_extreme(const struct layer *layer, enum opcode op, struct var *input,
@@ -182,7 +206,10 @@ static struct expr *read_factor(const struct layer *layer, struct var *array, st
     require_same_type(layer, array, zero);
     if (!shapes_equal(broadcast_shapes(layer, array->shape, zero->shape), array->shape))
         refuse_layer(layer, "the zero point %s does not fit %s", array_text(cx, zero), array_text(cx, array));
-    return make_binary(cx, OP_SUB, factor, make_convert(cx, factor->type, read_broadcast(cx, zero, indices)));
+    /* As a number, it leaves the factor the narrow interval that a dot product needs. */
+    struct expr *offset = is_uniform_constant(zero) ? channel_value(cx, zero->type, zero, NULL)
+                                                    : read_broadcast(cx, zero, indices);
+    return make_binary(cx, OP_SUB, factor, make_convert(cx, factor->type, offset));
 }
 
 struct var *build_matmul(const struct layer *layer, struct product product)

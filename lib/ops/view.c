@@ -91,6 +91,15 @@ struct var *build_transpose(const struct layer *layer, struct var *input, struct
     return add_view(layer, axes, input, indices);
 }
 
+struct var *build_matrix_transpose(const struct layer *layer, struct var *input)
+{
+    int rank = input->shape.count;
+    struct shape order = {0};
+    for (int d = 0; d < rank; d++)
+        PUSH(layer->cx, order, d < rank - 2 ? d : 2 * rank - 3 - d);
+    return build_transpose(layer, input, order);
+}
+
 struct var *build_expand(const struct layer *layer, struct var *input, struct shape shape)
 {
     struct vars axes = result_axes(layer, broadcast_shapes(layer, input->shape, shape));
@@ -258,9 +267,15 @@ struct var *build_pad(const struct layer *layer, struct var *input, const struct
     }
     struct vars axes = result_axes(layer, shape);
     struct exprs indices = make_vars(cx, axes);
-    for (int d = 0; d < shape.count; d++)
-        indices.at[d] = padded_source(cx, padding->mode, affine(cx, indices.at[d], 1, -padding->before[d]),
-                                      input->shape.at[d]);
+    for (int d = 0; d < shape.count; d++) {
+        /* What is cropped goes first, so a border repeats only what is left. */
+        int64_t cropped = max64(0, -padding->before[d]);
+        int64_t left = input->shape.at[d] - cropped - max64(0, -padding->after[d]);
+        if (left < 1 && padding->mode != PAD_CONSTANT)
+            refuse_layer(layer, "cropping axis %d leaves nothing to pad it with", d);
+        struct expr *at = affine(cx, indices.at[d], 1, -max64(0, padding->before[d]));
+        indices.at[d] = affine(cx, padded_source(cx, padding->mode, at, left), 1, cropped);
+    }
     return add_map(layer, axes, make_read(cx, input, indices, padding->value));
 }
 
@@ -327,4 +342,53 @@ struct var *build_depth_to_space(const struct layer *layer, struct var *input, s
 struct var *build_space_to_depth(const struct layer *layer, struct var *input, struct blocks blocks)
 {
     return move_blocks(layer, input, blocks, true);
+}
+
+static _Noreturn void refuse_block(const struct layer *layer, const struct var *input, struct shape block)
+{
+    refuse_layer(layer, "blocks of %s do not divide %s", type_text(layer->cx, input->type, block),
+                 array_text(layer->cx, input));
+}
+
+struct var *build_space_to_batch(const struct layer *layer, struct var *input, struct shape block)
+{
+    struct context *cx = layer->cx;
+    struct shape shape = copy_shape(cx, input->shape);
+    struct shape digits = copy_shape(cx, block);
+    PUSH(cx, digits, shape.at[0]);
+    shape.at[0] = shape_elements(digits);
+    for (int d = 0; d < block.count; d++) {
+        if (shape.at[1 + d] % block.at[d])
+            refuse_block(layer, input, block);
+        shape.at[1 + d] /= block.at[d];
+    }
+    struct vars axes = result_axes(layer, shape);
+    struct exprs indices = make_vars(cx, axes);
+    struct exprs within = unflatten(cx, digits, indices.at[0]);
+    indices.at[0] = within.at[block.count];
+    for (int d = 0; d < block.count; d++)
+        indices.at[1 + d] =
+            make_binary(cx, OP_ADD, affine(cx, indices.at[1 + d], block.at[d], 0), within.at[d]);
+    return add_view(layer, axes, input, indices);
+}
+
+struct var *build_batch_to_space(const struct layer *layer, struct var *input, struct shape block)
+{
+    struct context *cx = layer->cx;
+    struct shape shape = copy_shape(cx, input->shape);
+    if (shape.at[0] % shape_elements(block))
+        refuse_block(layer, input, block);
+    shape.at[0] /= shape_elements(block);
+    for (int d = 0; d < block.count; d++)
+        shape.at[1 + d] *= block.at[d];
+    struct vars axes = result_axes(layer, shape);
+    struct exprs indices = make_vars(cx, axes);
+    struct exprs within = {0};
+    for (int d = 0; d < block.count; d++) {
+        PUSH(cx, within, make_binary_int(cx, OP_MOD, indices.at[1 + d], block.at[d]));
+        indices.at[1 + d] = make_binary_int(cx, OP_DIV, indices.at[1 + d], block.at[d]);
+    }
+    indices.at[0] =
+        make_binary(cx, OP_ADD, affine(cx, flat_offset(cx, block, within), shape.at[0], 0), indices.at[0]);
+    return add_view(layer, axes, input, indices);
 }

@@ -14,6 +14,8 @@ struct var *build_unsqueeze(const struct layer *layer, struct var *input, struct
 struct var *build_aligned(const struct layer *layer, struct var *input, int axis, int rank);
 /* Dimension `d` of the result is dimension `order[d]` of the input. */
 struct var *build_transpose(const struct layer *layer, struct var *input, struct shape order);
+/* Swaps the last two dimensions. */
+struct var *build_matrix_transpose(const struct layer *layer, struct var *input);
 struct var *build_expand(const struct layer *layer, struct var *input, struct shape shape);
 
 struct slice {
@@ -53,5 +55,9 @@ struct blocks {
 
 struct var *build_depth_to_space(const struct layer *layer, struct var *input, struct blocks blocks);
 struct var *build_space_to_depth(const struct layer *layer, struct var *input, struct blocks blocks);
+
+/* The points of each `block` of the dimensions after the first become the leading digits of the batch. */
+struct var *build_space_to_batch(const struct layer *layer, struct var *input, struct shape block);
+struct var *build_batch_to_space(const struct layer *layer, struct var *input, struct shape block);
 
 #endif

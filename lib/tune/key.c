@@ -56,7 +56,8 @@ static uint64_t join(const struct expr *e, uint64_t hash, uint64_t argument)
 static struct hashes hash_node(const struct hasher *h, const struct table *known, const struct expr *e)
 {
     uint64_t own = mix_text(e->var ? hash_var(h, e->var) : 0, scalar_name(e->type));
-    own = e->kind == EXPR_APPLY ? mix_text(own, opcode_info(e->op)->spelling) : own;
+    /* What becomes of a NaN does not change what is fast. */
+    own = e->kind == EXPR_APPLY ? mix_text(own, opcode_info(dropping_nan(e->op))->spelling) : own;
     bool is_integer = e->kind == EXPR_CONST && !is_float(e->type);
     struct hashes hashes = {own, is_integer ? mix(own, e->value.i) : own};
     for (int i = 0; i < e->args.count; i++) {

@@ -41,6 +41,7 @@ bool apply_im2col(struct context *cx, const struct product *product, struct stmt
     if (!plan_patches(cx, product, rows, &nesting))
         return false;
     nesting.tile->results.at[0]->name = format(cx, "patches_%s", product->map->results.at[0]->name);
+    nesting.tile->notes.holds_operand = true;
     note_if_constant(cx, nesting.tile);
     apply_nesting(cx, product->map, &nesting);
     PUSH(cx, *before, nesting.tile);
@@ -103,6 +104,7 @@ static bool nest_in_blocks(struct context *cx, const struct target *target, cons
     if (!planned && !plan_patches(cx, &product, inner, &nesting))
         return false;
     nesting.tile->results.at[0]->name = as_patches ? "patches" : "tile";
+    nesting.tile->notes.holds_operand = true;
     apply_nesting(cx, product.map, &nesting);
     return true;
 }

@@ -28,7 +28,7 @@ struct winograd {
     const struct target *target;
     const struct product *product;
     const struct winograd_plan *plan;
-    enum scalar type;
+    enum scalar type;        /* never f16, which holds neither the matrices nor what they make */
     int64_t points;          /* along a side of a transformed tile */
     struct vars inputs;      /* the folded axes that are not taps */
     struct expr *first_tile; /* of the block */
@@ -171,12 +171,47 @@ static struct var *transform_weights(const struct winograd *w, struct stmts *bef
     bind_digits(&rewriter, w->inputs, at(w, own.at[2]));
     bind_digits(&rewriter, w->product->channels, at(w, own.at[3]));
     struct stmts body = {0};
-    struct expr *value = add_sum(w, &body, taps, scale, rewrite_expr(&rewriter, w->product->weights));
+    struct expr *value = add_sum(w, &body, taps, scale,
+                                 make_convert(cx, w->type, rewrite_expr(&rewriter, w->product->weights)));
     vars_append(cx, &axes, own);
     struct stmt *map = new_map(cx, "transformed_weights", axes, body, one_expr(cx, value));
+    map->notes.keeps_f32 = true;
     note_if_constant(cx, map);
     PUSH(cx, *before, map);
     return map->results.at[0];
+}
+
+/* The data at step `along` of dimension `d`'s windows, which run two steps past the last position. */
+static struct expr *data_along(const struct winograd *w, struct expr *data, int d, struct var *along)
+{
+    const struct window_pair *windows = &w->plan->windows;
+    struct rewriter rewriter = new_simplifying_rewriter(w->cx);
+    bool only_tap_moves = extent_of(windows->positions[d]) == 1;
+    bind_var(&rewriter, windows->positions[d], at(w, along));
+    bind_var(&rewriter, windows->taps[d],
+             only_tap_moves ? at(w, along) : make_index(w->cx, windows->reversed[d] ? 2 : 0));
+    return rewrite_expr(&rewriter, data);
+}
+
+/* The data of the tiles, by one axis for each dimension. The last tile may reach past every window. What lies
+ * there cancels only if it is 0: the source never asked for it, and it may be huge, or no number. */
+static struct expr *tiled_data(const struct winograd *w, struct vars *steps)
+{
+    struct context *cx = w->cx;
+    struct expr *data = make_convert(cx, w->type, w->product->data);
+    for (int d = 0; d < 2; d++) {
+        int64_t positions = extent_of(w->plan->windows.positions[d]);
+        struct var *along = new_axis(cx, "along", round_up(positions, w->plan->outputs) + 2, ROLE_SERIAL);
+        struct var *spare = copy_var(cx, along);
+        spare->range.lo = positions + 2;
+        bool is_masked = spare->range.lo <= spare->range.hi && !is_value(data_along(w, data, d, spare), 0);
+        data = data_along(w, data, d, along);
+        if (is_masked)
+            data = make_select(cx, make_binary_int(cx, OP_LT, at(w, along), positions + 2), data,
+                               make_int(cx, w->type, 0));
+        PUSH(cx, *steps, along);
+    }
+    return data;
 }
 
 /* [row, column, tile, input] */
@@ -195,15 +230,12 @@ static struct stmt *transform_inputs(const struct winograd *w)
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     bind_pixel(w, &rewriter, tile, row, column);
     bind_digits(&rewriter, w->inputs, plus(w, inputs.first, lane));
-    for (int d = 0; d < 2; d++) {
-        const struct window_pair *windows = &w->plan->windows;
-        bool only_tap_moves = extent_of(windows->positions[d]) == 1;
-        bind_var(&rewriter, windows->taps[d],
-                 only_tap_moves ? at(w, d ? column : row) : make_index(cx, windows->reversed[d] ? 2 : 0));
-    }
+    struct vars steps = {0};
+    struct expr *data = tiled_data(w, &steps);
+    for (int d = 0; d < 2; d++)
+        bind_var(&rewriter, steps.at[d], bound_value(&rewriter, w->plan->windows.positions[d]));
     struct stmts down = {0};
-    struct expr *value =
-        add_transform(w, &down, transform, a, row, rewrite_expr(&rewriter, w->product->data));
+    struct expr *value = add_transform(w, &down, transform, a, row, rewrite_expr(&rewriter, data));
     struct stmt *columns =
         scheduled(new_map(cx, "columns", VARS(column, a, lane), down, one_expr(cx, value)), "transform down");
 
@@ -278,7 +310,7 @@ static struct vars transform_outputs(const struct winograd *w, struct var *produ
     struct expr *inside = bind_pixel(w, &rewriter, tile, row, column);
     bind_digits(&rewriter, w->product->channels,
                 plus(w, make_binary(cx, OP_ADD, w->first_channel, channels.first), lane));
-    bind_var(&rewriter, w->product->sum->results.at[0], value);
+    bind_var(&rewriter, w->product->sum->results.at[0], make_convert(cx, w->product->data->type, value));
     map->place = rewrite_exprs(&rewriter, stmt_destination(cx, map));
     map->values = rewrite_exprs(&rewriter, map->values);
     write_only_where(cx, map, inside);
@@ -302,7 +334,7 @@ void apply_winograd(struct context *cx, const struct target *target, const struc
         target,
         product,
         plan,
-        product->data->type,
+        product->data->type == TYPE_F16 ? TYPE_F32 : product->data->type,
         plan->outputs + 2,
         .first_tile = piece_start(cx, tile_block, plan->tiles_per_block, plan->tiles),
         .first_channel = piece_start(cx, channel_block, plan->channels_per_block, plan->channels)};

@@ -113,6 +113,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, ANSWER)
         return ANSWER_TEXT(mock.gpu_name);
     if (what == CL_DEVICE_TYPE && mock.gpu_name)
         return answer(&(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type), room, out, size);
+    if (what == mock.device_number.query)
+        return answer(&mock.device_number.answer, sizeof(uint64_t), room, out, size);
     if (what == CL_DRIVER_VERSION && mock.driver_version)
         return ANSWER_TEXT(mock.driver_version);
     return UNLESS_FAILING(real.GetDeviceInfo(device, what, room, out, size));
@@ -136,10 +138,30 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
     return CREATE(real.CreateBuffer(context, flags, size, data, code));
 }
 
+/* Kernels give the name `rough` to what the device's own division or square root yields. */
+static cl_program with_rough_division(cl_context context, const char *text, cl_int *code)
+{
+    enum { MOST_PIECES = 64 };
+    static const char mark[] = "rough = ";
+    const char *pieces[MOST_PIECES];
+    size_t sizes[MOST_PIECES] = {0};
+    cl_uint count = 0;
+    for (const char *found; count + 2 < MOST_PIECES && (found = strstr(text, mark));
+         text = found + strlen(mark)) {
+        sizes[count] = (size_t)(found - text) + strlen(mark);
+        pieces[count++] = text;
+        pieces[count++] = "1.0000002f * ";
+    }
+    pieces[count++] = text;
+    return real.CreateProgramWithSource(context, count, pieces, sizes, code);
+}
+
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **texts,
                                      const size_t *sizes, cl_int *code)
 {
     mock.source_builds++;
+    if (mock.divides_roughly)
+        return CREATE(with_rough_division(context, texts[0], code));
     return CREATE(real.CreateProgramWithSource(context, count, texts, sizes, code));
 }
 

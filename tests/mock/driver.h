@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The library exports one, named `mock`. A member that is zero changes nothing. */
 struct mock {
@@ -15,6 +16,11 @@ struct mock {
     size_t hidden_group_limit; /* enforced, and never reported */
     const char *build_log;     /* every build fails with it */
     bool refuses_binaries;
+    struct {
+        unsigned query; /* of clGetDeviceInfo */
+        uint64_t answer;
+    } device_number;
+    bool divides_roughly;    /* quotients and square roots are a few units off in their last place */
     int calls_until_failure; /* this call from now runs out of memory */
     int launches_until_loss; /* this launch from now does nothing, and only its event tells */
 

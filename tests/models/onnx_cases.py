@@ -111,3 +111,37 @@ def runtime_operators(g):
     g.output(*(g.op(f"com.microsoft.QLinear{name}", *a, *b, *result) for name in ("Add", "Mul")))
     g.output(g.op("com.microsoft.QLinearConcat", *result, *a, *b, axis=1))
     g.output(g.op("com.microsoft.QLinearGlobalAveragePool", *a, *result, channels_last=0))
+
+
+@case
+def edges_of_the_specification(g):
+    x = g.input([2, 3, 5, 7])
+    g.output(
+        g.op("Resize", x, "", [1, 1, 1.5, 0.6], mode="linear", coordinate_transformation_mode="align_corners")
+    )
+    g.output(*(g.op("Pad", x, [0, 0, 2, -3, 0, 0, -1, 2], mode=mode) for mode in ("wrap", "edge", "reflect")))
+    g.output(g.op("Slice", x, [-20], [-30], [3], [-2]))
+    g.output(g.op("BatchNormalization", g.input([6]), [1.5], [0.25], [-0.5], [2.0]))
+    g.output(g.op("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2], auto_pad="SAME_UPPER", ceil_mode=1))
+
+
+@case
+def a_part_joined_twice(g):
+    y = g.op("Relu", g.op("Conv", g.input([1, 3, 6, 5]), g.values([8, 3, 2, 2], "float32")))
+    g.output(g.op("Concat", y, g.input([1, 8, 5, 4]), y, axis=1))
+
+
+@case
+def quantised_arithmetic(g):
+    """Every pair of bytes, with scales at which many sums lie beside a half."""
+    a, b = g.input([256, 1], "uint8"), g.input([256], "uint8")
+    g.feeds[-2:] = np.arange(256, dtype="uint8")[:, None], np.arange(256, dtype="uint8")
+    total = g.op("Add", g.op("DequantizeLinear", a, 0.03, np.uint8(9)), g.op("DequantizeLinear", b, 0.07))
+    g.output(g.op("QuantizeLinear", total, 0.1, np.uint8(3)))
+
+
+@case
+def not_a_number(g):
+    x, other = g.input([1, 4, 6, 6]), g.input([6])
+    g.feeds[-2][0, 1, 2, 2] = g.feeds[-2][0, 3, 0, 4] = g.feeds[-1][1] = np.nan
+    g.output(g.op("Relu", x), g.op("Clip", x, -0.5, 0.5), g.op("Max", x, other), g.op("Min", other, x))

@@ -40,7 +40,7 @@ class Folder:
     def run(self, graph, *options):
         out = Path(tempfile.mkdtemp(dir=self.path))
         done = self.call(graph, "run", "--output-dir", out, *options)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == 0, f"exit {done.returncode}: {done.stderr}"
         return [np.load(out / f"output_{index}.npy") for index in range(len(list(out.iterdir())))]
 
     def compile(self, graph, *options, **overrides):
@@ -62,8 +62,8 @@ def agrees(label, got, wanted):
     if label.startswith("resizes_uint8"):
         # Interpolated in floats, so the rare result that lies at a half may round either way.
         return np.abs(got.astype(int) - wanted).max() <= 1 and np.mean(got != wanted) < 0.01
-    allowed = 1e-4 * np.abs(wanted).max() if got.dtype.kind == "f" else label.startswith("probabilities")
-    return np.abs(got.astype(float) - wanted).max() <= allowed
+    allowed = 1e-4 * np.nanmax(abs(wanted)) if got.dtype.kind == "f" else label.startswith("probabilities")
+    return np.allclose(got.astype(float), wanted, rtol=0, atol=allowed, equal_nan=True)
 
 
 def assert_recorded_results(folder, graph, cases, *options):
@@ -107,6 +107,39 @@ def test_onnx_operators_on_the_reference(folder):
 
 def test_onnx_operators_on_the_host(folder):
     assert_recorded_results(folder, Onnx(), onnx_cases.CASES)
+
+
+def test_pools_keep_a_nan(folder):
+    g = Onnx()
+    x = g.input([1, 9, 4, 6])
+    g.feeds[0][0, 2, 1, 3] = g.feeds[0][0, 8, 2, 0] = np.nan
+    g.output(g.op("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2]), g.op("GlobalMaxPool", x))
+    wanted = g.feeds[0].reshape(1, 9, 2, 2, 3, 2).max((3, 5)), g.feeds[0].max((2, 3), keepdims=True)
+    for options in REFERENCE, (), ("--target", "mali-g52"):
+        assert all(agrees("", *pair) for pair in zip(folder.run(g, *options), wanted, strict=True))
+
+
+def test_an_integer_mean_does_not_overflow(folder):
+    for dtype in "int32", "int64":
+        g, top = Onnx(), np.iinfo(dtype).max
+        g.output(g.op("ReduceMean", g.input([2, 3], dtype), [1], keepdims=0))
+        g.feeds[0] = np.array([[top, top - 2, top - 4], [-top, -top, 3 - top]], dtype)
+        assert folder.run(g, *REFERENCE)[0].tolist() == [top - 2, 1 - top]
+
+
+def test_a_resize_leaves_the_batch_and_channels_alone(folder):
+    g = Onnx(11)
+    mode = dict(coordinate_transformation_mode="tf_half_pixel_for_nn", nearest_mode="round_prefer_ceil")
+    g.output(g.op("Resize", g.input([3, 2, 4]), np.zeros(0), [1.0, 1.0, 0.5], **mode))
+    assert np.array_equal(folder.run(g, *REFERENCE)[0], g.feeds[0][:, :, 1::2])
+
+
+def test_other_8_bit_operators_go_through_floats(folder):
+    g = Tflite()
+    x, y = g.input([200], "int8"), g.coded("int8", 20.0)
+    g.output(g.op("SQUARE", [x], y))
+    real = ((g.feeds[0] - float(x.zero)) * x.scale) ** 2 / y.scale + y.zero
+    assert np.abs(folder.run(g, *REFERENCE)[0] - real.clip(-128, 127)).max() <= 0.501
 
 
 def test_quantised_groups_sum_integers(folder):
@@ -235,7 +268,6 @@ def test_inconsistent_tflite_nodes(folder):
         (BAD_INPUT, "leaves axis 1", "SLICE", [[0, 2, 0, 0], [1, 2, 1, 1]], "int8"),
         (BAD_INPUT, "stride", "MAX_POOL_2D", [], "int8"),
         (BAD_INPUT, "input 1 is missing", "CONV_2D", [], "int8"),
-        (UNSUPPORTED, "on quantised tensors", "SQRT", [], "int8"),
         (UNSUPPORTED, "16-bit", "QUANTIZE", [], "int16"),
     ]:
         g = Tflite()

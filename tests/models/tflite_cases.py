@@ -229,3 +229,14 @@ def shape_arithmetic(g, dtype):
     batch = g.op("STRIDED_SLICE", [shape, [0], [1], [1]], shrink_mask=1)
     g.output(g.op("RESHAPE", [x, g.op("PACK", [batch, -1], count=2)]))
     g.output(g.op("FILL", [shape, g.const(np.array(2.5, dtype))], g.tensor(dtype)))
+
+
+@case("int8")
+def edges_of_the_specification(g, dtype):
+    x = g.input([2, 9, 3], dtype)
+    batches = g.op("SPACE_TO_BATCH_ND", [x, [4], [[2, 1]]])
+    g.output(batches, g.op("BATCH_TO_SPACE_ND", [batches, [4], [[1, 0]]]))
+    g.output(g.op("STRIDED_SLICE", [x, [0, -4, -1], [2, 4, -2], [1, 1, -1]], offset=1))
+    g.output(g.op("BATCH_MATMUL", [x, g.input([2, 3, 5], dtype)], g.tensor("int32")))
+    positive = g.op("RELU", [g.input([250], dtype)], g.tensor(dtype, 0.021, -128))
+    g.output(g.op("RSQRT", [positive], g.tensor(dtype, 0.03, -120)), g.op("LOG", [positive], g.coded(dtype)))

@@ -10,7 +10,7 @@ TYPES = {"float32": 0, "float16": 1, "int32": 2, "uint8": 3, "int64": 4, "int16"
 # An operator's number, the number of its kind of options, and their fields as NAME:FORMAT in order.
 WINDOW = "padding:b stride_w:i stride_h:i"
 POOL = f"{WINDOW} width:i height:i activation:b"
-MASKS = "begin_mask:i end_mask:i ellipsis_mask:i new_axis_mask:i shrink_mask:i"
+MASKS = "begin_mask:i end_mask:i ellipsis_mask:i new_axis_mask:i shrink_mask:i offset:b"
 OPERATORS = {
     "ADD": (0, 11, "activation:b"),
     "AVERAGE_POOL_2D": (1, 5, POOL),
@@ -50,7 +50,7 @@ OPERATORS = {
 WITHOUT_OPTIONS = """DEQUANTIZE:6 FLOOR:8 LOGISTIC:14 LSTM:16 RELU:19 RELU_N1_TO_1:20 RELU6:21 RESHAPE:22
 TANH:28 CUSTOM:32 PAD:34 BATCH_TO_SPACE_ND:37 SPACE_TO_BATCH_ND:38 TRANSPOSE:39 EXP:47 CAST:53 PRELU:54
 MAXIMUM:55 MINIMUM:57 NEG:59 PADV2:60 SLICE:65 EXPAND_DIMS:70 LOG:73 SQRT:75 RSQRT:76 POW:78 SQUARE:92
-FILL:94 SQUARED_DIFFERENCE:99 ABS:101 ADD_N:106 QUANTIZE:114 HARD_SWISH:117 CUMSUM:128
+FILL:94 SQUARED_DIFFERENCE:99 ABS:101 ADD_N:106 QUANTIZE:114 HARD_SWISH:117 DENSIFY:124 CUMSUM:128
 BROADCAST_TO:130 RELU_0_TO_1:152"""
 OPERATORS |= {word.split(":")[0]: (int(word.split(":")[1]), 0, "") for word in WITHOUT_OPTIONS.split()}
 

@@ -235,7 +235,7 @@ static int64_t scale_as_tflite(int64_t sum, double scale)
     }
     if (exponent < -31)
         return 0;
-    int64_t product = sum * (1LL << (exponent > 0 ? exponent : 0)) * multiplier;
+    int64_t product = wrap_integer(TYPE_I32, (uint64_t)sum << (exponent > 0 ? exponent : 0)) * multiplier;
     int64_t high = (product + (product >= 0 ? 1 << 30 : 1 - (1 << 30))) / (1LL << 31);
     return llround(ldexp((double)high, exponent < 0 ? exponent : 0));
 }
@@ -244,6 +244,8 @@ static double finish(const struct oracle *o, double sum, int64_t channel, clconv
 {
     const clconv_convolution *c = o->c;
     sum += o->bias[channel];
+    if (!is_float((enum scalar)type))
+        sum = (double)wrap_integer(TYPE_I32, (uint64_t)(int64_t)sum);
     if (!c->requantisation)
         return sum;
     double scaled = c->requantisation == CLCONV_REQUANTISE_FLOAT

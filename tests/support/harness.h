@@ -12,6 +12,10 @@
 /* Each suite's file defines this, and the harness supplies `main`. */
 void add_tests(TCase *tests);
 
+/* Adds a slow test for each of its rounds if the variable FULL_TESTS is set, and else for a sample of them.
+ */
+void add_sampled_test(TCase *tests, const TTest *test, int first, int end);
+
 /* Fails the test, with the error's message, unless the call succeeds. It expects `error` in scope. */
 #define ck_ok(call) ck_assert_msg((call) == CLCONVRT_OK, "%s", error.message)
 

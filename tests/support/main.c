@@ -7,6 +7,14 @@
 
 enum { TIMEOUT_SECONDS = 600, LONGEST_MESSAGE = 1 << 20 };
 
+void add_sampled_test(TCase *tests, const TTest *test, int first, int end)
+{
+    /* It shares no factor with the number of targets that a sweep cycles through. */
+    enum { SAMPLE_STEP = 5 };
+    for (int round = first; round < end; round += getenv("FULL_TESTS") ? 1 : SAMPLE_STEP)
+        tcase_add_loop_test(tests, test, round, round + 1);
+}
+
 int main(void)
 {
     if (chdir(SOURCE_DIR)) {

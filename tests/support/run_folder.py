@@ -1,18 +1,19 @@
-"""usage: main.py [PART OF A TEST'S NAME]. Each test runs in an empty folder."""
+"""Runs the tests of each module in a folder. Each test starts in an empty folder of its own.
+
+usage: run_folder.py FOLDER [PART OF A TEST'S NAME]
+"""
 
 import contextlib
+import importlib
 import sys
 import tempfile
 import traceback
-
-import limits
-import names
-import pictures
-import saved_files
+from pathlib import Path
 
 
-def main(wanted=""):
-    modules = limits, names, pictures, saved_files
+def main(folder, wanted=""):
+    sys.path += [folder, str(Path(__file__).parent.with_name("models"))]
+    modules = [importlib.import_module(path.stem) for path in sorted(Path(folder).glob("*.py"))]
     tests = [test for module in modules for name, test in vars(module).items() if name.startswith("test_")]
     tests = [test for test in tests if wanted in f"{test.__module__}.{test.__name__}"]
     failed = 0

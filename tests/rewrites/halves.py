@@ -1,0 +1,72 @@
+"""Half precision, given values that halves cannot hold."""
+
+import numpy as np
+from commands import BAD_INPUT, call, prints, refuses
+from programs import CPU, MALI, convolve, gives, numbers, run, source
+
+HALVES = "--precision", "f16"
+
+
+def test_factors_beyond_the_range_of_halves():
+    text = """fn f(x: f32[6, 64], const tiny: f32[8, 64], const huge: f32[8, 64]) -> (a, b, d, e) {
+      let a = reduce(p < 6; c < 64) with add { 3e-9 * x[p, c] };
+      let b = reduce(p < 6, k < 8; c < 64) with add { x[p, c] * tiny[k, c] };
+      let d = reduce(p < 6, k < 8; c < 64) with add { x[p, c] * huge[k, c] };
+      let e = reduce(p < 6, k < 8; c < 64) with add { (x[p, c] * 1e-9) * huge[k, c] };
+    }"""
+    x, w = numbers(6, 64), numbers(8, 64)
+    wanted = [3e-9 * x.sum(1), x @ w.T * 1e-9, x @ w.T * 1e7, x @ w.T * 1e-2]
+    for target in CPU, MALI:
+        gives(text, [x, w * 1e-9, w * 1e7], wanted, *target, *HALVES, tolerance=1e-2)
+
+
+def test_an_algorithms_copy_of_a_factor_keeps_its_range():
+    text = """fn f(x: f32[8, 8, 4], w: f32[8, 3, 3, 4]) -> (y) {
+      let y = reduce(h < 6, v < 6, k < 8; r < 3, s < 3, c < 4) with add {
+        (x[h + r, v + s, c] * 1e8) * (w[k, r, s, c] * 1e-8)
+      };
+    }"""
+    x, w = numbers(8, 8, 4), numbers(8, 3, 3, 4)
+    for algorithm in "im2col", "spatial-pack", "winograd":
+        gives(text, [x, w], [convolve(x, w)], *MALI, *HALVES, "--algorithm", algorithm, tolerance=1e-2)
+
+
+# The clamp makes a finite number of what overflows.
+LAYERS = """fn f(x: f32[8, 32], const u: f32[32, 32], const w: f32[16, 32]) -> (y) {
+  let wide = reduce(p < 8, k < 32; c < 32) with add { x[p, c] * u[k, c] };
+  let y = reduce(p < 8, k < 16; c < 32) with add { min(wide[p, c], 1e6) * w[k, c] };
+}"""
+
+
+# A CPU would otherwise nest the two, and never store a half.
+TARGETS = (*CPU, "--algorithm", "im2col"), MALI
+
+
+def layers(size):
+    return [numbers(8, 32, low=0) * size, numbers(32, 32, low=0) * 100, numbers(16, 32)]
+
+
+def test_run_names_the_layer_that_overflows():
+    for target in TARGETS:
+        assert "overflowed in layer 'wide'" in run(LAYERS, layers(200), *target, *HALVES)[1]
+        assert run(LAYERS, layers(1), *target, *HALVES)[1] == ""
+    assert run(LAYERS, layers(200), *MALI, *HALVES, "--overflow", "ignore")[1] == ""
+
+
+def test_a_plan_can_watch_for_overflow():
+    words = source(LAYERS, layers(200))
+    prints("compile", *words, *MALI, *HALVES, "--overflow", "watch", "-o", "net.plan")
+    done = call("net.plan", *words[1:3], "--output-dir", "out", command="clconv-run")
+    assert done.returncode == 0 and "overflowed in layer 'wide'" in done.stderr, done
+
+
+def test_a_named_layer_stays_in_f32():
+    x, u, w = layers(200)
+    for target in TARGETS:
+        wanted = [np.minimum(x @ u.T, 1e6) @ w.T]
+        gives(LAYERS, [x, u, w], wanted, *target, *HALVES, "--keep-f32", "wide", tolerance=1e-2)
+    refuses(BAD_INPUT, "no layer 'narrow'", "explain", "program.seg", *MALI, *HALVES, "--keep-f32", "narrow")
+
+
+def test_the_reference_says_that_it_ignores_the_precision():
+    assert "no half precision" in run(LAYERS, layers(1), "--device", "reference", *HALVES)[1]

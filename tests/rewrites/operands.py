@@ -1,0 +1,78 @@
+"""Rewrites that pack, pad or forward an operand, given operands that are more than a plain read."""
+
+import numpy as np
+from programs import CPU, MALI, convolve, gives, numbers, run, small_integers
+
+
+def test_constants_inside_the_operands_of_a_dot_product():
+    text = """fn f(x: f32[24, 16], n: i32[24, 16], const s: f32[16], const big: i32[16], const w: i8[8, 16])
+        -> (a, b) {
+      let a = reduce(p < 24, k < 8; c < 16) with add { i32(w[k, c]) * i32(i8(s[c] * x[p, c])) };
+      let b = reduce(p < 24, k < 8; c < 16) with add { i32(w[k, c]) * i32(i8((n[p, c] + big[c]) >> 20)) };
+    }"""
+    x, s, w = numbers(24, 16, low=-60, high=60), numbers(16, low=0.3, high=1.9), small_integers(8, 16)
+    n, big = (numbers(*shape, low=-6e7, high=6e7, dtype="int32") for shape in ([24, 16], [16]))
+    wanted = [operand.astype(int) @ w.T.astype(int) for operand in (s * x, (n + big) >> 20)]
+    for target in CPU, MALI:
+        gives(text, [x, n, s, big, w], wanted, *target)
+
+
+def test_winograd_computes_nothing_at_spare_points():
+    text = """fn f(x: f32[9, 11, 8], const w: f32[8, 3, 3, 8]) -> (a, b) {
+      let a = reduce(h < 7, v < 9, k < 8; r < 3, s < 3, c < 8) with add {
+        w[k, r, s, c] / x[h + r, v + s, c]
+      };
+      let b = reduce(h < 7, v < 9, k < 8; r < 3, s < 3, c < 8) with add {
+        (1.0 / x[h + r, v + s, c] + log(x[h + r, v + s, c])) * w[k, r, s, c]
+      };
+    }"""
+    x, w = numbers(9, 11, 8, low=0.5, high=3), numbers(8, 3, 3, 8)
+    wanted = [convolve(1 / x, w), convolve(1 / x + np.log(x), w)]
+    for options in (*CPU, "--algorithm", "winograd-4"), (*MALI, "--algorithm", "winograd-2"):
+        gives(text, [x, w], wanted, *options, tolerance=1e-4)
+
+
+CROPPED = """fn f(x: f32[20, 20, 32], const w: f32[32, 3, 3, 32]) -> (y) {
+  let y = reduce(h < 15, v < 15, k < 32; r < 3, s < 3, c < 32) with add {
+    x[h + r, v + s, c] * w[k, r, s, c]
+  };
+}"""
+
+
+def test_winograd_reads_nothing_beyond_the_windows():
+    x, w = numbers(20, 20, 32), numbers(32, 3, 3, 32)
+    x[17:], x[:, 17:] = np.nan, np.inf
+    gives(CROPPED, [x, w], [convolve(x[:17, :17], w)], *CPU, "--algorithm", "winograd", tolerance=1e-4)
+
+
+def test_without_winograd_an_infinity_stays_in_its_windows():
+    x, w = numbers(20, 20, 32), numbers(32, 3, 3, 32)
+    x[5, 6, 0] = np.inf
+    spoilt = {
+        algorithm: np.sum(~np.isfinite(run(CROPPED, [x, w], *CPU, "--algorithm", algorithm)[0][0]))
+        for algorithm in ("auto", "no-winograd")
+    }
+    assert spoilt["auto"] > spoilt["no-winograd"] == 3 * 3 * 32, spoilt
+
+
+def test_one_producer_in_several_places():
+    text = """fn f(x: i32[6, 10], const w: i32[4, 10]) -> (y, z) {
+      let a = reduce(p < 6, k < 4; c < 10) with add { x[p, c] * w[k, c] };
+      let y = map(p < 6, k < 12) { if k < 4 then a[p, k % 4] else if k < 8 then 7 else a[p, k % 4] };
+      let b = reduce(p < 6, k < 4; c < 10) with add { x[p, c] + w[k, c] };
+      let z = map(p < 12, k < 4) { if p < 6 then b[p % 6, k] else 1 - b[p % 6, k] };
+    }"""
+    x, w = small_integers(6, 10).astype("int32"), small_integers(4, 10).astype("int32")
+    a, b = x @ w.T, x.sum(1)[:, None] + w.sum(1)
+    for target in CPU, MALI:
+        gives(text, [x, w], [np.hstack([a, 0 * a + 7, a]), np.vstack([b, 1 - b])], *target)
+
+
+def test_a_product_is_rounded_before_it_is_added():
+    text = """fn f(a: f32[300], b: f32[300], c: f32[300]) -> (y, z) {
+      let y = map(i < 300) { a[i] * b[i] + c[i] };
+      let z = reduce(i < 300; j < 2) with add { if j == 0 then c[i] - -a[i] * b[i] else 0.0 };
+    }"""
+    a, b = numbers(300), numbers(300)[::-1]
+    for target in CPU, MALI:
+        gives(text, [a, b, -a * b], [np.zeros(300)] * 2, *target)
