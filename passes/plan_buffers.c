@@ -124,12 +124,14 @@ static int64_t largest_buffer(const struct module *module, struct tenants tenant
  */
 static void require_few_buffers(const struct compilation *c)
 {
+    enum { UNPADDED_BYTES = 12 };
     const struct target *target = &c->options.target;
+    int most = (int)(target->argument_bytes / UNPADDED_BYTES);
     EACH (kernel, kernel, c->module.kernels) {
         int count = kernel->for_gpu ? kernel_buffers(c->cx, kernel).count : 0;
-        if (count > most_buffers(target))
+        if (count > most)
             fail(c->cx, FAULT_UNSUPPORTED, "the kernel for '%s' needs %d arrays, over the limit of %d on %s",
-                 kernel->origin->results.at[0]->name, count, most_buffers(target), target->name);
+                 kernel->origin->results.at[0]->name, count, most, target->name);
     }
 }
 
