@@ -150,170 +150,181 @@ libir_la_SOURCES = \
 libcompiler_la_LIBADD = libir.la $(JANSSON_LIBS) $(PROTOBUF_C_LIBS)
 nodist_libcompiler_la_SOURCES = generated/onnx.pb-c.c
 libcompiler_la_SOURCES = \
-	passes/absorb_addends.c \
-	passes/access.c \
-	passes/access.h \
-	passes/align_axes.c \
 	passes/align_axes.h \
-	passes/allocate_local.c \
-	passes/apply_schedule.c \
-	passes/atomics.c \
-	passes/atomics.h \
-	passes/bound_arguments.c \
-	passes/choose_algorithm.c \
-	passes/choose_blocks.c \
-	passes/choose_gpu_tile.c \
-	passes/choose_layouts.c \
-	passes/choose_strategy.c \
-	passes/choose_tile.c \
-	passes/common_layout.c \
-	passes/common_layout.h \
-	passes/copy_operands.c \
-	passes/cpu_costs.h \
-	passes/decisions.h \
-	passes/factor.c \
-	passes/factor.h \
-	passes/flatten.c \
-	passes/flatten.h \
-	passes/fold_scales.c \
-	passes/fuse.c \
-	passes/gpu_costs.h \
-	passes/half_sums.c \
-	passes/half_weights.c \
-	passes/halves.h \
-	passes/join_loads.c \
-	passes/keep_f32.c \
-	passes/layers.c \
-	passes/layers.h \
-	passes/lower.c \
-	passes/lower.h \
-	passes/lower_fold.c \
-	passes/lower_launches.c \
-	passes/lower_precision.c \
-	passes/lower_update.c \
-	passes/memory.h \
-	passes/memory_cap.c \
-	passes/memory_cap.h \
-	passes/menu.c \
-	passes/menu.h \
-	passes/nest.c \
-	passes/nest.h \
-	passes/nest_layers.c \
-	passes/pack.c \
 	passes/passes.h \
-	passes/patch_layers.c \
 	passes/pipeline.c \
-	passes/place_barriers.c \
-	passes/plan_buffers.c \
-	passes/prefetch.c \
-	passes/redirect_padding.c \
-	passes/schedule.c \
-	passes/schedule.h \
-	passes/schedule_map.c \
-	passes/select_atomics.c \
-	passes/share_constants.c \
-	passes/share_values.c \
-	passes/simplify.c \
-	passes/split.c \
-	passes/split.h \
-	passes/split_borders.c \
-	passes/split_launches.c \
-	passes/stage.c \
-	passes/stage.h \
-	passes/stage_tiles.c \
-	passes/strategy.h \
-	passes/strategy_hist.c \
-	passes/strategy_reduce.c \
-	passes/strategy_scan.c \
-	passes/target.c \
-	passes/target.h \
-	passes/vectorise.c \
-	passes/virtualise.c \
-	passes/watch_overflow.c \
-	passes/wide_lanes.c \
-	passes/wide_lanes.h \
-	passes/write_through.c \
+	passes/algorithms/choose_algorithm.c \
 	passes/algorithms/dot.c \
 	passes/algorithms/patches.c \
 	passes/algorithms/phases.c \
-	passes/algorithms/product.c \
-	passes/algorithms/product.h \
 	passes/algorithms/winograd.c \
 	passes/algorithms/winograd.h \
 	passes/algorithms/winograd_gpu.c \
 	passes/algorithms/winograd_plan.c \
-	codegen/c_writer.c \
-	codegen/c_writer.h \
-	codegen/emitter.h \
-	codegen/opencl.c \
-	codegen/opencl.h \
-	codegen/opencl_dot.c \
-	codegen/opencl_dot.h \
-	codegen/opencl_expr.c \
-	codegen/opencl_gpu.c \
-	codegen/opencl_gpu.h \
-	codegen/opencl_helpers.c \
-	codegen/opencl_memory.c \
-	codegen/opencl_pointers.c \
-	codegen/opencl_rounding.c \
-	codegen/opencl_rounding.h \
-	codegen/opencl_types.c \
-	codegen/plan_writer.c \
-	codegen/plan_writer.h \
-	codegen/preparation.c \
-	codegen/preparation.h \
-	lib/builders.c \
-	lib/compare.c \
-	lib/compiler.c \
-	lib/compiler.h \
-	lib/device.c \
-	lib/emit.c \
-	lib/emit_c.c \
-	lib/explain.c \
-	lib/expose.c \
-	lib/inputs.c \
-	lib/launches.c \
-	lib/launches.h \
-	lib/ledger.c \
-	lib/ledger.h \
-	lib/options.c \
-	lib/reference.c \
+	passes/analysis/access.c \
+	passes/analysis/access.h \
+	passes/analysis/atomics.c \
+	passes/analysis/atomics.h \
+	passes/analysis/halves.h \
+	passes/analysis/layers.c \
+	passes/analysis/layers.h \
+	passes/analysis/product.c \
+	passes/analysis/product.h \
+	passes/analysis/stage.c \
+	passes/analysis/stage.h \
+	passes/graph/align_axes.c \
+	passes/graph/choose_layouts.c \
+	passes/graph/copy_operands.c \
+	passes/graph/fold_scales.c \
+	passes/graph/fuse.c \
+	passes/graph/half_weights.c \
+	passes/graph/keep_f32.c \
+	passes/graph/lower_precision.c \
+	passes/graph/nest_layers.c \
+	passes/graph/patch_layers.c \
+	passes/graph/share_constants.c \
+	passes/graph/simplify.c \
+	passes/graph/write_through.c \
+	passes/kernel/allocate_local.c \
+	passes/kernel/allocate_local.h \
+	passes/kernel/half_sums.c \
+	passes/kernel/join_loads.c \
+	passes/kernel/place_barriers.c \
+	passes/kernel/plan_buffers.c \
+	passes/kernel/prefetch.c \
+	passes/kernel/redirect_padding.c \
+	passes/kernel/select_atomics.c \
+	passes/kernel/share_values.c \
+	passes/kernel/split_borders.c \
+	passes/kernel/split_launches.c \
+	passes/kernel/vectorise.c \
+	passes/kernel/virtualise.c \
+	passes/kernel/watch_overflow.c \
+	passes/kernel/wide_lanes.c \
+	passes/kernel/wide_lanes.h \
+	passes/lower/launches.c \
+	passes/lower/lower.c \
+	passes/lower/lower.h \
+	passes/lower/sums.c \
+	passes/lower/updates.c \
+	passes/machine/cpu_costs.h \
+	passes/machine/decisions.h \
+	passes/machine/gpu_costs.h \
+	passes/machine/menu.c \
+	passes/machine/menu.h \
+	passes/machine/target.c \
+	passes/machine/target.h \
+	passes/rewrite/factor.c \
+	passes/rewrite/factor.h \
+	passes/rewrite/flatten.c \
+	passes/rewrite/flatten.h \
+	passes/rewrite/nest.c \
+	passes/rewrite/nest.h \
+	passes/rewrite/split.c \
+	passes/rewrite/split.h \
+	passes/schedule/absorb_addends.c \
+	passes/schedule/apply_schedule.c \
+	passes/schedule/bound_arguments.c \
+	passes/schedule/choose_blocks.c \
+	passes/schedule/choose_gpu_tile.c \
+	passes/schedule/choose_tile.c \
+	passes/schedule/common_layout.c \
+	passes/schedule/common_layout.h \
+	passes/schedule/pack.c \
+	passes/schedule/schedule.c \
+	passes/schedule/schedule.h \
+	passes/schedule/schedule_map.c \
+	passes/strategy/choose_strategy.c \
+	passes/strategy/hist.c \
+	passes/strategy/reduce.c \
+	passes/strategy/scan.c \
+	passes/strategy/stage_tiles.c \
+	passes/strategy/strategy.h \
+	codegen/c/c_writer.c \
+	codegen/c/c_writer.h \
+	codegen/opencl/dot.c \
+	codegen/opencl/dot.h \
+	codegen/opencl/emitter.h \
+	codegen/opencl/expr.c \
+	codegen/opencl/gpu.c \
+	codegen/opencl/gpu.h \
+	codegen/opencl/helpers.c \
+	codegen/opencl/memory.c \
+	codegen/opencl/opencl.c \
+	codegen/opencl/opencl.h \
+	codegen/opencl/pointers.c \
+	codegen/opencl/rounding.c \
+	codegen/opencl/rounding.h \
+	codegen/opencl/types.c \
+	codegen/plan/plan_writer.c \
+	codegen/plan/plan_writer.h \
+	codegen/plan/preparation.c \
+	codegen/plan/preparation.h \
+	lib/clconv.h \
 	lib/struct_size.h \
-	lib/import/flatbuffer.c \
-	lib/import/flatbuffer.h \
+	lib/driver/advisor.c \
+	lib/driver/advisor.h \
+	lib/driver/builders.c \
+	lib/driver/compare.c \
+	lib/driver/compile.c \
+	lib/driver/compiler.c \
+	lib/driver/compiler.h \
+	lib/driver/device.c \
+	lib/driver/expose.c \
+	lib/driver/inputs.c \
+	lib/driver/key.c \
+	lib/driver/key.h \
+	lib/driver/launches.c \
+	lib/driver/launches.h \
+	lib/driver/load.c \
+	lib/driver/memory_cap.c \
+	lib/driver/memory_cap.h \
+	lib/driver/options.c \
+	lib/driver/records.c \
+	lib/driver/records.h \
+	lib/driver/reference.c \
+	lib/emit/emit.c \
+	lib/emit/emit_c.c \
+	lib/emit/explain.c \
+	lib/emit/explain.h \
+	lib/emit/ledger.c \
+	lib/emit/ledger.h \
 	lib/import/fold.c \
 	lib/import/fold.h \
 	lib/import/import.h \
 	lib/import/npy.c \
 	lib/import/offers.c \
-	lib/import/onnx.c \
-	lib/import/onnx.h \
-	lib/import/onnx_conv.c \
-	lib/import/onnx_conv.h \
-	lib/import/onnx_external.c \
-	lib/import/onnx_inputs.c \
-	lib/import/onnx_layers.c \
-	lib/import/onnx_math.c \
-	lib/import/onnx_node.c \
-	lib/import/onnx_quantised.c \
-	lib/import/onnx_resize.c \
-	lib/import/onnx_shapes.c \
-	lib/import/onnx_tensor.c \
 	lib/import/order.c \
 	lib/import/order.h \
 	lib/import/picture.c \
-	lib/import/protobuf.c \
-	lib/import/protobuf.h \
 	lib/import/refusals.c \
-	lib/import/tflite.c \
-	lib/import/tflite.h \
-	lib/import/tflite_layers.c \
-	lib/import/tflite_math.c \
-	lib/import/tflite_names.c \
-	lib/import/tflite_node.c \
-	lib/import/tflite_shapes.c \
-	lib/import/tflite_sparse.c \
-	lib/import/tflite_tensor.c \
+	lib/import/onnx/conv.c \
+	lib/import/onnx/conv.h \
+	lib/import/onnx/external.c \
+	lib/import/onnx/inputs.c \
+	lib/import/onnx/layers.c \
+	lib/import/onnx/math.c \
+	lib/import/onnx/node.c \
+	lib/import/onnx/onnx.c \
+	lib/import/onnx/onnx.h \
+	lib/import/onnx/product.c \
+	lib/import/onnx/protobuf.c \
+	lib/import/onnx/protobuf.h \
+	lib/import/onnx/quantised.c \
+	lib/import/onnx/resize.c \
+	lib/import/onnx/shapes.c \
+	lib/import/onnx/tensor.c \
+	lib/import/tflite/flatbuffer.c \
+	lib/import/tflite/flatbuffer.h \
+	lib/import/tflite/layers.c \
+	lib/import/tflite/math.c \
+	lib/import/tflite/names.c \
+	lib/import/tflite/node.c \
+	lib/import/tflite/shapes.c \
+	lib/import/tflite/sparse.c \
+	lib/import/tflite/tensor.c \
+	lib/import/tflite/tflite.c \
+	lib/import/tflite/tflite.h \
 	lib/ops/conv.c \
 	lib/ops/conv.h \
 	lib/ops/conv_shape.c \
@@ -334,17 +345,11 @@ libcompiler_la_SOURCES = \
 	lib/ops/resize.h \
 	lib/ops/view.c \
 	lib/ops/view.h \
-	lib/tune/advisor.c \
-	lib/tune/advisor.h \
 	lib/tune/findings.c \
 	lib/tune/groups.c \
-	lib/tune/key.c \
-	lib/tune/key.h \
 	lib/tune/measure.c \
 	lib/tune/measure.h \
 	lib/tune/moves.c \
-	lib/tune/records.c \
-	lib/tune/records.h \
 	lib/tune/search.h \
 	lib/tune/store.c \
 	lib/tune/trial.c \

@@ -3,7 +3,7 @@
 #define PASSES_PASSES_H
 
 #include "ir/kernel.h"
-#include "passes/target.h"
+#include "passes/machine/target.h"
 
 enum algorithm {
     ALGORITHM_AUTO,

@@ -1,7 +1,7 @@
 /* What marks each algorithm and each special form, read from the explanation and the IR. Nothing is run. */
 #include "tests/support/convolutions.h"
 
-#include "lib/compiler.h"
+#include "lib/driver/compiler.h"
 
 #include <jansson.h>
 #include <string.h>

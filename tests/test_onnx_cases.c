@@ -1,8 +1,8 @@
 /* Every case in ONNX's own test data whose operators are all in the manual's table. */
 #include "tests/support/cases.h"
 
-#include "lib/compiler.h"
-#include "lib/import/protobuf.h"
+#include "lib/driver/compiler.h"
+#include "lib/import/onnx/protobuf.h"
 
 #include <fnmatch.h>
 #include <glob.h>

@@ -40,6 +40,12 @@ struct search {
     bool is_stopping; /* the caller has asked */
 };
 
+static inline void say(struct search *s, const char *line)
+{
+    if (s->options->progress && s->options->progress(s->options->data, line))
+        s->is_stopping = true;
+}
+
 /* groups.c */
 /* The variant's answers that are not the default, as `compile_batch` takes them. */
 struct table choices_of(const struct search *s, variant v);
@@ -64,8 +70,5 @@ void blame_moves(struct search *s, const struct trial *trial, struct moves moves
 void confirm(struct search *s, const struct trial *trial);
 void save_findings(struct search *s);
 void list_findings(struct search *s);
-
-/* tune.c */
-void say(struct search *s, const char *line);
 
 #endif

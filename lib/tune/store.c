@@ -1,5 +1,5 @@
 /* Adds to a tuning file that other processes may be adding to. */
-#include "lib/tune/records.h"
+#include "lib/driver/records.h"
 
 #include <errno.h>
 #include <fcntl.h>

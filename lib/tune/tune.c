@@ -38,12 +38,6 @@ struct tuner {
     char *cache_folder;
 };
 
-void say(struct search *s, const char *line)
-{
-    if (s->options->progress && s->options->progress(s->options->data, line))
-        s->is_stopping = true;
-}
-
 static double seconds_left(const struct tuner *t)
 {
     return t->start + t->options.budget - seconds_now();

@@ -3,8 +3,8 @@
 #ifndef LIB_TUNE_VARIANT_H
 #define LIB_TUNE_VARIANT_H
 
-#include "codegen/plan_writer.h"
-#include "lib/tune/advisor.h"
+#include "codegen/plan/plan_writer.h"
+#include "lib/driver/advisor.h"
 
 /* A decision that outlives the compilation which asked it. */
 struct question {

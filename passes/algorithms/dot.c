@@ -1,10 +1,10 @@
 /* Arranges a sum of products of small integers for the target's dot product. The intervals say how narrow
  * each operand is. A zero point that keeps the data from fitting a byte is multiplied out, into a term that
  * depends on the weights alone. */
-#include "passes/algorithms/product.h"
+#include "passes/analysis/product.h"
 
 #include "ir/linear.h"
-#include "passes/split.h"
+#include "passes/rewrite/split.h"
 
 struct dot_form {
     int width;

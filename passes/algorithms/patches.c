@@ -1,10 +1,10 @@
 /* The algorithms that only change where the data is read from: a whole patch matrix, a patch matrix for
  * each block of pixels, a packed tile with its halo for each block, or the source itself under merged axes.
  */
-#include "passes/algorithms/product.h"
+#include "passes/analysis/product.h"
 
-#include "passes/nest.h"
-#include "passes/split.h"
+#include "passes/rewrite/nest.h"
+#include "passes/rewrite/split.h"
 
 static struct vars used_by(struct context *cx, const struct expr *e, struct vars axes)
 {

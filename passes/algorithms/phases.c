@@ -1,10 +1,10 @@
 /* A strided transposed convolution, or the data gradient of a strided one, tests `(p - d * r + c) % s == 0`
  * and multiplies zero wherever that fails. Splitting p into its s phases leaves each a plain window over
  * the taps that can pass. */
-#include "passes/algorithms/product.h"
+#include "passes/analysis/product.h"
 
 #include "ir/linear.h"
-#include "passes/split.h"
+#include "passes/rewrite/split.h"
 
 enum { LARGEST_STRIDE = 1024 };
 

@@ -6,7 +6,7 @@
 #include "passes/algorithms/winograd.h"
 
 #include "ir/linear.h"
-#include "passes/split.h"
+#include "passes/rewrite/split.h"
 
 /* For the interpolation points 0, 1, -1 and infinity; and with 2 and -2 as well. */
 static const double INPUT_2[4][4] = {{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}};

@@ -2,8 +2,8 @@
 #ifndef PASSES_ALGORITHMS_WINOGRAD_H
 #define PASSES_ALGORITHMS_WINOGRAD_H
 
-#include "passes/algorithms/product.h"
-#include "passes/menu.h"
+#include "passes/analysis/product.h"
+#include "passes/machine/menu.h"
 
 struct window_pair {
     struct var *positions[2];

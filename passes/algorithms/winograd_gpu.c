@@ -1,7 +1,7 @@
 /* Winograd against the direct sum on a GPU, where each of its three steps is a launch through main memory. */
 #include "passes/algorithms/winograd.h"
 
-#include "passes/gpu_costs.h"
+#include "passes/machine/gpu_costs.h"
 
 /* In instructions. */
 static const double PER_PRODUCT = 1.4;

@@ -3,7 +3,7 @@
 #include "tests/fuzz/onnx_mutator.h"
 
 #include "ir/table.h"
-#include "lib/import/protobuf.h"
+#include "lib/import/onnx/protobuf.h"
 
 #include <onnx.pb-c.h>
 #include <string.h>

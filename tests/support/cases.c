@@ -1,6 +1,6 @@
 #include "tests/support/cases.h"
 
-#include "lib/compiler.h"
+#include "lib/driver/compiler.h"
 
 #include <inttypes.h>
 #include <limits.h>

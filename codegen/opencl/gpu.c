@@ -1,0 +1,120 @@
+/* Addresses, wide accesses and half registers on a GPU. */
+#include "codegen/opencl/gpu.h"
+
+#include "ir/alignment.h"
+#include "runtime/plan_format.h"
+
+#include <inttypes.h>
+
+enum { MOST_ALIGNMENT = 16 };
+
+/* Mesa has no macro of its own, so what works around it is for every driver but Arm's, which has this one. */
+#define ARM_DRIVER "cl_arm_printf"
+
+const char *buffer_start(struct emitter *em, const struct var *array)
+{
+    return format(em->cx, "(global char *)%s", (const char *)table_get(&em->arguments, array));
+}
+
+/* 64-bit arithmetic takes several instructions and its result two registers, where an argument takes none. */
+const char *byte_offset(struct emitter *em, const struct var *array, struct expr *offset)
+{
+    return format(em->cx, "(%s_at * %du + (uint)%s * %du)", (const char *)table_get(&em->arguments, array),
+                  PLAN_BLOCK, emit_expr(em, offset), scalar_bytes(array->type));
+}
+
+const char *byte_address(struct emitter *em, const struct var *array, struct expr *offset)
+{
+    return format(em->cx, "(%s + %s)", buffer_start(em, array), byte_offset(em, array, offset));
+}
+
+/* Defines macros that load and store the vector, and returns what follows `load_` or `store_` in their names.
+ * Mesa takes `vloadN` and `vstoreN` apart into elements, and any other access into aligned parts. On a CPU,
+ * a buffer may be the caller's own memory, which need not be aligned at all. */
+static const char *access_macros(struct emitter *em, const struct var *array, struct expr *offset,
+                                 enum scalar type, int lanes)
+{
+    struct context *cx = em->cx;
+    int alignment =
+        alignment_of(cx, array, offset, (int)min64(MOST_ALIGNMENT, (int64_t)lanes * scalar_bytes(type)));
+    const char *vector = format(cx, "%s%s", stored_type(em, type), lane_suffix(em, lanes));
+    const char *name = format(cx, "%s_at%d", vector, alignment);
+    struct text *out = &em->helpers;
+    if (!table_visit(&em->defined_helpers, name))
+        return name;
+    text_line(out, 0, "#if defined(__clang__) && !defined(" ARM_DRIVER ")");
+    text_line(out, 0, "#if defined(__x86_64__) || defined(__aarch64__)");
+    text_line(out, 0, "typedef %s __attribute__((aligned(1))) %s;", vector, name);
+    text_line(out, 0, "#else");
+    text_line(out, 0, "typedef %s __attribute__((aligned(%d))) %s;", vector, alignment, name);
+    text_line(out, 0, "#endif");
+    text_line(out, 0, "#define load_%s(at) (*(const global %s *)(at))", name, name);
+    text_line(out, 0, "#define store_%s(value, at) (*(global %s *)(at) = (value))", name, name);
+    text_line(out, 0, "#else");
+    /* A word of a dot product may be less aligned than an int. */
+    bool in_parts = alignment < scalar_bytes(type);
+    const char *part = stored_type(em, in_parts ? TYPE_I8 : type);
+    int parts = in_parts ? lanes * scalar_bytes(type) : lanes;
+    text_line(out, 0, "#define load_%s(at) as_%s(vload%d(0, (const global %s *)(at)))", name, vector, parts,
+              part);
+    text_line(out, 0, "#define store_%s(value, at) vstore%d(value, 0, (global %s *)(at))", name, parts, part);
+    text_line(out, 0, "#endif\n");
+    return name;
+}
+
+const char *load_at(struct emitter *em, const struct expr *load, const char *address)
+{
+    struct expr *offset = load->args.at[LOAD_OFFSET];
+    if (load->lanes == 1 &&
+        alignment_of(em->cx, load->var, offset, MOST_ALIGNMENT) >= scalar_bytes(load->type))
+        return format(em->cx, "(*(const global %s *)%s)", stored_type(em, load->type), address);
+    return format(em->cx, "load_%s(%s)", access_macros(em, load->var, offset, load->type, load->lanes),
+                  address);
+}
+
+const char *store_vector(struct emitter *em, const struct var *array, struct expr *offset, int lanes,
+                         const char *value)
+{
+    const char *address = byte_address(em, array, offset);
+    if (lanes == 1)
+        return format(em->cx, "*(global %s *)%s = %s", stored_type(em, array->type), address, value);
+    return format(em->cx, "store_%s(%s, %s)", access_macros(em, array, offset, array->type, lanes), value,
+                  address);
+}
+
+/* Mesa unrolls every loop that it knows to be short, whatever a pragma says, until it spills; and it builds
+ * a 64-bit constant anew at each use. Every launch has one dimension. */
+const char *opaque(struct emitter *em, int64_t number)
+{
+    if (table_visit(&em->defined_helpers, "OPAQUE"))
+        text_printf(&em->helpers, "#ifdef " ARM_DRIVER "\n"
+                                  "#define OPAQUE(n) (n)\n"
+                                  "#else\n"
+                                  "#define OPAQUE(n) ((n) * (int)get_work_dim())\n"
+                                  "#endif\n\n");
+    return format(em->cx, "OPAQUE(%" PRId64 ")", number);
+}
+
+const char *half_type(struct emitter *em, int lanes)
+{
+    const char *n = lane_suffix(em, lanes);
+    const char *name = format(em->cx, "f16x%d", lanes);
+    if (!table_visit(&em->defined_helpers, name))
+        return name;
+    const char *value_of = use_helper(em, HELPER_FROM_HALF, TYPE_F32, TYPE_I16, lanes);
+    const char *bits_of = use_helper(em, HELPER_TO_HALF, TYPE_I16, TYPE_F32, lanes);
+    struct text *out = &em->helpers;
+    text_line(out, 0, "#ifdef cl_khr_fp16");
+    text_line(out, 0, "#pragma OPENCL EXTENSION cl_khr_fp16 : enable");
+    text_line(out, 0, "typedef half%s %s;", n, name);
+    text_line(out, 0, "#define %s_of_bits(a) as_half%s(a)", name, n);
+    text_line(out, 0, "#define %s_bits(a) as_short%s(a)", name, n);
+    text_line(out, 0, "#define %s_of_float(a) convert_half%s(a)", name, n);
+    text_line(out, 0, "#else");
+    text_line(out, 0, "typedef float%s %s;", n, name);
+    text_line(out, 0, "#define %s_of_bits(a) %s(a)", name, value_of);
+    text_line(out, 0, "#define %s_bits(a) %s(a)", name, bits_of);
+    text_line(out, 0, "#define %s_of_float(a) %s(%s(a))", name, value_of, bits_of);
+    text_line(out, 0, "#endif\n");
+    return name;
+}

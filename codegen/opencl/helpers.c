@@ -1,0 +1,108 @@
+/* Small functions for the operations that the language defines and C leaves open. */
+#include "codegen/opencl/emitter.h"
+
+#include "runtime/plan_format.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* $T is the result's type, $U its unsigned twin, $F the argument's type and $N the lane count. */
+static const struct {
+    const char *name;
+    const char *text;
+} helpers[] = {
+    [HELPER_FLOOR_DIV] = {"floor_div",
+                          "($T a, $T b) {\n"
+                          "  $T d = b == ($T)0 || (b < ($T)0 && b == ($T)-1) ? ($T)1 : b;\n"
+                          "  $T q = a / d;\n"
+                          "  q = q * d != a && (a < ($T)0) != (d < ($T)0) ? ($T)(q - ($T)1) : q;\n"
+                          "  return d == b ? q : b == ($T)0 ? b : as_$T(($U)(($U)0 - as_$U(a)));\n"},
+    [HELPER_FLOOR_MOD] = {"floor_mod",
+                          "($T a, $T b) {\n"
+                          "  $T d = b == ($T)0 || (b < ($T)0 && b == ($T)-1) ? ($T)1 : b;\n"
+                          "  $T r = a % d;\n"
+                          "  return r != ($T)0 && (r < ($T)0) != (d < ($T)0) ? ($T)(r + d) : r;\n"},
+    /* These give `b` if `a` is NaN, and are one instruction where fmax and fmin are three. */
+    [HELPER_LARGER] = {"larger", "($T a, $T b) {\n  return a > b ? a : b;\n"},
+    [HELPER_SMALLER] = {"smaller", "($T a, $T b) {\n  return a < b ? a : b;\n"},
+    /* PoCL's fmax and fmin test both operands for NaN, where one is enough. */
+    [HELPER_LARGER_NUMBER] = {"larger_number", "($T a, $T b) {\n  return b != b ? a : a > b ? a : b;\n"},
+    [HELPER_SMALLER_NUMBER] = {"smaller_number", "($T a, $T b) {\n  return b != b ? a : a < b ? a : b;\n"},
+    [HELPER_LARGER_OR_NAN] = {"larger_or_nan", "($T a, $T b) {\n  return b != b ? b : b > a ? b : a;\n"},
+    [HELPER_SMALLER_OR_NAN] = {"smaller_or_nan", "($T a, $T b) {\n  return b != b ? b : b < a ? b : a;\n"},
+    /* It may be contracted where its caller may not. `fma` is slow on a device without that instruction. */
+    [HELPER_MULTIPLY_ADD] = {"multiply_add", "($T sum, $T a, $T b) {\n  return sum + a * b;\n"},
+    /* A device may be off by 2.5 units in the last place. One step of Newton's method leaves it beside the
+     * true value, and the exact remainders then choose between it and its neighbour. */
+    [HELPER_QUOTIENT] = {"quotient", "($T a, $T b) {\n"
+                                     "  $T rough = a / b;\n"
+                                     "#ifdef " PLAN_ROUNDS_CORRECTLY "\n"
+                                     "  return rough;\n"
+                                     "#else\n"
+                                     "  $T q = fma(fma(-rough, b, a), 1.0f / b, rough);\n"
+                                     "  $T rest = fma(-q, b, a);\n"
+                                     "  $T next = as_$T(as_$M(q) + (((as_$M(rest) ^ as_$M(a)) >> 31) | 1));\n"
+                                     "  q = fabs(fma(-next, b, a)) < fabs(rest) ? next : q;\n"
+                                     "  return isnormal(q) ? q : rough;\n"
+                                     "#endif\n"},
+    /* The same, where the products with its neighbours say on which side of their midpoints the root lies. */
+    [HELPER_ROOT] = {"root",
+                     "($T a) {\n"
+                     "  $T rough = sqrt(a);\n"
+                     "#ifdef " PLAN_ROUNDS_CORRECTLY "\n"
+                     "  return rough;\n"
+                     "#else\n"
+                     "  $T r = fma(fma(-rough, rough, a), 0.5f / rough, rough);\n"
+                     "  $T below = as_$T(as_$M(r) - 1);\n"
+                     "  $T above = as_$T(as_$M(r) + 1);\n"
+                     "  r = fma(-r, above, a) > 0.0f ? above : fma(-r, below, a) <= 0.0f ? below : r;\n"
+                     "  return isnormal(r) ? r : rough;\n"
+                     "#endif\n"},
+    /* Halves move as plain bits, because PoCL's vector loads and stores of them assume an aligned address. */
+    [HELPER_TO_HALF] = {"half_bits", "($F a) {\n"
+                                     "  $T bits;\n"
+                                     "  vstore_half$N_rte(a, 0, (private half *)&bits);\n"
+                                     "  return bits;\n"},
+    [HELPER_FROM_HALF] = {"half_value",
+                          "($F bits) {\n  return vload_half$N(0, (const private half *)&bits);\n"},
+    /* Drivers' saturating conversions disagree about NaN and about the first value past the range. */
+    [HELPER_SATURATE] = {"saturate", "($F a) {\n"
+                                     "  $F low = a == a ? (a > ($F)$L ? a : ($F)$L) : ($F)0;\n"
+                                     "  $T result = convert_$T(low < ($F)$P ? low : ($F)0);\n"
+                                     "  return convert_$M(low < ($F)$P) ? result : ($T)$H;\n"},
+};
+
+static const char *placeholder(struct emitter *em, char key, enum scalar to, enum scalar from, int lanes)
+{
+    struct interval range = scalar_range(to);
+    switch (key) {
+    case 'T': return register_type(em, to, lanes);
+    case 'F': return register_type(em, from, lanes);
+    case 'U': return integer_type(em, to, lanes, false);
+    case 'M': return integer_type(em, to, lanes, true);
+    case 'L': return format(em->cx, "%af", (double)range.lo);
+    case 'P': return format(em->cx, "%af", (double)range.hi + 1);
+    case 'H': return format(em->cx, "%" PRId64 "L", range.hi);
+    default: return lane_suffix(em, lanes);
+    }
+}
+
+const char *use_helper(struct emitter *em, enum helper helper, enum scalar to, enum scalar from, int lanes)
+{
+    const char *name = format(em->cx, "%s_%s%s%s", helpers[helper].name, to == from ? "" : scalar_name(to),
+                              to == from ? "" : "_", register_type(em, from, lanes));
+    if (!table_visit(&em->defined_helpers, name))
+        return name;
+    text_printf(&em->helpers, "static inline %s %s", register_type(em, to, lanes), name);
+    for (const char *at = helpers[helper].text; *at;) {
+        size_t plain = strcspn(at, "$");
+        text_append(&em->helpers, at, plain);
+        at += plain;
+        if (*at) {
+            text_printf(&em->helpers, "%s", placeholder(em, at[1], to, from, lanes));
+            at += 2;
+        }
+    }
+    text_printf(&em->helpers, "}\n\n");
+    return name;
+}

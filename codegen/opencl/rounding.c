@@ -1,0 +1,71 @@
+#include "codegen/opencl/rounding.h"
+
+/* The term that the step adds to its own register, or NULL. */
+static struct expr *accumulated_term(const struct step *step)
+{
+    const struct expr *sum = step->kind == STEP_ASSIGN ? step->args.at[0] : NULL;
+    bool accumulates = sum && is_op(sum, OP_ADD) && is_float(sum->type) &&
+                       sum->args.at[0]->kind == EXPR_VAR && sum->args.at[0]->var == step->var;
+    return accumulates ? sum->args.at[1] : NULL;
+}
+
+struct expr *accumulated_product(const struct step *step)
+{
+    struct expr *term = accumulated_term(step);
+    return term && is_op(term, OP_MUL) ? term : NULL;
+}
+
+/* Whether `e` may be a product that has only been moved or negated. `holders` are the variables that hold
+ * one. */
+static bool may_be_product(const struct table *holders, const struct expr *e)
+{
+    if (!is_float(e->type) || e->kind != EXPR_APPLY)
+        return e->var && table_number(holders, e->var);
+    bool moves = e->op == OP_NEG || e->op == OP_SELECT || e->op == OP_CONVERT ||
+                 opcode_info(e->op)->notation == NOTATION_KERNEL;
+    for (int i = 0; moves && i < e->args.count; i++)
+        if (may_be_product(holders, e->args.at[i]))
+            return true;
+    return e->op == OP_MUL;
+}
+
+bool could_contract(struct context *cx, const struct kernel *kernel)
+{
+    struct table holders = {cx};
+    struct exprs roots = {0};
+    struct steps steps = all_steps(cx, kernel->body);
+    EACH (step, step, steps) {
+        struct expr *term = accumulated_term(step);
+        exprs_append(cx, &roots, term ? one_expr(cx, term) : step->args);
+        EACH (expr, arg, step->args)
+            if (step->var && may_be_product(&holders, arg))
+                table_visit(&holders, step->var);
+    }
+    struct exprs nodes = expr_nodes(cx, roots);
+    EACH (expr, e, nodes)
+        if ((is_op(e, OP_ADD) || is_op(e, OP_SUB)) &&
+            (may_be_product(&holders, e->args.at[0]) || may_be_product(&holders, e->args.at[1])))
+            return true;
+    return false;
+}
+
+/* Drivers and the reference each have their own last bits for these. */
+static bool is_approximated(const struct expr *e)
+{
+    static const enum opcode functions[] = {OP_EXP, OP_LOG, OP_POW, OP_TANH, OP_ERF, OP_SIN, OP_COS};
+    for (int i = 0; i < COUNT_OF(functions); i++)
+        if (is_op(e, functions[i]))
+            return true;
+    return false;
+}
+
+bool needs_correction(struct emitter *em, struct expr *e)
+{
+    if (held_as(e->type) != TYPE_F32 || is_half_register(em, e->type))
+        return false;
+    struct exprs nodes = expr_nodes(em->cx, e->args);
+    EACH (expr, node, nodes)
+        if (is_approximated(node))
+            return false;
+    return true;
+}

@@ -1,0 +1,12 @@
+/* ONNX's convolution operators. */
+#ifndef LIB_IMPORT_ONNX_CONV_H
+#define LIB_IMPORT_ONNX_CONV_H
+
+#include "lib/import/onnx/onnx.h"
+
+void import_conv(const struct onnx_node *node);
+void import_conv_transpose(const struct onnx_node *node);
+void import_conv_integer(const struct onnx_node *node);
+void import_qlinear_conv(const struct onnx_node *node);
+
+#endif

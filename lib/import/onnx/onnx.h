@@ -1,0 +1,109 @@
+/* The ONNX importer's state, and what its operators use. Private to this folder. */
+#ifndef LIB_IMPORT_ONNX_ONNX_H
+#define LIB_IMPORT_ONNX_ONNX_H
+
+#include "lib/import/fold.h"
+#include "lib/import/import.h"
+#include "lib/ops/conv.h"
+
+#include <onnx.pb-c.h>
+
+struct importer {
+    struct context *cx;
+    const struct model_source *source;
+    struct program *program;
+    int64_t opset;
+    struct table initializers; /* by name; each becomes a tensor when it is first used */
+    struct table tensors;      /* by name */
+    struct table quantised;    /* what a dequantised array was made from */
+    struct known_values known;
+};
+
+/* A node being imported. An input that is left out is NULL. */
+struct onnx_node {
+    struct context *cx;
+    struct importer *importer;
+    const Onnx__NodeProto *proto;
+    const char *name; /* for messages */
+    const struct layer *layer;
+    int variant;
+    struct vars inputs;
+    struct vars outputs;
+};
+
+struct onnx_operator {
+    const char *name; /* after its domain, unless that is the standard one */
+    void (*import)(const struct onnx_node *node);
+    int variant; /* tells apart the operators that share `import` */
+    int since;   /* the first opset that gives it today's meaning, if older ones differ */
+    /* If set, tries to work on the integers behind dequantised inputs instead. */
+    bool (*on_integers)(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
+};
+
+/* Each ends with an entry without a name. */
+extern const struct onnx_operator onnx_layer_operators[];
+extern const struct onnx_operator onnx_math_operators[];
+extern const struct onnx_operator onnx_quantised_operators[];
+extern const struct onnx_operator onnx_resize_operators[];
+extern const struct onnx_operator onnx_shape_operators[];
+
+/* inputs.c */
+void import_inputs(struct importer *im, const Onnx__GraphProto *graph);
+
+/* tensor.c */
+enum scalar onnx_scalar(struct context *cx, int64_t data_type, const char *tensor_name);
+/* A constant parameter of the program, or an empty array. */
+struct var *onnx_constant(struct importer *im, const Onnx__TensorProto *tensor, const char *name);
+/* The same tensor with its zeros written out. */
+const Onnx__TensorProto *expand_sparse(struct importer *im, const Onnx__SparseTensorProto *sparse);
+/* It stands for an operand that is left out, or for a list of nothing. No statement may read it. */
+struct var *empty_array(struct context *cx, const char *name, enum scalar type);
+
+/* external.c */
+const void *read_external_data(struct context *cx, const char *model_path, const Onnx__TensorProto *tensor,
+                               const struct var *array);
+
+/* node.c */
+#define refuse_node(node, ...) refuse_layer((node)->layer, __VA_ARGS__)
+struct var *node_input(const struct onnx_node *node, size_t index);
+/* NULL if it is left out, or empty. */
+struct var *optional_input(const struct onnx_node *node, size_t index);
+/* Every input, of which there must be `least` or more. */
+struct vars node_inputs(const struct onnx_node *node, int least);
+bool wants_output(const struct onnx_node *node, size_t index);
+void set_output(const struct onnx_node *node, size_t index, struct var *array);
+
+/* NULL if it is absent. */
+const Onnx__AttributeProto *find_attribute(const struct onnx_node *node, const char *name,
+                                           Onnx__AttributeProto__AttributeType type);
+#define ATTRIBUTE(node, name, type) find_attribute(node, name, ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##type)
+int64_t int_attribute(const struct onnx_node *node, const char *name, int64_t fallback, int64_t least);
+int axis_attribute(const struct onnx_node *node, int64_t fallback, int rank);
+double float_attribute(const struct onnx_node *node, const char *name, float fallback);
+/* `count` values, each `fallback` if the attribute is absent. */
+const int64_t *ints_attribute(const struct onnx_node *node, const char *name, int count, int64_t fallback,
+                              int64_t least);
+const char *string_attribute(const struct onnx_node *node, const char *name, const char *fallback);
+/* The position of the attribute among `choices`, which end with NULL. The first is the default. */
+int choice_attribute(const struct onnx_node *node, const char *name, const char *const *choices);
+/* A list that is an attribute in older opsets, and input `index` in newer ones. Empty if it is neither. */
+struct shape node_integers(const struct onnx_node *node, const char *name, size_t index);
+/* The list "axes", counted from the start, or else the first `count` of `rank`. */
+struct shape node_axes(const struct onnx_node *node, size_t index, int count, int rank);
+/* From the attributes of a convolution or a pool over `rank` spatial dimensions. */
+void node_windows(const struct onnx_node *node, const int64_t *input, const int64_t *kernel, int rank,
+                  bool transposed, struct window *windows);
+
+/* quantised.c: ways for `on_integers` */
+bool move_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
+bool convolve_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
+bool multiply_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
+
+/* product.c */
+enum { PRODUCT_MATMUL, PRODUCT_GEMM };
+/* Operand 0 or 1 of a MatMul or Gemm, transposed if the node says so. */
+struct var *product_operand(const struct onnx_node *node, int index, struct var *array);
+/* Scales the sums, adds `addend` if there is one, and makes that the node's output. */
+void finish_product(const struct onnx_node *node, struct var *sums, struct var *addend);
+
+#endif

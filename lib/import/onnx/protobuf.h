@@ -1,0 +1,12 @@
+#ifndef LIB_IMPORT_ONNX_PROTOBUF_H
+#define LIB_IMPORT_ONNX_PROTOBUF_H
+
+#include "ir/context.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+/* Unpacks a message into the arena. NULL if the bytes are not such a message. */
+void *unpack_message(struct context *cx, const ProtobufCMessageDescriptor *type, const void *bytes,
+                     size_t size);
+
+#endif

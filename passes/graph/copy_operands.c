@@ -1,0 +1,102 @@
+/* On a GPU, a much used operand that the inner loop would have to test or convert at each step is prepared
+ * once, by a launch of its own. So the first layer of a network reads a padded picture. Other layers need no
+ * copy, since their inner loop runs along channels, which no border cuts; see `redirect-padding`.
+ * Runs before `align-axes`, which can then merge the axes that the padding kept apart. */
+#include "passes/passes.h"
+
+#include "ir/linear.h"
+#include "ir/work.h"
+#include "passes/analysis/access.h"
+#include "passes/analysis/halves.h"
+#include "passes/analysis/layers.h"
+#include "passes/rewrite/nest.h"
+
+#include <string.h>
+
+enum {
+    LEAST_REUSE = 32,
+    LEAST_EXECUTIONS = 1 << 20, /* that pay for a launch */
+    LEAST_RUN = 8,              /* steps of an inner loop, to pay for deciding the borders before it */
+};
+
+static bool has_clear_run(const struct site *site, const struct access *access)
+{
+    int width = dot_width_of(site->stmt);
+    struct vars folded = site->stmt->folded;
+    if (width > 1 && expr_uses(access->guard, folded.at[folded.count - 1]))
+        return false;
+    EACH (var, axis, site->loops)
+        if (stride_of(access, axis) == width && extent_of(axis) * width >= LEAST_RUN &&
+            !expr_uses(access->guard, axis))
+            return true;
+    return false;
+}
+
+static bool is_worth_copying(const struct survey *survey, const struct access *access)
+{
+    const struct site *site = survey->hottest;
+    if (!access->operand || access->array->constant || !is_index_math(access->offset))
+        return false;
+    int64_t executions = saturating_mul(point_count(survey->stmt->axes), point_count(site->stmt->folded));
+    bool is_plain = before_widening(access->operand) == access->read &&
+                    (is_value(access->guard, 1) || has_clear_run(site, access));
+    return !is_plain && executions >= LEAST_EXECUTIONS && executions / LEAST_REUSE >= whole_footprint(access);
+}
+
+/* Lengthens the rows of the copy, so that each starts where a wide load can. */
+static void align_rows(struct context *cx, struct nesting *nesting)
+{
+    enum { LEAST_MULTIPLE = 4 };
+    struct stmt *tile = nesting->tile;
+    struct var *row = tile->axes.at[tile->axes.count - 1];
+    int64_t in_load = GPU_LOAD_BYTES / scalar_bytes(tile->values.at[0]->type);
+    int64_t length = round_up(extent_of(row), extent_of(row) > 4 * in_load ? in_load : LEAST_MULTIPLE);
+    struct vars axes = vars_slice(tile->axes, 0, tile->axes.count - 1);
+    PUSH(cx, axes, new_axis(cx, row->name, length, ROLE_SERIAL));
+    struct expr *value = substitute(cx, tile->values.at[0], row, make_var(cx, axes.at[axes.count - 1]));
+    nesting->tile = new_map(cx, "tile", axes, (struct stmts){0}, one_expr(cx, value));
+    nesting->replacement = read_results(cx, nesting->tile, read_indices(nesting->replacement)).at[0];
+}
+
+static void copy_operands(struct compilation *c, struct stmt *layer, struct stmts *before)
+{
+    struct context *cx = c->cx;
+    struct survey survey = survey_stmt(cx, layer);
+    struct vars space = stmt_space(cx, layer);
+    vars_append(cx, &space, survey.hottest->stmt->folded);
+    struct rewriter rewriter = new_rewriter(cx);
+    EACH (access, access, survey.hottest->accesses) {
+        struct nesting nesting;
+        if (!is_worth_copying(&survey, access) ||
+            !plan_nesting(cx, before_widening(access->operand), access->indices, space, &nesting) ||
+            point_count(nesting.tile->axes) / 4 > shape_elements(access->array->shape))
+            continue;
+        align_rows(cx, &nesting);
+        nesting.tile->results.at[0]->name = format(cx, "prepared_%s", access->array->name);
+        nesting.tile->notes.reason = "pads and converts an operand once, for all the sums that read it";
+        PUSH(cx, *before, nesting.tile);
+        bind_expr(&rewriter, nesting.replaced, nesting.replacement);
+    }
+    survey.hottest->stmt->values = rewrite_exprs(&rewriter, survey.hottest->stmt->values);
+}
+
+static bool is_direct_sum(const struct stmt *layer)
+{
+    return !is_constant_stmt(layer) && layer->notes.algorithm && !strcmp(layer->notes.algorithm, "direct") &&
+           layer->body.count == 1 && layer->body.at[0]->kind == STMT_REDUCE && !layer->body.at[0]->body.count;
+}
+
+void pass_copy_operands(struct compilation *c)
+{
+    const struct options *options = &c->options;
+    if (is_cpu(&options->target) || options->target.has_fast_local || options->max_memory ||
+        options->algorithm != ALGORITHM_AUTO)
+        return;
+    struct stmts body = {0};
+    EACH (stmt, layer, c->module.program->body) {
+        if (is_direct_sum(layer))
+            copy_operands(c, layer, &body);
+        PUSH(c->cx, body, layer);
+    }
+    c->module.program->body = body;
+}

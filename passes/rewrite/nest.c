@@ -1,0 +1,103 @@
+#include "passes/rewrite/nest.h"
+
+#include "ir/linear.h"
+#include "ir/rewrite.h"
+
+#include <stdlib.h>
+
+/* The part of an index that moves with the inner axes, as a sum of them. It looks through a remainder or
+ * a clamp, so wrapped and repeated borders are unfolded into the tile just as padding is. */
+static bool moving_part(struct context *cx, struct expr *index, struct vars inner, struct linear *part)
+{
+    struct linear sum = linear_of(cx, index);
+    for (int i = 0; i < sum.count; i++) {
+        struct expr *atom = sum.at[i].atom;
+        if (!expr_uses_any(atom, inner))
+            continue;
+        if (atom->kind == EXPR_VAR) {
+            linear_add(cx, part, atom, sum.at[i].scale);
+            continue;
+        }
+        EACH (expr, arg, atom->args)
+            if (arg->type == TYPE_I32 && expr_uses_any(arg, inner))
+                return !part->count && moving_part(cx, arg, inner, part);
+        return false;
+    }
+    return true;
+}
+
+/* Divides out a common stride, and returns the position of a term with a scale of 1 or -1, or -1. */
+static int find_pivot(struct linear *part)
+{
+    int64_t stride = 0;
+    int pivot = -1;
+    for (int i = 0; i < part->count; i++)
+        stride = gcd(stride, part->at[i].scale);
+    for (int i = 0; stride && i < part->count; i++) {
+        part->at[i].scale /= stride;
+        if (llabs(part->at[i].scale) == 1)
+            pivot = i;
+    }
+    return pivot;
+}
+
+/* Gives the tile an axis that stands for `part`, and solves for one inner axis in terms of it. */
+static bool add_dimension(struct context *cx, struct linear part, struct vars *axes, struct exprs *position,
+                          struct expr **producer)
+{
+    int pivot = find_pivot(&part);
+    struct expr *moving = linear_expr(cx, part);
+    if (pivot < 0 || moving->wraps || moving->range.hi - moving->range.lo >= MAX_ELEMENTS)
+        return false;
+    struct term term = part.at[pivot];
+    if (!expr_uses(*producer, term.atom->var))
+        return true;
+    struct var *axis =
+        new_axis(cx, term.atom->var->name, moving->range.hi - moving->range.lo + 1, ROLE_SERIAL);
+    struct expr *within = simplify(cx, make_binary_int(cx, OP_SUB, moving, moving->range.lo));
+    struct linear solved = {0};
+    linear_add(cx, &solved, term.atom, 1);
+    linear_add(cx, &solved, make_var(cx, axis), term.scale);
+    linear_add(cx, &solved, within, -term.scale);
+    *producer = substitute(cx, *producer, term.atom->var, linear_expr(cx, solved));
+    PUSH(cx, *axes, axis);
+    PUSH(cx, *position, within);
+    return true;
+}
+
+bool plan_nesting(struct context *cx, struct expr *producer, struct exprs indices, struct vars inner,
+                  struct nesting *nesting)
+{
+    struct vars axes = {0};
+    struct exprs position = {0};
+    struct expr *value = producer;
+    EACH (expr, index, indices) {
+        struct linear part = {0};
+        if (!moving_part(cx, index, inner, &part) ||
+            (part.count && !add_dimension(cx, part, &axes, &position, &value)))
+            return false;
+    }
+    if (!axes.count || expr_uses_any(value, inner) || point_count(axes) > MAX_ELEMENTS)
+        return false;
+    nesting->tile = new_map(cx, "tile", axes, (struct stmts){0}, one_expr(cx, value));
+    nesting->replaced = producer;
+    nesting->replacement = read_results(cx, nesting->tile, position).at[0];
+    return true;
+}
+
+void apply_nesting(struct context *cx, struct stmt *stmt, const struct nesting *nesting)
+{
+    struct rewriter rewriter = new_rewriter(cx);
+    bind_expr(&rewriter, nesting->replaced, nesting->replacement);
+    rewrite_stmt(&rewriter, stmt);
+    /* The tile comes as early as what it reads allows. */
+    struct vars read = free_vars(cx, nesting->tile);
+    int first_after = stmt->body.count;
+    while (first_after && !vars_has(read, stmt->body.at[first_after - 1]->results.at[0]))
+        first_after--;
+    struct stmts body = {0};
+    stmts_append(cx, &body, (struct stmts){stmt->body.at, first_after});
+    PUSH(cx, body, nesting->tile);
+    stmts_append(cx, &body, (struct stmts){stmt->body.at + first_after, stmt->body.count - first_after});
+    stmt->body = body;
+}

@@ -1,0 +1,120 @@
+#include "passes/schedule/common_layout.h"
+
+#include "ir/kernel.h"
+#include "ir/linear.h"
+#include "passes/analysis/access.h"
+
+/* A dimension of the layout: `index / step % extent`, of dimension `dim` of the source. */
+struct digit {
+    int dim;
+    int64_t step;
+    int64_t extent;
+};
+
+struct digits {
+    LIST_OF(struct digit);
+};
+
+/* The one read in `operand`, or NULL. */
+static struct expr *only_read(struct context *cx, struct expr *operand)
+{
+    struct expr *read = NULL;
+    struct exprs nodes = expr_nodes(cx, one_expr(cx, operand));
+    EACH (expr, e, nodes) {
+        if (e->kind == EXPR_READ && (read || read_fallback(e)))
+            return NULL;
+        read = e->kind == EXPR_READ ? e : read;
+    }
+    return read;
+}
+
+static bool is_summed(const struct stmt *sum, const struct expr *read, int dim)
+{
+    return expr_uses_any(read->args.at[dim], sum->folded);
+}
+
+/* The dimension of the vector's lanes; without any, the one that would be likeliest to have them. Else -1. */
+static int channel_dim(const struct stmt *sum, const struct expr *read)
+{
+    int channel = -1;
+    for (int d = 0; d < read->args.count; d++) {
+        if (lane_axis_of(read->args.at[d]))
+            return is_summed(sum, read, d) ? -1 : d;
+        channel = !is_summed(sum, read, d) && read->var->shape.at[d] > 1 ? d : channel;
+    }
+    return channel;
+}
+
+/* The dimension that a dot product's parts lie along, or -1. */
+static int word_dim(const struct stmt *sum, const struct expr *read)
+{
+    for (int d = 0; dot_width_of(sum) > 1 && d < read->args.count; d++)
+        if (expr_uses(read->args.at[d], sum->folded.at[sum->folded.count - 1]))
+            return d;
+    return -1;
+}
+
+/* Dimensions that the sum ignores, vectors, those that it walks with the longest innermost, lanes, and parts.
+ * A GPU's neighbouring items take neighbouring vectors, so there all the channels count as one vector. */
+static struct digits choose_digits(struct context *cx, const struct target *target, const struct stmt *sum,
+                                   const struct expr *read, int channel)
+{
+    struct shape shape = read->var->shape;
+    int64_t lanes = target->vector_bytes / max64(4, scalar_bytes(read->type));
+    lanes = is_cpu(target) && shape.at[channel] % lanes == 0 ? lanes : shape.at[channel];
+    int word = word_dim(sum, read);
+    struct digits digits = {0};
+    for (int d = 0; d < shape.count; d++)
+        if (d != channel && !is_summed(sum, read, d))
+            PUSH(cx, digits, (struct digit){d, 1, shape.at[d]});
+    PUSH(cx, digits, (struct digit){channel, lanes, shape.at[channel] / lanes});
+    int first_summed = digits.count;
+    for (int d = 0; d < shape.count; d++) {
+        if (!is_summed(sum, read, d))
+            continue;
+        int64_t step = d == word ? dot_width_of(sum) : 1;
+        struct digit digit = {d, step, ceil_div(shape.at[d], step)};
+        PUSH(cx, digits, digit);
+        for (int at = digits.count - 1; at > first_summed && digits.at[at - 1].extent > digit.extent; at--) {
+            digits.at[at] = digits.at[at - 1];
+            digits.at[at - 1] = digit;
+        }
+    }
+    PUSH(cx, digits, (struct digit){channel, 1, lanes});
+    if (word >= 0)
+        PUSH(cx, digits, (struct digit){word, 1, dot_width_of(sum)});
+    return digits;
+}
+
+bool plan_common_layout(struct context *cx, const struct target *target, const struct stmt *sum,
+                        struct expr *operand, enum scalar stored, struct nesting *nesting)
+{
+    struct expr *read = only_read(cx, operand);
+    int channel = read ? channel_dim(sum, read) : -1;
+    if (channel < 0)
+        return false;
+    struct digits digits = choose_digits(cx, target, sum, read, channel);
+    struct linear *sums = NEW_ARRAY(cx, struct linear, read->args.count);
+    struct vars axes = {0};
+    struct exprs place = {0};
+    for (int i = 0; i < digits.count; i++) {
+        struct digit digit = digits.at[i];
+        PUSH(cx, axes, new_axis(cx, "i", digit.extent, ROLE_SERIAL));
+        linear_add(cx, &sums[digit.dim], make_var(cx, axes.at[i]), digit.step);
+        struct expr *steps = make_binary_int(cx, OP_DIV, read->args.at[digit.dim], digit.step);
+        PUSH(cx, place, simplify(cx, make_binary_int(cx, OP_MOD, steps, digit.extent)));
+    }
+    struct exprs source = {0};
+    for (int d = 0; d < read->args.count; d++)
+        PUSH(cx, source, linear_expr(cx, sums[d]));
+    struct rewriter rewriter = new_rewriter(cx);
+    bind_expr(&rewriter, read, make_read(cx, read->var, source, NULL));
+    struct expr *value = make_convert(cx, stored, rewrite_expr(&rewriter, operand));
+    EACH (var, var, value->uses)
+        if (var->kind == VAR_INDEX && !vars_has(axes, var))
+            return false;
+    nesting->tile = new_map(cx, "packed", axes, (struct stmts){0}, one_expr(cx, value));
+    nesting->replaced = operand;
+    nesting->replacement = read_results(cx, nesting->tile, place).at[0];
+    return true;
+}

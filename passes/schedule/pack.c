@@ -1,0 +1,255 @@
+/* Lays each operand that a tile reads from constants out in the order of reading, with any arithmetic on
+ * them done ahead. The packing is a new map, evaluated at compile time. An operand that only arrives at run
+ * time, and would have to be gathered, is packed by the same map as a kernel.
+ * Weights that several layers read get a layout that suits them all, which `share-packings` then keeps once.
+ * Needs: schedules. */
+#include "passes/passes.h"
+
+#include "ir/linear.h"
+#include "ir/work.h"
+#include "passes/schedule/common_layout.h"
+#include "passes/schedule/schedule.h"
+
+#include <math.h>
+
+/* Tiles that overlap at the end of an axis store some elements twice. */
+enum { MOST_GROWTH = 3, FREE_ELEMENTS = 256 };
+enum { LEAST_NARROWED = 1 << 14 }; /* elements */
+
+struct packer {
+    struct compilation *c;
+    struct table global; /* arrays that exist before the statement runs */
+    struct stmts *packings;
+    struct table layers;    /* how many layers read each array */
+    const struct stmt *sum; /* the reduce whose values are being packed, or NULL */
+    struct vars loops;      /* all the axes around the expression, in reading order */
+    bool in_pairs;          /* the expression is a product for a dot product of i16 */
+    struct table seen;
+    struct rewriter rewriter;
+};
+
+static struct vars axes_used(const struct packer *p, const struct expr *e)
+{
+    struct vars axes = {0};
+    EACH (var, axis, p->loops)
+        if (expr_uses(e, axis))
+            PUSH(p->c->cx, axes, axis);
+    return axes;
+}
+
+/* The elements of the largest array in `e`; 0 unless all of them are global, and constant if so wanted. */
+static int64_t source_elements(const struct packer *p, const struct expr *e, bool constant)
+{
+    int64_t elements = 0;
+    EACH (var, var, e->uses) {
+        if (var->kind == VAR_INDEX)
+            continue;
+        if ((var->kind != VAR_LITERAL && !table_number(&p->global, var)) || var->constant != constant)
+            return 0;
+        elements = max64(elements, shape_elements(var->shape));
+    }
+    return elements;
+}
+
+static bool only_unrolled(struct vars axes)
+{
+    EACH (var, axis, axes)
+        if (axis->role != ROLE_UNROLL)
+            return false;
+    return true;
+}
+
+/* Whether `e` is best stored as the i16 that a dot product of pairs takes. */
+static bool is_pair_part(const struct packer *p, const struct expr *e)
+{
+    return p->in_pairs && is_integer(e->type) && interval_within(e->range, scalar_range(TYPE_I16));
+}
+
+static bool is_packable_constant(const struct packer *p, const struct expr *e)
+{
+    int64_t elements = source_elements(p, e, true);
+    bool widens = is_op(e, OP_CONVERT) && scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type);
+    if (!elements || (widens && !is_pair_part(p, e)))
+        return false;
+    struct vars axes = axes_used(p, e);
+    bool folds_away = only_unrolled(axes);
+    EACH (var, var, e->uses)
+        folds_away = folds_away && var->kind != VAR_ARRAY;
+    return !folds_away && point_count(axes) <= min64(MAX_ELEMENTS, MOST_GROWTH * elements + FREE_ELEMENTS);
+}
+
+static bool is_gathered_often(const struct packer *p, struct expr *e)
+{
+    struct context *cx = p->c->cx;
+    const struct var *lane = lane_axis_of(e);
+    int64_t stride;
+    if (e->kind != EXPR_READ || !lane || !source_elements(p, e, false))
+        return false;
+    if (stride_along(cx, flat_offset(cx, e->var->shape, read_indices(e)), lane, &stride) && stride == 1)
+        return false;
+    int64_t packed = point_count(axes_used(p, e));
+    return packed <= min64(MAX_ELEMENTS, MOST_GROWTH * shape_elements(e->var->shape)) &&
+           is_worth_packing(packed, point_count(p->loops));
+}
+
+/* The values of a literal are at hand, so a read of one can have a narrower interval than its type. */
+static struct interval range_of(const struct expr *e)
+{
+    if (e->kind != EXPR_READ || e->var->kind != VAR_LITERAL || !is_integer(e->type) || read_fallback(e))
+        return e->range;
+    struct interval range = {INT64_MAX, INT64_MIN};
+    for (int64_t i = 0; i < shape_elements(e->var->shape); i++) {
+        int64_t value = load_number(e->type, e->var->data, i).i;
+        range = (struct interval){min64(range.lo, value), max64(range.hi, value)};
+    }
+    return range;
+}
+
+static bool reads_only_numbers(const struct expr *e)
+{
+    if (e->kind != EXPR_READ || !is_float(e->type) || !e->var->data || read_fallback(e))
+        return false;
+    for (int64_t i = 0, count = shape_elements(e->var->shape); i < count; i++)
+        if (isnan(load_number(e->type, e->var->data, i).f))
+            return false;
+    return true;
+}
+
+static struct nesting in_reading_order(const struct packer *p, struct expr *e, enum scalar stored)
+{
+    struct context *cx = p->c->cx;
+    struct vars axes = axes_used(p, e);
+    struct rewriter cloner = new_rewriter(cx);
+    struct vars own = {0};
+    EACH (var, axis, axes)
+        PUSH(cx, own, new_axis(cx, axis->name, extent_of(axis), ROLE_SERIAL));
+    bind_vars(&cloner, axes, make_vars(cx, own));
+    struct stmt *packing = new_map(cx, "packed", own, (struct stmts){0},
+                                   one_expr(cx, make_convert(cx, stored, rewrite_expr(&cloner, e))));
+    return (struct nesting){packing, e, read_results(cx, packing, make_vars(cx, axes)).at[0]};
+}
+
+static void pack(struct packer *p, struct expr *e, enum scalar stored, bool constant, bool is_compared)
+{
+    struct context *cx = p->c->cx;
+    const struct target *target = &p->c->options.target;
+    const struct var *source = NULL;
+    EACH (var, var, e->uses)
+        source = source || var->kind == VAR_INDEX ? source : var;
+    bool is_shared = constant && p->sum && table_number(&p->layers, source) > 1 &&
+                     shape_elements(source->shape) > FREE_ELEMENTS;
+    struct nesting packing;
+    if (!is_shared || !plan_common_layout(cx, target, p->sum, e, stored, &packing))
+        packing = in_reading_order(p, e, stored);
+    struct var *packed = packing.tile->results.at[0];
+    packed->name = format(cx, "packed_%s", source->name);
+    packed->constant = constant;
+    packed->range = is_cpu(target) ? e->range : range_of(e);
+    packed->never_nan = constant && is_compared && reads_only_numbers(e);
+    if (!constant)
+        schedule_launch(p->c, packing.tile);
+    PUSH(cx, *p->packings, packing.tile);
+    bind_expr(&p->rewriter, e, make_convert(cx, e->type, packing.replacement));
+}
+
+/* Large arrays of integers, such as weights less their zero points, are kept as narrow as their interval
+ * allows. A small one stays in the cache, where widening it would cost more than it saves. */
+static enum scalar stored_type_of(const struct packer *p, const struct expr *e)
+{
+    static const enum scalar narrow[] = {TYPE_I8, TYPE_U8, TYPE_I16};
+    if (is_pair_part(p, e))
+        return TYPE_I16;
+    bool is_large = is_integer(e->type) && point_count(axes_used(p, e)) >= LEAST_NARROWED;
+    for (int i = 0; is_large && i < COUNT_OF(narrow); i++)
+        if (scalar_bytes(narrow[i]) < scalar_bytes(e->type) &&
+            interval_within(e->range, scalar_range(narrow[i])))
+            return narrow[i];
+    return e->type;
+}
+
+static void find_operands(struct packer *p, struct expr *e, bool is_compared)
+{
+    if (is_index_math(e) || !table_visit(&p->seen, e))
+        return;
+    bool constant = is_packable_constant(p, e);
+    if (constant || is_gathered_often(p, e))
+        pack(p, e, constant ? stored_type_of(p, e) : e->type, constant, is_compared);
+    else
+        EACH (expr, arg, e->args)
+            find_operands(p, arg, e->kind == EXPR_APPLY && is_extreme(e->op));
+}
+
+static struct exprs pack_operands(struct packer *p, struct exprs exprs, struct vars loops, struct vars tile)
+{
+    struct context *cx = p->c->cx;
+    p->loops = vars_slice(loops, 0, loops.count);
+    vars_append(cx, &p->loops, tile);
+    p->seen = (struct table){cx};
+    p->rewriter = new_rewriter(cx);
+    EACH (expr, e, exprs)
+        find_operands(p, e, false);
+    return rewrite_exprs(&p->rewriter, exprs);
+}
+
+/* Neighbouring items of a GPU take each step together, so what they read in it should lie together. */
+static struct vars with_items_last(struct context *cx, struct vars loops)
+{
+    struct vars items = vars_with_role(cx, loops, ROLE_ITEM);
+    if (!items.count)
+        return loops;
+    struct vars order = {0};
+    EACH (var, axis, loops)
+        if (axis != items.at[items.count - 1])
+            PUSH(cx, order, axis);
+    PUSH(cx, order, items.at[items.count - 1]);
+    return order;
+}
+
+/* The unrolled and vector axes of maps run inside any reduce, and only a dot product's parts inside those. */
+static void pack_stmt(struct packer *p, struct stmt *stmt, struct vars outer_loops, struct vars outer_tile)
+{
+    struct context *cx = p->c->cx;
+    struct vars loops = vars_slice(outer_loops, 0, outer_loops.count);
+    struct vars tile = vars_slice(outer_tile, 0, outer_tile.count);
+    EACH (var, axis, stmt->axes)
+        PUSH(cx, *(axis->role == ROLE_UNROLL || axis->role == ROLE_VECTOR ? &tile : &loops), axis);
+    stmt->start = pack_operands(p, stmt->start, loops, tile);
+    int in_loops = stmt->folded.count - (dot_width_of(stmt) > 1);
+    vars_append(cx, &loops, vars_slice(stmt->folded, 0, in_loops));
+    vars_append(cx, &tile, vars_slice(stmt->folded, in_loops, stmt->folded.count));
+    EACH (stmt, inner, stmt->body)
+        pack_stmt(p, inner, loops, tile);
+    p->in_pairs = dot_width_of(stmt) == 2;
+    p->sum = stmt->kind == STMT_REDUCE ? stmt : NULL;
+    stmt->values = pack_operands(p, stmt->values, with_items_last(cx, loops), tile);
+    p->in_pairs = false;
+    p->sum = NULL;
+}
+
+static struct table count_reading_layers(struct context *cx, const struct program *program)
+{
+    struct table layers = {cx};
+    EACH (stmt, stmt, program->body) {
+        struct vars operands = is_constant_stmt(stmt) ? (struct vars){0} : free_vars(cx, stmt);
+        EACH (var, operand, operands)
+            table_add(&layers, operand, 1);
+    }
+    return layers;
+}
+
+void pass_pack(struct compilation *c)
+{
+    struct program *program = c->module.program;
+    struct stmts body = {0};
+    struct packer packer = {c, {c->cx}, &body, count_reading_layers(c->cx, program)};
+    EACH (var, param, program->params)
+        table_visit(&packer.global, param);
+    EACH (stmt, stmt, program->body) {
+        if (!is_constant_stmt(stmt))
+            pack_stmt(&packer, stmt, (struct vars){0}, (struct vars){0});
+        PUSH(c->cx, body, stmt);
+        EACH (var, result, stmt->results)
+            table_visit(&packer.global, result);
+    }
+    program->body = live_stmts(c->cx, body, program->outputs);
+}

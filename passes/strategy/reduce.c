@@ -1,0 +1,180 @@
+/* A reduce is shared among the lanes of a vector, the items of a group, or the groups of a launch. */
+#include "passes/strategy/strategy.h"
+
+#include "ir/linear.h"
+#include "passes/rewrite/factor.h"
+#include "passes/rewrite/flatten.h"
+#include "passes/rewrite/split.h"
+
+enum {
+    FEWEST_POINTS_TO_TILE = 4,
+    SHORTEST_VECTOR_FOLD = 8,
+    VECTORS_IN_FLIGHT = 4,    /* hide the latency of the operator */
+    POINTS_IN_CPU_TILE = 256, /* about as many as one register tile holds */
+    POINTS_IN_GPU_TILE = 8,
+    GRANULE = VECTORS_IN_FLIGHT * MAX_LANES,
+};
+
+static bool is_streamed(struct context *cx, struct expr *read, const struct var *innermost, struct vars tiled)
+{
+    struct expr *offset = flat_offset(cx, read->var->shape, read_indices(read));
+    int64_t stride;
+    if (read->var->constant || !stride_along(cx, offset, innermost, &stride) || stride != 1)
+        return false;
+    EACH (var, axis, tiled)
+        if (extent_of(axis) > 1 && stride_along(cx, offset, axis, &stride) && (stride == 0 || stride == 1))
+            return false;
+    return true;
+}
+
+/* Whether a tile over the axes around the reduce has nothing to offer: neither reuse nor dense vectors. */
+static bool runs_along_fold(struct context *cx, const struct stmt *reduce, struct vars tiled)
+{
+    if (point_count(tiled) < FEWEST_POINTS_TO_TILE)
+        return true;
+    struct exprs nodes = expr_nodes(cx, reduce->values);
+    EACH (expr, e, nodes)
+        if (e->kind == EXPR_READ && is_streamed(cx, e, reduce->folded.at[reduce->folded.count - 1], tiled))
+            return true;
+    return false;
+}
+
+static void fold_in_vectors(struct setting setting, struct stmt *reduce, int lanes, int vectors)
+{
+    struct context *cx = setting.c->cx;
+    struct stmt *partial = factor_reduce(cx, reduce, (struct deal){(int64_t)lanes * vectors, true});
+    struct split split = split_axis(cx, partial, partial->axes.at[0], lanes);
+    split.outer->role = ROLE_UNROLL;
+    split.inner->role = ROLE_VECTOR;
+    partial->notes.schedule = "lanes";
+    keep_stmt(setting, partial, NULL);
+}
+
+/* Running values fill a few vectors, which are then folded in half until one lane is left. */
+static void reduce_in_vectors(struct setting setting, struct stmt *reduce, int lanes)
+{
+    struct context *cx = setting.c->cx;
+    int64_t length = extent_of(reduce->folded.at[reduce->folded.count - 1]);
+    int vectors = length >= (int64_t)4 * VECTORS_IN_FLIGHT * lanes ? VECTORS_IN_FLIGHT : 1;
+    fold_in_vectors(setting, reduce, lanes, vectors);
+    for (int width = vectors > 1 ? lanes : lanes / 2; width > 1; width /= 2) {
+        fold_in_vectors(setting, reduce, width, 1);
+        give_role(setting.out->at[setting.out->count - 1]->body.at[0]->folded, ROLE_UNROLL);
+    }
+    give_role(reduce->folded, ROLE_UNROLL);
+    PUSH(cx, *setting.out, reduce);
+}
+
+/* What is left at the end is short, and every item folds it for itself. */
+static void reduce_in_group(struct setting setting, struct stmt *reduce)
+{
+    struct context *cx = setting.c->cx;
+    const struct target *target = &setting.c->options.target;
+    for (int64_t parts; (parts = parts_in_group(target, 1, point_count(reduce->folded))) > 1;) {
+        struct stmt *partial = factor_reduce(cx, reduce, (struct deal){parts, reduce->combiner->commutative});
+        give_role(partial->axes, ROLE_ITEM);
+        partial->notes.schedule = "items";
+        keep_stmt(setting, partial, NULL);
+    }
+    PUSH(cx, *setting.out, reduce);
+}
+
+/* 1 if the reduce is best left to the schedule. */
+static int lanes_along_fold(struct setting setting, const struct stmt *reduce)
+{
+    struct context *cx = setting.c->cx;
+    const struct target *target = &setting.c->options.target;
+    if (!is_cpu(target) || setting.settled || !reduce->combiner->commutative || holds_arrays(cx, reduce) ||
+        !runs_along_fold(cx, reduce, setting.tiled))
+        return 1;
+    int64_t length = extent_of(reduce->folded.at[reduce->folded.count - 1]);
+    return length >= SHORTEST_VECTOR_FOLD ? lanes_for(target, reduce, length) : 1;
+}
+
+void choose_for_reduce(struct setting setting, struct stmt *reduce)
+{
+    struct context *cx = setting.c->cx;
+    bool factorable = can_factor(reduce);
+    bool in_group = factorable && setting.level == LEVEL_GROUP &&
+                    parts_in_group(&setting.c->options.target, 1, point_count(reduce->folded)) > 1;
+    int lanes = factorable ? lanes_along_fold(setting, reduce) : 1;
+    if (!in_group && lanes == 1) {
+        keep_stmt(setting, reduce, NULL);
+        return;
+    }
+    struct stmt *narrowing = widen_fold(cx, reduce, false);
+    if (in_group)
+        reduce_in_group(setting, reduce);
+    else
+        reduce_in_vectors(setting, reduce, lanes);
+    if (narrowing)
+        PUSH(cx, *setting.out, narrowing);
+}
+
+bool wants_group_for_reduce(struct setting setting, const struct stmt *map)
+{
+    const struct target *target = &setting.c->options.target;
+    /* Neighbouring items then read neighbouring elements, which only some GPUs care for. */
+    bool worth_it = target->has_fast_local || point_count(map->axes) < items_to_fill(target);
+    EACH (stmt, inner, map->body)
+        if (inner->kind == STMT_REDUCE && can_factor(inner) &&
+            point_count(inner->folded) >= (int64_t)2 * target->group_size &&
+            (point_count(map->axes) < target->group_size ||
+             (worth_it && runs_along_fold(setting.c->cx, inner, map->axes))))
+            return true;
+    return false;
+}
+
+/* The count stops growing once the device is full, and so does the scratch. */
+static int64_t parts_across_groups(struct setting setting, const struct stmt *map, const struct stmt *reduce)
+{
+    const struct target *target = &setting.c->options.target;
+    int64_t points = point_count(map->axes);
+    int64_t length = point_count(reduce->folded);
+    int64_t items = target->group_size;
+    bool streams = runs_along_fold(setting.c->cx, reduce, map->axes);
+    if (!streams && length < points * (is_cpu(target) ? 4 : 1))
+        return 1;
+    if (is_cpu(target)) {
+        int64_t groups = streams ? points : ceil_div(points, POINTS_IN_CPU_TILE);
+        return work_of(setting.c->cx, map) < WORK_OF_LAUNCH ? 1 : min64(target->max_groups / groups, length);
+    }
+    if (length < items * (streams ? 32 : 4))
+        return 1;
+    return streams ? min64(target->max_groups / points, length / (2 * items))
+                   : min64(target->max_groups * items * POINTS_IN_GPU_TILE / points, length / 32);
+}
+
+bool split_reduce_of(struct setting setting, struct stmt *map)
+{
+    struct context *cx = setting.c->cx;
+    struct stmt *reduce = map->body.at[0];
+    if (setting.level == LEVEL_ITEM || !can_factor(reduce))
+        return false;
+    bool in_group = setting.level == LEVEL_GROUP;
+    int64_t length = point_count(reduce->folded);
+    int64_t parts = in_group ? parts_in_group(&setting.c->options.target, point_count(map->axes), length)
+                             : parts_across_groups(setting, map, reduce);
+    if (parts < (in_group ? 4 : 2))
+        return false;
+    struct stmt *narrowing = widen_fold(cx, reduce, false);
+    struct deal deal = {
+        parts, .granule = is_cpu(&setting.c->options.target) && length >= parts * 8 * GRANULE ? GRANULE : 1};
+    map->body = one_stmt(cx, factor_reduce(cx, reduce, deal));
+    PUSH(cx, map->body, reduce);
+    if (narrowing)
+        PUSH(cx, map->body, narrowing);
+    struct stmt *partial = lift_partial(cx, map);
+    partial->notes = (struct notes){map->notes.algorithm, .reason = "parts of a long reduce, across groups"};
+    map->notes = (struct notes){.reason = "joins the parts"};
+    if (in_group) {
+        give_role(partial->axes, ROLE_ITEM);
+        partial->notes.schedule = "items";
+    } else if (point_count(map->axes) < FEWEST_POINTS_TO_TILE) {
+        /* Or the schedule would fill its tile with parts, and leave most of the device idle. */
+        give_groups(cx, partial, is_cpu(&setting.c->options.target) ? 1 : partial->axes.count);
+    }
+    choose_for(settled(setting), partial);
+    choose_for(settled(setting), map);
+    return true;
+}
