@@ -109,6 +109,7 @@ libir_la_SOURCES = \
 	ir/context.c \
 	ir/context.h \
 	ir/dependence.c \
+	ir/dispatch.c \
 	ir/expr.c \
 	ir/expr.h \
 	ir/interval.c \
@@ -122,12 +123,16 @@ libir_la_SOURCES = \
 	ir/linear.h \
 	ir/names.c \
 	ir/names.h \
+	ir/notes.c \
+	ir/notes.h \
+	ir/offsets.c \
 	ir/opcode.c \
 	ir/opcode.h \
 	ir/parse.c \
 	ir/print.c \
 	ir/print_expr.c \
 	ir/print_expr.h \
+	ir/print_schedule.c \
 	ir/program.c \
 	ir/program.h \
 	ir/rewrite.c \
@@ -150,16 +155,15 @@ libir_la_SOURCES = \
 libcompiler_la_LIBADD = libir.la $(JANSSON_LIBS) $(PROTOBUF_C_LIBS)
 nodist_libcompiler_la_SOURCES = generated/onnx.pb-c.c
 libcompiler_la_SOURCES = \
-	passes/align_axes.h \
 	passes/passes.h \
 	passes/pipeline.c \
+	passes/algorithms/algorithms.h \
 	passes/algorithms/choose_algorithm.c \
 	passes/algorithms/dot.c \
 	passes/algorithms/patches.c \
 	passes/algorithms/phases.c \
 	passes/algorithms/winograd.c \
 	passes/algorithms/winograd.h \
-	passes/algorithms/winograd_gpu.c \
 	passes/algorithms/winograd_plan.c \
 	passes/analysis/access.c \
 	passes/analysis/access.h \
@@ -168,8 +172,12 @@ libcompiler_la_SOURCES = \
 	passes/analysis/halves.h \
 	passes/analysis/layers.c \
 	passes/analysis/layers.h \
+	passes/analysis/levels.c \
+	passes/analysis/levels.h \
 	passes/analysis/product.c \
 	passes/analysis/product.h \
+	passes/analysis/readers.c \
+	passes/analysis/readers.h \
 	passes/analysis/stage.c \
 	passes/analysis/stage.h \
 	passes/graph/align_axes.c \
@@ -178,6 +186,7 @@ libcompiler_la_SOURCES = \
 	passes/graph/fold_scales.c \
 	passes/graph/fuse.c \
 	passes/graph/half_weights.c \
+	passes/graph/half_weights.h \
 	passes/graph/keep_f32.c \
 	passes/graph/lower_precision.c \
 	passes/graph/nest_layers.c \
@@ -199,38 +208,51 @@ libcompiler_la_SOURCES = \
 	passes/kernel/split_launches.c \
 	passes/kernel/vectorise.c \
 	passes/kernel/virtualise.c \
+	passes/kernel/walk_pointers.c \
 	passes/kernel/watch_overflow.c \
 	passes/kernel/wide_lanes.c \
 	passes/kernel/wide_lanes.h \
-	passes/lower/launches.c \
+	passes/kernel/write_kernels.c \
+	passes/kernel/write_kernels.h \
 	passes/lower/lower.c \
 	passes/lower/lower.h \
 	passes/lower/sums.c \
 	passes/lower/updates.c \
-	passes/machine/cpu_costs.h \
 	passes/machine/decisions.h \
-	passes/machine/gpu_costs.h \
+	passes/machine/machine.c \
+	passes/machine/machine.h \
 	passes/machine/menu.c \
 	passes/machine/menu.h \
+	passes/machine/price.c \
+	passes/machine/price.h \
 	passes/machine/target.c \
 	passes/machine/target.h \
+	passes/rewrite/absorb_addends.c \
+	passes/rewrite/absorb_addends.h \
+	passes/rewrite/divisions.c \
+	passes/rewrite/divisions.h \
 	passes/rewrite/factor.c \
 	passes/rewrite/factor.h \
 	passes/rewrite/flatten.c \
 	passes/rewrite/flatten.h \
 	passes/rewrite/nest.c \
 	passes/rewrite/nest.h \
+	passes/rewrite/slices.c \
+	passes/rewrite/slices.h \
 	passes/rewrite/split.c \
 	passes/rewrite/split.h \
-	passes/schedule/absorb_addends.c \
 	passes/schedule/apply_schedule.c \
 	passes/schedule/bound_arguments.c \
 	passes/schedule/choose_blocks.c \
-	passes/schedule/choose_gpu_tile.c \
+	passes/schedule/choose_nests.c \
 	passes/schedule/choose_tile.c \
 	passes/schedule/common_layout.c \
 	passes/schedule/common_layout.h \
+	passes/schedule/moves.c \
 	passes/schedule/pack.c \
+	passes/schedule/plan_launches.c \
+	passes/schedule/registers.c \
+	passes/schedule/round.h \
 	passes/schedule/schedule.c \
 	passes/schedule/schedule.h \
 	passes/schedule/schedule_map.c \
@@ -238,24 +260,34 @@ libcompiler_la_SOURCES = \
 	passes/strategy/hist.c \
 	passes/strategy/reduce.c \
 	passes/strategy/scan.c \
+	passes/strategy/setting.c \
+	passes/strategy/setting.h \
 	passes/strategy/stage_tiles.c \
-	passes/strategy/strategy.h \
+	passes/strategy/strategies.h \
 	codegen/c/c_writer.c \
 	codegen/c/c_writer.h \
 	codegen/opencl/dot.c \
 	codegen/opencl/dot.h \
+	codegen/opencl/emitter.c \
 	codegen/opencl/emitter.h \
 	codegen/opencl/expr.c \
+	codegen/opencl/expr.h \
 	codegen/opencl/gpu.c \
 	codegen/opencl/gpu.h \
 	codegen/opencl/helpers.c \
+	codegen/opencl/helpers.h \
 	codegen/opencl/memory.c \
+	codegen/opencl/memory.h \
 	codegen/opencl/opencl.c \
 	codegen/opencl/opencl.h \
-	codegen/opencl/pointers.c \
 	codegen/opencl/rounding.c \
 	codegen/opencl/rounding.h \
+	codegen/opencl/steps.c \
+	codegen/opencl/steps.h \
 	codegen/opencl/types.c \
+	codegen/opencl/types.h \
+	codegen/opencl/values.c \
+	codegen/opencl/values.h \
 	codegen/plan/plan_writer.c \
 	codegen/plan/plan_writer.h \
 	codegen/plan/preparation.c \
@@ -264,6 +296,7 @@ libcompiler_la_SOURCES = \
 	lib/struct_size.h \
 	lib/driver/advisor.c \
 	lib/driver/advisor.h \
+	lib/driver/attempts.c \
 	lib/driver/builders.c \
 	lib/driver/compare.c \
 	lib/driver/compile.c \
@@ -277,8 +310,6 @@ libcompiler_la_SOURCES = \
 	lib/driver/launches.c \
 	lib/driver/launches.h \
 	lib/driver/load.c \
-	lib/driver/memory_cap.c \
-	lib/driver/memory_cap.h \
 	lib/driver/options.c \
 	lib/driver/records.c \
 	lib/driver/records.h \
@@ -289,6 +320,8 @@ libcompiler_la_SOURCES = \
 	lib/emit/explain.h \
 	lib/emit/ledger.c \
 	lib/emit/ledger.h \
+	lib/emit/reasons.c \
+	lib/emit/reasons.h \
 	lib/import/fold.c \
 	lib/import/fold.h \
 	lib/import/import.h \
@@ -422,7 +455,7 @@ clconvc_SOURCES = \
 
 # ---- Built on request: the demo, and the benchmarks' peers ----
 
-EXTRA_PROGRAMS = clblast-conv demo onednn-conv plain-loops
+EXTRA_PROGRAMS = clblast-conv demo onednn-conv plain-loops rank-menus
 clblast_conv_SOURCES = bench/clblast_conv.c
 clblast_conv_LDADD = -lclblast -lOpenCL
 demo_SOURCES = examples/demo.c
@@ -431,6 +464,8 @@ onednn_conv_SOURCES = bench/onednn_conv.c
 onednn_conv_LDADD = -ldnnl
 plain_loops_SOURCES = bench/plain_loops.c
 plain_loops_LDADD = -lpthread
+rank_menus_SOURCES = bench/rank_menus.c
+rank_menus_LDADD = libcompiler.la libclconvrt.la
 
 # ---- Tests. They are built at the top, where they find the reference module beside them. ----
 

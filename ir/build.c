@@ -170,6 +170,25 @@ struct expr *make_select(struct context *cx, struct expr *condition, struct expr
                  (struct exprs){(struct expr *[]){condition, yes, no}, 3});
 }
 
+bool are_dot_factors(enum scalar a, enum scalar b)
+{
+    return b == TYPE_I8 ? a == TYPE_I8 || a == TYPE_U8 : a == TYPE_I16 && b == TYPE_I16;
+}
+
+struct expr *make_dot(struct context *cx, struct expr *a, struct expr *b)
+{
+    return intern_expr(cx,
+                       (struct expr){EXPR_APPLY, OP_DOT, TYPE_I32, 1, .args = {(struct expr *[]){a, b}, 2}});
+}
+
+struct expr *without_dot(struct context *cx, struct expr *e)
+{
+    if (!is_op(e, OP_DOT))
+        return e;
+    struct expr *a = make_convert(cx, TYPE_I32, e->args.at[0]);
+    return make_binary(cx, OP_MUL, a, make_convert(cx, TYPE_I32, e->args.at[1]));
+}
+
 struct expr *make_read(struct context *cx, struct var *array, struct exprs indices, struct expr *fallback)
 {
     bool safe = true;
@@ -227,13 +246,13 @@ struct expr *make_word(struct context *cx, struct exprs parts)
     return constant(cx, TYPE_I32, parts.at[0]->lanes, (union number){.i = wrap_integer(TYPE_I32, word)});
 }
 
-struct expr *make_dot(struct context *cx, enum dot_kind kind, struct expr *sum, struct expr *a,
-                      struct expr *b)
+struct expr *make_dot_words(struct context *cx, enum dot_kind kind, struct expr *sum, struct expr *a,
+                            struct expr *b)
 {
     if (is_value(a, 0) || is_value(b, 0))
         return sum;
     return finish(cx, (struct expr){EXPR_APPLY,
-                                    OP_DOT,
+                                    OP_DOT_WORDS,
                                     TYPE_I32,
                                     sum->lanes,
                                     {.i = kind},
@@ -305,11 +324,12 @@ static struct expr *reapply(struct context *cx, struct expr *e, struct expr **ar
     switch (e->op) {
     case OP_CONVERT: return make_convert(cx, e->type, args[0]);
     case OP_SELECT: return make_select(cx, args[0], args[1], args[2]);
+    case OP_DOT: return make_dot(cx, args[0], args[1]);
     case OP_BITCAST: return make_bitcast(cx, e->type, args[0]);
     case OP_BROADCAST: return make_broadcast(cx, args[0], e->lanes);
     case OP_CONCAT: return make_concat(cx, (struct exprs){args, e->args.count});
     case OP_WORD: return make_word(cx, (struct exprs){args, e->args.count});
-    case OP_DOT: return make_dot(cx, (enum dot_kind)e->value.i, args[0], args[1], args[2]);
+    case OP_DOT_WORDS: return make_dot_words(cx, (enum dot_kind)e->value.i, args[0], args[1], args[2]);
     case OP_SWIZZLE: {
         int sources[MAX_LANES];
         for (int lane = 0; lane < e->lanes; lane++)

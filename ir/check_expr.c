@@ -202,6 +202,17 @@ static struct parts inline_def(struct checker *c, const struct node *call, const
     return results;
 }
 
+static struct part check_dot(struct checker *c, const struct node *node)
+{
+    require_arguments(c, node, 2);
+    struct expr *a = require_scalar(c, check_single(c, node->args.at[0]));
+    struct expr *b = require_scalar(c, check_single(c, node->args.at[1]));
+    if (!are_dot_factors(a->type, b->type))
+        refuse(c, node->token.loc, "expected an i8 or u8 and an i8, or two i16, for 'dot', found %s and %s",
+               scalar_name(a->type), scalar_name(b->type));
+    return scalar_part(node->token.loc, make_dot(c->cx, a, b));
+}
+
 static struct part check_builtin(struct checker *c, const struct node *node)
 {
     const char *name = node->token.text;
@@ -217,6 +228,8 @@ static struct part check_builtin(struct checker *c, const struct node *node)
         check_operands(c, node, OP_MIN, 3, args);
         return scalar_part(node->token.loc, make_clamp(c->cx, args[0], args[1], args[2]));
     }
+    if (!strcmp(name, opcode_info(OP_DOT)->spelling))
+        return check_dot(c, node);
     if (opcode_find(name, NOTATION_CALL, &op))
         return check_operation(c, node, op);
     if (c->inlining && !strcmp(name, c->inlining))

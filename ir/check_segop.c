@@ -153,6 +153,8 @@ struct parts check_segop(struct checker *c, const struct node *node)
     stmt->base = segop->kind == STMT_SCATTER ? look_up_array(c, segop->target) : NULL;
     struct shape into = stmt->base ? stmt->base->shape : check_shape(c, segop->into);
     struct parts parts = check_inside(c, node, stmt, into);
+    if (dot_fault(stmt))
+        refuse(c, loc, "%s", dot_fault(stmt));
 
     if (stmt->kind == STMT_REDUCE)
         return emit_reduce(c, stmt, loc);

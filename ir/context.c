@@ -19,13 +19,18 @@ enum { BLOCK_GAP = 16 };
 enum { BLOCK_GAP = 0 };
 #endif
 
-enum { CHUNK_BYTES = 256 * 1024, EXCERPT_REACH = 100 };
+enum { FIRST_CHUNK_BYTES = 16 * 1024, CHUNK_BYTES = 256 * 1024, EXCERPT_REACH = 100 };
 
 struct chunk {
     struct chunk *next;
     size_t used;
     size_t size;
     alignas(max_align_t) unsigned char bytes[];
+};
+
+struct reminder {
+    struct expr **memo;
+    struct reminder *next;
 };
 
 enum fault context_run(struct context *cx, void (*work)(struct context *, void *), void *argument)
@@ -36,6 +41,8 @@ enum fault context_run(struct context *cx, void (*work)(struct context *, void *
     cx->fault = FAULT_NONE;
     if (!setjmp(escape))
         work(cx, argument);
+    if (cx->inner)
+        close_scratch(cx->inner);
     cx->escape = outer;
     return cx->fault;
 }
@@ -47,6 +54,36 @@ void context_release(struct context *cx)
         free(cx->chunks);
         cx->chunks = next;
     }
+}
+
+struct context *open_scratch(struct context *cx)
+{
+    while (cx->inner)
+        cx = cx->inner;
+    struct context *scratch = calloc(1, sizeof *scratch);
+    if (!scratch)
+        fail(cx, FAULT_MEMORY, "out of memory: cannot allocate %zu bytes", sizeof *scratch);
+    scratch->outer = cx;
+    scratch->outer_exprs = root_of(cx)->expr_count;
+    scratch->outer_vars = root_of(cx)->var_count;
+    return cx->inner = scratch;
+}
+
+void close_scratch(struct context *scratch)
+{
+    if (scratch->inner)
+        close_scratch(scratch->inner);
+    for (const struct reminder *reminder = scratch->reminders; reminder; reminder = reminder->next)
+        *reminder->memo = NULL;
+    scratch->outer->inner = NULL;
+    context_release(scratch);
+    free(scratch);
+}
+
+void forget_on_close(struct context *scratch, struct expr **memo)
+{
+    scratch->reminders =
+        arena_copy(scratch, &(struct reminder){memo, scratch->reminders}, 1, sizeof(struct reminder));
 }
 
 static bool continues_character(char byte)
@@ -91,6 +128,7 @@ void fail_at(struct context *cx, enum fault fault, struct loc loc, const char *f
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
+    cx = root_of(cx);
     if (!loc.position && fault == FAULT_UNSUPPORTED)
         loc = cx->working_at;
     cx->working_at = NOWHERE;
@@ -104,14 +142,15 @@ void fail_at(struct context *cx, enum fault fault, struct loc loc, const char *f
 
 void fail_again(struct context *cx)
 {
-    longjmp(*cx->escape, 1);
+    longjmp(*root_of(cx)->escape, 1);
 }
 
 static struct chunk *add_chunk(struct context *cx, size_t bytes)
 {
     /* A large block gets a chunk to itself, behind the one that small blocks are filling. */
-    bool alone = bytes > CHUNK_BYTES / 4;
-    size_t size = alone ? bytes : CHUNK_BYTES;
+    size_t usual = cx->chunks ? (size_t)min64(2 * (int64_t)cx->chunks->size, CHUNK_BYTES) : FIRST_CHUNK_BYTES;
+    bool alone = bytes > usual / 4;
+    size_t size = alone ? bytes : usual;
     struct chunk *chunk = calloc(1, sizeof *chunk + size);
     if (!chunk)
         fail(cx, FAULT_MEMORY, "out of memory: cannot allocate %zu bytes", size);

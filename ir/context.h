@@ -33,14 +33,36 @@ struct context {
     /* Equal expressions are one node, so pointers compare them and rewrites share work. */
     struct expr **interned;
     size_t interned_capacity;
-    uint32_t expr_count;
+    uint32_t interned_count;
+
+    uint32_t expr_count; /* these three count for the whole compilation, in its root */
     uint32_t var_count;
     uint64_t walks;
+
+    struct context *outer; /* of a scratch context */
+    struct context *inner; /* the scratch that is open on this one */
+    uint32_t outer_exprs;  /* the last ids that were given before it opened */
+    uint32_t outer_vars;
+    struct reminder *reminders;
 };
 
 /* Runs `work`. A `fail` inside it returns here, so `work` may own nothing but arena memory. */
 enum fault context_run(struct context *cx, void (*work)(struct context *, void *), void *argument);
 void context_release(struct context *cx);
+
+/* A context that sees all of `cx`, and whose own memory and expressions go when it is closed or a `fail`
+ * passes it. Meanwhile `cx` may allocate, but not build expressions. */
+struct context *open_scratch(struct context *cx);
+void close_scratch(struct context *scratch);
+/* Sets `*memo`, which belongs to an outer context, back to NULL when the scratch closes. */
+void forget_on_close(struct context *scratch, struct expr **memo);
+
+static inline struct context *root_of(struct context *cx)
+{
+    while (cx->outer)
+        cx = cx->outer;
+    return cx;
+}
 
 /* Records a message, with the source line and a caret if there is a place, and leaves `context_run`. */
 _Noreturn void fail_at(struct context *cx, enum fault fault, struct loc loc, const char *format, ...)

@@ -23,9 +23,9 @@ static bool same_node(const struct expr *a, const struct expr *b)
     return !a->args.count || !memcmp(a->args.at, b->args.at, (size_t)a->args.count * sizeof *a->args.at);
 }
 
-static struct expr **find_slot(struct context *cx, const struct expr *e)
+static struct expr **find_slot(const struct context *cx, const struct expr *e, uint64_t hash)
 {
-    for (size_t i = hash_expr(e);; i++) {
+    for (size_t i = hash;; i++) {
         struct expr **slot = &cx->interned[i & (cx->interned_capacity - 1)];
         if (!*slot || same_node(*slot, e))
             return slot;
@@ -36,12 +36,12 @@ static void grow_interned(struct context *cx)
 {
     struct expr **old = cx->interned;
     size_t old_capacity = cx->interned_capacity;
-    size_t capacity = old_capacity ? 4 * old_capacity : 1024;
+    size_t capacity = old_capacity ? 4 * old_capacity : 256;
     cx->interned = NEW_ARRAY(cx, struct expr *, capacity);
     cx->interned_capacity = capacity;
     for (size_t i = 0; i < old_capacity; i++)
         if (old[i])
-            *find_slot(cx, old[i]) = old[i];
+            *find_slot(cx, old[i], hash_expr(old[i])) = old[i];
 }
 
 /* Merges two lists sorted by id into `merged`, if that is not NULL, and returns the union's size. */
@@ -81,9 +81,12 @@ static struct expr *new_node(struct context *cx, const struct expr *pattern)
     }
     if (e->depth > MAX_EXPR_DEPTH)
         fail(cx, FAULT_UNSUPPORTED, "an expression is over the limit of %d operations deep", MAX_EXPR_DEPTH);
-    if (cx->expr_count == MAX_EXPRS)
+    if (cx->inner)
+        fail(cx, FAULT_BUG, "internal error: an expression was built outside the scratch that is open");
+    if (cx->interned_count == MAX_EXPRS)
         fail(cx, FAULT_UNSUPPORTED, "the program is over the limit of %d expressions", MAX_EXPRS);
-    e->id = ++cx->expr_count;
+    e->id = ++root_of(cx)->expr_count;
+    cx->interned_count++;
     derive_interval(e);
     if (e->kind == EXPR_LOAD && e->args.count == 1 && e->type == e->var->type)
         e->range = e->var->range;
@@ -92,12 +95,18 @@ static struct expr *new_node(struct context *cx, const struct expr *pattern)
 
 struct expr *intern_expr(struct context *cx, struct expr pattern)
 {
-    if (2 * (size_t)cx->expr_count >= cx->interned_capacity)
+    if (2 * (size_t)cx->interned_count >= cx->interned_capacity)
         grow_interned(cx);
-    struct expr **slot = find_slot(cx, &pattern);
-    if (!*slot)
-        *slot = new_node(cx, &pattern);
-    return *slot;
+    uint64_t hash = hash_expr(&pattern);
+    struct expr **slot = find_slot(cx, &pattern, hash);
+    if (*slot)
+        return *slot;
+    for (const struct context *outer = cx->outer; outer; outer = outer->outer) {
+        struct expr *known = outer->interned_count ? *find_slot(outer, &pattern, hash) : NULL;
+        if (known)
+            return known;
+    }
+    return *slot = new_node(cx, &pattern);
 }
 
 bool is_value(const struct expr *e, int64_t value)
@@ -147,22 +156,22 @@ int swizzle_source(const struct expr *swizzle, int lane)
     return (int)((uint64_t)swizzle->value.i >> (4 * lane) & 15);
 }
 
-static void collect_nodes(struct context *cx, struct expr *e, struct exprs *nodes)
+static void collect_nodes(struct context *cx, uint64_t walk, struct expr *e, struct exprs *nodes)
 {
-    if (e->last_walk == cx->walks)
+    if (e->last_walk == walk)
         return;
-    e->last_walk = cx->walks;
+    e->last_walk = walk;
     EACH (expr, arg, e->args)
-        collect_nodes(cx, arg, nodes);
+        collect_nodes(cx, walk, arg, nodes);
     PUSH(cx, *nodes, e);
 }
 
 struct exprs expr_nodes(struct context *cx, struct exprs roots)
 {
     struct exprs nodes = {0};
-    cx->walks++;
+    uint64_t walk = ++root_of(cx)->walks;
     EACH (expr, root, roots)
-        collect_nodes(cx, root, &nodes);
+        collect_nodes(cx, walk, root, &nodes);
     return nodes;
 }
 

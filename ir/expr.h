@@ -67,6 +67,13 @@ struct expr *make_clamp(struct context *cx, struct expr *e, struct expr *lo, str
 struct expr *make_convert(struct context *cx, enum scalar type, struct expr *a);
 struct expr *make_select(struct context *cx, struct expr *condition, struct expr *yes, struct expr *no);
 
+/* The i32 product of factors that a dot product takes: an i8 or u8 by an i8, or two i16. It is never folded.
+ */
+struct expr *make_dot(struct context *cx, struct expr *a, struct expr *b);
+bool are_dot_factors(enum scalar a, enum scalar b);
+/* Such a product as an ordinary one. Any other `e` is returned as it is. */
+struct expr *without_dot(struct context *cx, struct expr *e);
+
 /* `array[indices] ?? fallback`. The fallback is dropped where the intervals show that it is not needed.
  * Where it is needed and NULL it becomes 0, so a rewrite can never make a read unsafe. */
 struct expr *make_read(struct context *cx, struct var *array, struct exprs indices, struct expr *fallback);
@@ -81,8 +88,8 @@ struct expr *make_load_as(struct context *cx, enum scalar type, struct var *arra
 /* Two i16, or four bytes, side by side in an i32. */
 struct expr *make_word(struct context *cx, struct exprs parts);
 /* `sum` plus the products of the parts of two words. */
-struct expr *make_dot(struct context *cx, enum dot_kind kind, struct expr *sum, struct expr *a,
-                      struct expr *b);
+struct expr *make_dot_words(struct context *cx, enum dot_kind kind, struct expr *sum, struct expr *a,
+                            struct expr *b);
 struct expr *make_bitcast(struct context *cx, enum scalar type, struct expr *a);
 /* A vector is returned as it is. */
 struct expr *make_broadcast(struct context *cx, struct expr *a, int lanes);

@@ -80,6 +80,7 @@ static bool applied_range(const struct expr *e, struct interval *range)
     case OP_ADD:
     case OP_SUB:
     case OP_MUL: return corners(e->op, a, b, range);
+    case OP_DOT: return corners(OP_MUL, a, b, range);
     case OP_NEG: return corners(OP_SUB, (struct interval){0, 0}, a, range);
     case OP_DIV: return quotient(a, b, range);
     case OP_SHR: return corners(OP_SHR, a, interval_within(b, counts) ? b : counts, range);

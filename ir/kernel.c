@@ -227,12 +227,3 @@ struct vars written_by(struct context *cx, struct steps steps)
     }
     return written;
 }
-
-int64_t kernel_bytes_in(const struct kernel *kernel, enum memory memory)
-{
-    int64_t bytes = 0;
-    EACH (var, array, kernel->arrays)
-        if (array->memory == memory)
-            bytes += array_bytes(array);
-    return bytes;
-}

@@ -46,6 +46,20 @@ enum atomic {
     ATOMIC_CMPXCHG
 };
 
+/* Loads in summing loops that differ only by a constant. They add one running offset to one pointer. */
+struct stream {
+    const struct expr *load;    /* the lowest of them */
+    struct expr *first;         /* its offset in the first round */
+    struct expr *first_padding; /* the same for its fallback; the guard then only chooses the pointer */
+    struct stream *leader;      /* whose running offset it uses: itself, or an earlier one */
+    int64_t *advances;          /* in bytes, after each round of each loop, outermost first */
+};
+
+struct walk {
+    LIST_OF(struct stream *);
+    struct table stream_of; /* each load */
+};
+
 struct step {
     enum step_kind kind;
     struct var *var;
@@ -55,18 +69,22 @@ struct step {
     const struct combiner *combiner;
     enum atomic atomic;
     struct var *old;
+    const struct walk *walk; /* that starts before this loop, and runs through those in it */
 };
+
+enum atomics { ATOMICS_AUTO, ATOMICS_PRIM, ATOMICS_CAS, ATOMICS_LOCK };
+#define ATOMICS_NAMES "auto", "prim", "cas", "lock"
 
 struct kernel {
     const struct stmt *origin;
     struct steps body;
     struct vars arrays;        /* those that live inside it; `memory` says where */
     struct vars group_scratch; /* those of them that a group shares, but that had to go to global memory */
-    const char *atomics;       /* the costliest tier in use, or "none" */
-    bool streams;              /* its results are written in order, and are too large to stay in a cache */
-    bool for_gpu;
-    bool has_short_offsets;  /* it is for a GPU, and 32 bits can count the bytes of each buffer */
-    bool has_half_registers; /* an f16 is computed as one where the device can, and not as a float */
+    enum atomics atomics;      /* the costliest tier in use; ATOMICS_AUTO for none */
+    bool has_one_item;         /* in a group, whatever size the driver gives it */
+    bool hides_trip_counts;    /* from a driver that would unroll its inner loops */
+    bool has_short_offsets;    /* addresses are a buffer plus 32 bits of bytes */
+    bool has_half_registers;   /* an f16 is computed as one where the device can, and not as a float */
     int64_t groups;
     int group_size;
     struct var *group_id; /* the physical group */
@@ -77,12 +95,38 @@ struct kernels {
     LIST_OF(struct kernel *);
 };
 
+/* What is kept of a kernel once its code is written. */
+struct dispatch {
+    const struct stmt *origin;
+    const char *function; /* those whose code is equal share one */
+    struct vars buffers;  /* the arguments */
+    struct vars read;     /* those of them that it loads, or changes atomically */
+    struct vars written;
+    int64_t groups;
+    int group_size;
+    int64_t local_bytes;
+    int64_t private_bytes;
+    enum atomics atomics;
+};
+
+struct dispatches {
+    LIST_OF(struct dispatch *);
+};
+
+/* An output format. It takes each kernel as it is finished, so that only one is in memory at a time. */
+struct kernel_writer {
+    /* Returns the name of the kernel's function, which outlives `scratch`. */
+    const char *(*write)(struct kernel_writer *self, struct context *scratch, const struct kernel *kernel,
+                         int launch);
+};
+
 /* A program on its way through the passes. */
 struct module {
     struct program *program;
-    struct kernels kernels; /* in launch order */
-    struct table offsets;   /* the byte at which an array starts, in the constants or the arena */
-    struct vars constants;  /* those that kernels read */
+    struct kernel_writer *writer;
+    struct dispatches launches; /* in running order */
+    struct table offsets;       /* the byte at which an array starts, in the constants or the arena */
+    struct vars constants;      /* those that kernels read */
     int64_t constant_bytes;
     int64_t arena_bytes;
 };
@@ -135,7 +179,9 @@ struct var *lane_axis_of(const struct expr *e);
 struct vars kernel_buffers(struct context *cx, const struct kernel *kernel);
 /* The arrays and registers that `steps` change. */
 struct vars written_by(struct context *cx, struct steps steps);
-int64_t kernel_bytes_in(const struct kernel *kernel, enum memory memory);
+/* All but the function, in the context outside `scratch`. Arrays that were made in it are copied out, and
+ * `kept` remembers their copies. */
+struct dispatch *dispatch_of(struct context *scratch, const struct kernel *kernel, struct table *kept);
 
 void print_kernels(struct text *text, struct kernels kernels);
 /* Fails with FAULT_BUG, naming `culprit`, if a scope, a type or the place of a barrier is not sound. */

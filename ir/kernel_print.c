@@ -63,6 +63,10 @@ static void print_step(struct printer *p, const struct step *step)
     const char *value = step->args.count == 1 ? argument_text(p, step->args.at[0]) : NULL;
     switch (step->kind) {
     case STEP_LOOP:
+        if (step->walk)
+            EACH (stream, stream, *step->walk)
+                text_line(p->text, p->depth, "walk %s from %s", var_name(p, stream->load->var),
+                          argument_text(p, stream->first));
         text_line(p->text, p->depth, "for %s < %" PRId64 " @%s", var_name(p, step->var), extent_of(step->var),
                   role_name(step->var->role));
         break;

@@ -111,6 +111,7 @@ static void verify_barriers(struct verifier *v, struct steps steps, bool diverge
 
 void verify_kernel(struct context *cx, const struct kernel *kernel, const char *culprit)
 {
+    cx = open_scratch(cx);
     struct verifier v = {cx, kernel, culprit, {cx}, {cx}};
     if (kernel->group_id) {
         table_add(&v.in_scope, kernel->group_id, 1);
@@ -127,4 +128,5 @@ void verify_kernel(struct context *cx, const struct kernel *kernel, const char *
         if (fault)
             ensure(&v, false, format(cx, "%s: %s", fault, expr_text(cx, e)));
     }
+    close_scratch(cx);
 }

@@ -116,36 +116,3 @@ bool stride_along(struct context *cx, struct expr *e, const struct var *axis, in
             return false;
     return true;
 }
-
-struct expr *flat_offset(struct context *cx, struct shape shape, struct exprs indices)
-{
-    struct linear sum = {0};
-    int64_t stride = 1;
-    for (int d = shape.count - 1; d >= 0; d--) {
-        linear_add(cx, &sum, indices.at[d], stride);
-        stride *= shape.at[d];
-    }
-    return simplify(cx, linear_expr(cx, sum));
-}
-
-struct exprs unflatten(struct context *cx, struct shape shape, struct expr *offset)
-{
-    struct exprs indices = {NEW_ARRAY(cx, struct expr *, shape.count), shape.count};
-    int64_t stride = 1;
-    for (int d = shape.count - 1; d >= 0; d--) {
-        struct expr *quotient = make_binary_int(cx, OP_DIV, offset, stride);
-        indices.at[d] = simplify(cx, make_binary_int(cx, OP_MOD, quotient, shape.at[d]));
-        stride *= shape.at[d];
-    }
-    return indices;
-}
-
-struct expr *in_bounds(struct context *cx, struct shape shape, struct exprs indices)
-{
-    struct expr *inside = make_bool(cx, true);
-    for (int d = 0; d < shape.count; d++) {
-        inside = make_binary(cx, OP_AND, inside, make_binary_int(cx, OP_GE, indices.at[d], 0));
-        inside = make_binary(cx, OP_AND, inside, make_binary_int(cx, OP_LT, indices.at[d], shape.at[d]));
-    }
-    return simplify(cx, inside);
-}

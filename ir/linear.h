@@ -23,6 +23,13 @@ struct expr *linear_expr(struct context *cx, struct linear sum);
 /* `e` without its constant term, which goes to `constant`. */
 struct expr *split_constant(struct context *cx, struct expr *e, int64_t *constant);
 
+static inline int64_t constant_term(struct context *cx, struct expr *e)
+{
+    int64_t constant;
+    split_constant(cx, e, &constant);
+    return constant;
+}
+
 /* How much `e` grows with each step of `axis`. False if `axis` is inside an atom. */
 bool stride_along(struct context *cx, struct expr *e, const struct var *axis, int64_t *stride);
 

@@ -51,6 +51,7 @@ enum notation {
     X(ERF, "erf", 1, ON_FLOAT, CALL, 0)             \
     X(SIN, "sin", 1, ON_FLOAT, CALL, 0)             \
     X(COS, "cos", 1, ON_FLOAT, CALL, 0)             \
+    X(DOT, "dot", 2, ON_INTEGER, CALL, 0)           \
     X(CONVERT, "convert", 1, ON_ANY, SPECIAL, 0)    \
     X(SELECT, "if", 3, ON_ANY, SPECIAL, 0)          \
     X(BITCAST, "bitcast", 1, ON_NUMBER, KERNEL, 0)  \
@@ -58,7 +59,7 @@ enum notation {
     X(CONCAT, "concat", 0, ON_ANY, KERNEL, 0)       \
     X(SWIZZLE, "swizzle", 1, ON_ANY, KERNEL, 0)     \
     X(WORD, "word", 0, ON_INTEGER, KERNEL, 0)       \
-    X(DOT, "dot", 3, ON_INTEGER, KERNEL, 0)
+    X(DOT_WORDS, "dot_words", 3, ON_INTEGER, KERNEL, 0)
 
 enum opcode {
 #define X(tag, spelling, operands, types, notation, precedence) OP_##tag,

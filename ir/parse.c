@@ -120,10 +120,10 @@ static enum role parse_role(struct parser *p)
 {
     if (!accept(p, "@"))
         return ROLE_SERIAL;
-    for (enum role role = ROLE_SERIAL; role <= ROLE_VECTOR; role++)
+    for (enum role role = ROLE_SERIAL; role <= ROLE_DOT; role++)
         if (accept(p, role_name(role)))
             return role;
-    expected(p, "a role: serial, group, item, unroll or vector");
+    expected(p, "a role: serial, group, item, unroll, vector or dot");
 }
 
 static struct space parse_space(struct parser *p, const char *end)

@@ -140,7 +140,7 @@ static void print_stmt(struct printer *p, const struct stmt *stmt)
 {
     declare_literal(p, stmt->base);
     if (stmt->notes.schedule)
-        text_line(p->text, p->depth, "# %s", stmt->notes.schedule);
+        text_line(p->text, p->depth, "# %s", schedule_text(p->cx, stmt->notes.schedule));
     start_line(p);
     for (int i = 0; i < stmt->results.count; i++)
         text_printf(p->text, "%s%s", i ? ", " : "let ",

@@ -147,6 +147,28 @@ struct stmts all_stmts(struct context *cx, struct stmts stmts)
     return all;
 }
 
+int dot_width_of(const struct stmt *stmt)
+{
+    const struct var *last = stmt->folded.count ? stmt->folded.at[stmt->folded.count - 1] : NULL;
+    return last && last->role == ROLE_DOT ? (int)extent_of(last) : 1;
+}
+
+const char *dot_fault(const struct stmt *stmt)
+{
+    int marked = 0;
+    EACH (var, axis, stmt->axes)
+        marked += axis->role == ROLE_DOT;
+    EACH (var, axis, stmt->folded)
+        marked += axis->role == ROLE_DOT;
+    if (!marked)
+        return NULL;
+    if (marked > 1 || stmt->kind != STMT_REDUCE || dot_width_of(stmt) == 1 || stmt->values.count != 1 ||
+        !combiner_part_is(stmt->combiner, 0, OP_ADD) || !is_op(stmt->values.at[0], OP_DOT))
+        return "only the last axis of a sum of `dot` may be @dot";
+    int64_t bytes = (int64_t)dot_width_of(stmt) * scalar_bytes(stmt->values.at[0]->args.at[0]->type);
+    return bytes == scalar_bytes(TYPE_I32) ? NULL : "an axis with @dot must cover four bytes or two i16";
+}
+
 void clear_roles(struct context *cx, struct stmts stmts)
 {
     struct stmts all = all_stmts(cx, stmts);

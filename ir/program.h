@@ -8,6 +8,7 @@
 #define IR_PROGRAM_H
 
 #include "ir/expr.h"
+#include "ir/notes.h"
 
 enum { MAX_AXES = 64 };
 enum { MAX_OPERATIONS = 50000 }; /* in a function or a model, as its source has them */
@@ -29,19 +30,6 @@ struct combiner {
 };
 
 enum stmt_kind { STMT_MAP, STMT_REDUCE, STMT_SCAN, STMT_HIST, STMT_SCATTER };
-
-/* What the passes decided about a statement, and why. */
-struct notes {
-    const char *algorithm; /* NULL for none */
-    const char *schedule;
-    const char *reason;
-    bool keeps_accesses; /* the algorithm has fixed the axes and what is copied */
-    bool holds_operand;  /* an algorithm's copy of a factor, which the source never stored */
-    bool keeps_f32;      /* whatever the precision of the rest */
-    /* Of a reduce: its last axis has this many points, and with it the sum of `i32(a) * i32(b)` is one dot
-     * product. */
-    int dot_width;
-};
 
 struct stmt {
     enum stmt_kind kind;
@@ -100,6 +88,11 @@ struct vars free_vars(struct context *cx, const struct stmt *stmt);
 struct vars *body_dependences(struct context *cx, const struct stmt *stmt);
 /* How many leading axes of `space` must be bound before all of `axes` are. */
 int depth_of(struct vars space, struct vars axes);
+
+/* How many of a reduce's products one instruction sums, along its last axis; 1 if that has no such role. */
+int dot_width_of(const struct stmt *stmt);
+/* What is wrong with the statement's use of ROLE_DOT, or NULL. */
+const char *dot_fault(const struct stmt *stmt);
 
 /* Makes every axis serial, at every depth. */
 void clear_roles(struct context *cx, struct stmts stmts);

@@ -213,6 +213,13 @@ static struct expr *simplify_node(struct context *cx, struct expr *e)
     }
 }
 
+static struct expr *remember(struct context *cx, struct expr *e, struct expr *simplified)
+{
+    if (e->id <= cx->outer_exprs)
+        forget_on_close(cx, &e->simplified);
+    return e->simplified = simplified;
+}
+
 struct expr *simplify(struct context *cx, struct expr *e)
 {
     if (!e->args.count)
@@ -228,6 +235,6 @@ struct expr *simplify(struct context *cx, struct expr *e)
     if (!interval_within(result->range, rebuilt->range))
         result = rebuilt;
     if (!result->simplified)
-        result->simplified = result;
-    return e->simplified = result;
+        remember(cx, result, result);
+    return remember(cx, e, result);
 }

@@ -29,6 +29,9 @@ struct program *read_program(struct context *cx, const struct source *source);
 /* The text parses back to a program that prints the same. */
 void print_program(struct text *text, const struct program *program);
 
+/* As "split k 16 vector; unroll r". */
+const char *schedule_text(struct context *cx, const struct rewrite *last);
+
 /* One expression, as the language writes it; also for kernel IR. */
 const char *expr_text(struct context *cx, struct expr *e);
 

@@ -8,7 +8,7 @@
 struct var *copy_var(struct context *cx, const struct var *var)
 {
     struct var *copy = arena_copy(cx, var, 1, sizeof *var);
-    copy->id = ++cx->var_count;
+    copy->id = ++root_of(cx)->var_count;
     return copy;
 }
 
@@ -49,7 +49,7 @@ struct var *as_literal(struct var *array, const void *data)
 
 const char *role_name(enum role role)
 {
-    static const char *const names[] = {"serial", "group", "item", "unroll", "vector"};
+    static const char *const names[] = {"serial", "group", "item", "unroll", "vector", "dot"};
     return names[role];
 }
 

@@ -19,8 +19,9 @@ enum var_kind {
     VAR_REGISTER, /* a kernel's variable */
 };
 
-/* How the points along an axis are run. A role never changes a result. */
-enum role { ROLE_SERIAL, ROLE_GROUP, ROLE_ITEM, ROLE_UNROLL, ROLE_VECTOR };
+/* How the points along an axis are run. A role never changes a result. With ROLE_DOT, one instruction sums
+ * them all; see `dot_fault`. */
+enum role { ROLE_SERIAL, ROLE_GROUP, ROLE_ITEM, ROLE_UNROLL, ROLE_VECTOR, ROLE_DOT };
 
 /* Where a kernel finds an array. */
 enum memory {

@@ -28,6 +28,11 @@ static const char *applied_fault(const struct expr *e)
         return "wrong number of operands";
     if (!opcode_takes(e->op, args[0]->type))
         return "an operand of a type that the operation does not take";
+    if (e->op == OP_DOT)
+        return are_dot_factors(args[0]->type, args[1]->type) ? NULL : "factors that no dot product takes";
+    EACH (expr, arg, e->args)
+        if (e->op == OP_DOT_WORDS && (arg->type != TYPE_I32 || arg->lanes != e->lanes))
+            return "a dot product of what are no words";
     if (info->notation == NOTATION_KERNEL)
         return NULL;
     EACH (expr, arg, e->args)
@@ -158,6 +163,7 @@ static void verify_form(struct verifier *v, const struct stmt *stmt)
            "values do not match the operator");
     ensure(v, !stmt->start.count || same_types(stmt->start, stmt->results),
            "the start does not match the results");
+    ensure(v, !dot_fault(stmt), dot_fault(stmt));
 }
 
 static void verify_stmt(struct verifier *v, const struct stmt *stmt)
@@ -189,6 +195,7 @@ static void verify_stmts(struct verifier *v, struct stmts stmts)
 
 void verify_program(struct context *cx, const struct program *program, const char *culprit)
 {
+    cx = open_scratch(cx);
     struct verifier v = {cx, culprit, NULL, {cx}, {cx}, {cx}};
     struct table outputs = {cx};
     enter(&v, program->params, VAR_ARRAY);
@@ -201,4 +208,5 @@ void verify_program(struct context *cx, const struct program *program, const cha
                    table_visit(&outputs, output),
                "an output is not a result of its own");
     }
+    close_scratch(cx);
 }

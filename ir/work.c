@@ -21,7 +21,7 @@ bool is_product(const struct expr *e)
 {
     if (is_op(e, OP_SELECT))
         return is_product(e->args.at[1]) && e->args.at[2]->kind == EXPR_CONST;
-    return is_op(e, OP_CONVERT) ? is_product(e->args.at[0]) : is_op(e, OP_MUL);
+    return is_op(e, OP_CONVERT) ? is_product(e->args.at[0]) : is_op(e, OP_MUL) || is_op(e, OP_DOT);
 }
 
 /* The stride of `position % stride == 0`, by which a transposed convolution inserts zeros; else 1. */
@@ -65,7 +65,7 @@ static double share_multiplied(struct context *cx, const struct expr *e, int for
     bool in_factor = forks > 0;
     if (is_op(e, OP_CONVERT) || (in_factor && (is_op(e, OP_SUB) || is_op(e, OP_ADD))))
         return share_multiplied(cx, e->args.at[0], forks);
-    if (is_op(e, OP_MUL) && forks < MOST_FORKS)
+    if ((is_op(e, OP_MUL) || is_op(e, OP_DOT)) && forks < MOST_FORKS)
         return share_multiplied(cx, e->args.at[0], forks + 1) *
                share_multiplied(cx, e->args.at[1], forks + 1);
     if (!is_op(e, OP_SELECT))
@@ -91,9 +91,11 @@ static double macs_of(struct context *cx, const struct stmt *stmt)
 
 int64_t count_macs(struct context *cx, struct stmts stmts)
 {
+    struct context *scratch = open_scratch(cx);
     double macs = 0;
     EACH (stmt, stmt, stmts)
         if (!is_constant_stmt(stmt))
-            macs += macs_of(cx, stmt);
+            macs += macs_of(scratch, stmt);
+    close_scratch(scratch);
     return macs < (double)INT64_MAX ? llround(macs) : INT64_MAX;
 }

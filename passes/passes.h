@@ -3,25 +3,8 @@
 #define PASSES_PASSES_H
 
 #include "ir/kernel.h"
-#include "passes/machine/target.h"
-
-enum algorithm {
-    ALGORITHM_AUTO,
-    ALGORITHM_DIRECT,
-    ALGORITHM_SPATIAL_PACK,
-    ALGORITHM_IM2COL,
-    ALGORITHM_IM2COL_TILED,
-    ALGORITHM_IMPLICIT_GEMM,
-    ALGORITHM_WINOGRAD, /* either tile size */
-    ALGORITHM_WINOGRAD_2,
-    ALGORITHM_WINOGRAD_4,
-};
-#define ALGORITHM_NAMES                                                                                    \
-    "auto", "direct", "spatial-pack", "im2col", "im2col-tiled", "implicit-gemm", "winograd", "winograd-2", \
-        "winograd-4"
-
-enum atomics { ATOMICS_AUTO, ATOMICS_PRIM, ATOMICS_CAS, ATOMICS_LOCK };
-#define ATOMICS_NAMES "auto", "prim", "cas", "lock"
+#include "passes/analysis/layers.h"
+#include "passes/machine/menu.h"
 
 /* The name of the output that `watch-overflow` adds, which the runtime's header promises. */
 #define OVERFLOW_OUTPUT "clconv.overflow"
@@ -40,6 +23,7 @@ struct options {
         LIST_OF(const char *);
     } kept_in_f32; /* the names of arrays whose layers `half_precision` leaves alone */
     bool watches_overflow;
+    bool needs_long_offsets;
     /* Computes constant statements into `memory`, for the choices that depend on values. May be NULL. */
     void (*evaluate)(struct context *cx, struct stmts body, const struct table *memory);
     struct decisions *decisions; /* NULL to take the cheapest of each; see decisions.h */
@@ -53,67 +37,40 @@ struct compilation {
     struct options options;
     struct module module;
     struct text dump;
-    int64_t weight_bytes;             /* in the source's constant parameters */
-    struct layers *layers;            /* from `patch-layers` on; see layers.h */
-    const struct layer_record *layer; /* the one that a pass is deciding about, or NULL */
+    int64_t weight_bytes;  /* in the source's constant parameters */
+    struct layers *layers; /* from `patch-layers` on */
+
+    /* From `plan-launches` on. */
+    struct stmts launched;
+    struct rewriter homes;  /* binds an array to the one whose memory it uses */
+    struct kernels kernels; /* of the statement in hand, for which `cx` is a scratch context */
+    struct var *overflow_flags;
+    bool outgrew_short_offsets; /* so it must be compiled again, with `needs_long_offsets` */
 };
 
-/* The lanes of the target's vectors of `type`. */
-static inline int vector_lanes(const struct target *target, enum scalar type)
+/* For a choice that concerns the layer of `stmt`. Given NULL, nobody may overrule the model. */
+static inline struct menu *menu_for(const struct compilation *c, const struct stmt *stmt, size_t choice_size)
 {
-    return (int)min64(MAX_LANES, target->vector_bytes / max64(4, scalar_bytes(type)));
-}
-
-/* The same, or as many as fit an axis that is shorter. */
-static inline int fitting_lanes(const struct target *target, enum scalar type, int64_t extent)
-{
-    int lanes = vector_lanes(target, type);
-    while (lanes > extent)
-        lanes /= 2;
-    return lanes;
+    return new_menu(c->cx, &c->options.target, c->options.decisions, stmt ? layer_of(c->layers, stmt) : NULL,
+                    choice_size);
 }
 
 /* Runs every pass on a copy of `program`, verifying after each. */
-struct compilation *compile_program(struct context *cx, const struct program *program,
-                                    struct options options);
+struct compilation *compile_program(struct context *cx, const struct program *program, struct options options,
+                                    struct kernel_writer *writer);
 /* Fails, listing the passes, if none has this name. */
 void require_pass_name(struct context *cx, const char *name);
 
-/* On segmented IR */
-void pass_keep_f32(struct compilation *c);
-void pass_simplify(struct compilation *c);
-void pass_fuse(struct compilation *c);
-void pass_fold_scales(struct compilation *c);
-void pass_choose_layouts(struct compilation *c);
-void pass_patch_layers(struct compilation *c);
-void pass_nest_layers(struct compilation *c);
-void pass_choose_algorithm(struct compilation *c);
-void pass_write_through(struct compilation *c);
-void pass_lower_precision(struct compilation *c);
-void pass_copy_operands(struct compilation *c);
-void pass_align_axes(struct compilation *c);
-void pass_choose_strategy(struct compilation *c);
-void pass_schedule(struct compilation *c);
-void pass_pack(struct compilation *c);
-void pass_share_constants(struct compilation *c);
-void pass_bound_arguments(struct compilation *c);
-void pass_lower(struct compilation *c);
+typedef void program_pass(struct compilation *c);
+typedef void kernel_pass(struct compilation *c, struct kernel *kernel);
 
-/* On each kernel */
-void pass_select_atomics(struct compilation *c, struct kernel *kernel);
-void pass_virtualise(struct compilation *c, struct kernel *kernel);
-void pass_allocate_local(struct compilation *c, struct kernel *kernel);
-void pass_split_borders(struct compilation *c, struct kernel *kernel);
-void pass_place_barriers(struct compilation *c, struct kernel *kernel);
-void pass_half_sums(struct compilation *c, struct kernel *kernel);
-void pass_prefetch(struct compilation *c, struct kernel *kernel);
-void pass_vectorise(struct compilation *c, struct kernel *kernel);
-void pass_join_loads(struct compilation *c, struct kernel *kernel);
-void pass_redirect_padding(struct compilation *c, struct kernel *kernel);
-void pass_share_values(struct compilation *c, struct kernel *kernel);
-
-void pass_split_launches(struct compilation *c);
-void pass_watch_overflow(struct compilation *c);
-void pass_plan_buffers(struct compilation *c);
+program_pass pass_keep_f32, pass_simplify, pass_fuse, pass_fold_scales, pass_choose_layouts,
+    pass_patch_layers, pass_nest_layers, pass_choose_algorithm, pass_write_through, pass_lower_precision,
+    pass_copy_operands, pass_align_axes, pass_choose_strategy, pass_schedule, pass_share_constants, pass_pack,
+    pass_bound_arguments, pass_plan_launches, pass_split_launches, pass_write_kernels, pass_clear_flags,
+    pass_plan_buffers;
+kernel_pass pass_lower, pass_select_atomics, pass_virtualise, pass_allocate_local, pass_split_borders,
+    pass_place_barriers, pass_half_sums, pass_prefetch, pass_vectorise, pass_join_loads,
+    pass_redirect_padding, pass_share_values, pass_watch_overflow, pass_walk_pointers;
 
 #endif

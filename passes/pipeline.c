@@ -6,8 +6,8 @@
 
 static const struct pass {
     const char *name;
-    void (*on_module)(struct compilation *c);
-    void (*on_kernel)(struct compilation *c, struct kernel *kernel);
+    program_pass *on_module;
+    kernel_pass *on_kernel;
 } pipeline[] = {
     {"keep-f32", pass_keep_f32},
     {"simplify", pass_simplify},
@@ -27,7 +27,9 @@ static const struct pass {
     {"pack", pass_pack},
     {"share-packings", pass_share_constants},
     {"bound-arguments", pass_bound_arguments},
-    {"lower", pass_lower},
+    {"plan-launches", pass_plan_launches},
+    /* Each launch goes from here to `write-kernels` alone, in memory that is then released. */
+    {"lower", NULL, pass_lower},
     {"select-atomics", NULL, pass_select_atomics},
     {"virtualise", NULL, pass_virtualise},
     {"allocate-local", NULL, pass_allocate_local},
@@ -40,7 +42,10 @@ static const struct pass {
     {"redirect-padding", NULL, pass_redirect_padding},
     {"share-values", NULL, pass_share_values},
     {"split-launches", pass_split_launches},
-    {"watch-overflow", pass_watch_overflow},
+    {"watch-overflow", NULL, pass_watch_overflow},
+    {"walk-pointers", NULL, pass_walk_pointers},
+    {"write-kernels", pass_write_kernels},
+    {"clear-flags", pass_clear_flags},
     {"plan-buffers", pass_plan_buffers},
 };
 
@@ -55,37 +60,67 @@ void require_pass_name(struct context *cx, const char *name)
     fail(cx, FAULT_INPUT, "unknown pass '%s'; the passes: %s", name, names.bytes);
 }
 
+/* The passes from `lower` on leave the segmented IR alone, so their dumps show kernels. */
+static bool shows_kernels(const struct compilation *c, const struct pass *pass)
+{
+    for (; c->options.dump_after && pass < pipeline + COUNT_OF(pipeline); pass++)
+        if (!strcmp(c->options.dump_after, pass->name))
+            return true;
+    return false;
+}
+
 static void run_pass(struct compilation *c, const struct pass *pass)
 {
-    struct module *module = &c->module;
     if (pass->on_module)
         pass->on_module(c);
-    EACH (kernel, kernel, module->kernels) {
+    EACH (kernel, kernel, c->kernels) {
         if (pass->on_kernel)
             pass->on_kernel(c, kernel);
         verify_kernel(c->cx, kernel, pass->name);
     }
-    if (!module->kernels.count)
-        verify_program(c->cx, module->program, pass->name);
-
-    if (!c->options.dump_after || strcmp(c->options.dump_after, pass->name) != 0)
-        return;
-    if (module->kernels.count)
-        print_kernels(&c->dump, module->kernels);
-    else
-        print_program(&c->dump, module->program);
+    if (!c->kernels.count)
+        verify_program(c->cx, c->module.program, pass->name);
+    bool is_dumped = c->options.dump_after && !strcmp(c->options.dump_after, pass->name);
+    if (c->kernels.count && (is_dumped || (pass->on_module == pass_write_kernels && shows_kernels(c, pass))))
+        print_kernels(&c->dump, c->kernels);
+    else if (is_dumped && !c->module.launches.count)
+        print_program(&c->dump, c->module.program);
 }
 
-struct compilation *compile_program(struct context *cx, const struct program *program, struct options options)
+/* Returns the last pass that it ran. */
+static const struct pass *compile_launch(struct compilation *c, const struct stmt *stmt,
+                                         const struct pass *pass)
+{
+    struct context *cx = c->cx;
+    c->cx = open_scratch(cx);
+    PUSH(c->cx, c->kernels, arena_copy(c->cx, &(struct kernel){stmt}, 1, sizeof(struct kernel)));
+    for (run_pass(c, pass); pass->on_module != pass_write_kernels;)
+        run_pass(c, ++pass);
+    close_scratch(c->cx);
+    c->cx = cx;
+    c->kernels = (struct kernels){0};
+    return pass;
+}
+
+struct compilation *compile_program(struct context *cx, const struct program *program, struct options options,
+                                    struct kernel_writer *writer)
 {
     struct compilation *c = NEW(cx, struct compilation);
-    *c = (struct compilation){cx, options, {clone_program(cx, program), .offsets = {cx}}, {cx}};
+    *c = (struct compilation){cx, options, {clone_program(cx, program), writer, .offsets = {cx}}, {cx}};
+    c->overflow_flags = new_array(cx, OVERFLOW_OUTPUT, TYPE_BOOL, (struct shape){0});
     EACH (var, param, program->params)
         c->weight_bytes += param->constant ? array_bytes(param) : 0;
-    for (int i = 0; i < COUNT_OF(pipeline); i++) {
+    for (int i = 0; i < program->body.count; i++)
+        c->module.program->body.at[i]->notes.source = i + 1;
+    for (const struct pass *pass = pipeline; pass < pipeline + COUNT_OF(pipeline); pass++) {
         if (options.progress)
-            options.progress(options.progress_data, pipeline[i].name, i, COUNT_OF(pipeline));
-        run_pass(c, &pipeline[i]);
+            options.progress(options.progress_data, pass->name, (int)(pass - pipeline), COUNT_OF(pipeline));
+        const struct pass *first = pass;
+        if (first->on_kernel != pass_lower)
+            run_pass(c, pass);
+        else
+            EACH (stmt, stmt, c->launched)
+                pass = compile_launch(c, stmt, first);
     }
     return c;
 }

@@ -157,6 +157,10 @@ static void choose_build_options(clconvrt_device *device)
                              ? ""
                              : " -cl-opt-disable -Ucl_arm_integer_dot_product_accumulate_int8"
                                " -Ucl_arm_integer_dot_product_int8";
+    /* Intel's vectoriser across items crashes on some products of bytes, and the kernels have their own
+     * vectors. */
+    if (HAS_EXTENSION(device, "cl_intel_vec_len_hint"))
+        quirks = " -Dkernel=__attribute__((intel_vec_len_hint(1)))__kernel";
     /* Without -w, warnings would go to the application's standard error. */
     snprintf(device->build_options, sizeof device->build_options, "-w%s%s%s%s",
              divides ? " -cl-fp32-correctly-rounded-divide-sqrt -D" PLAN_ROUNDS_CORRECTLY : "",

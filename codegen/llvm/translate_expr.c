@@ -293,6 +293,11 @@ static LLVMValueRef translate_node(struct translator *t, const struct expr *e, L
         return LLVMBuildSelect(t->builder, args[0], args[1], args[2], "");
     if (e->op == OP_CONVERT)
         return translate_conversion(t, e->type, e->args.at[0]->type, args[0]);
+    if (e->op == OP_DOT) {
+        LLVMValueRef a = translate_conversion(t, e->type, e->args.at[0]->type, args[0]);
+        return LLVMBuildMul(t->builder, a, translate_conversion(t, e->type, e->args.at[1]->type, args[1]),
+                            "");
+    }
     if (is_comparison(e->op))
         return compare(t, e->op, e->args.at[0]->type, args[0], args[1]);
     return is_float(e->type) ? apply_to_floats(t, e, args) : apply_to_integers(t, e, args);

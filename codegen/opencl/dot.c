@@ -1,6 +1,8 @@
 /* Dot products of packed integers. Each instruction stands behind an `#if`, with plain multiplies last. */
 #include "codegen/opencl/dot.h"
 
+#include "codegen/opencl/types.h"
+
 static const struct {
     const char *name;
     int parts;
@@ -81,9 +83,9 @@ static void enable_extension(struct emitter *em, const char *name)
 
 const char *use_dot_helper(struct emitter *em, enum dot_kind kind, int lanes)
 {
-    const char *type = register_type(em, TYPE_I32, lanes);
+    const char *type = held_type(em, TYPE_I32, lanes);
     const char *name = format(em->cx, "dot_%s_%s", kinds[kind].name, type);
-    if (!table_visit(&em->defined_helpers, name))
+    if (!is_new_helper(em, name))
         return name;
     if (kind == DOT_I8) {
         enable_extension(em, "cl_arm_integer_dot_product_accumulate_int8");

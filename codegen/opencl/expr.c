@@ -1,10 +1,10 @@
-/* Expressions in OpenCL C. The intervals say when C's own operators already mean what the language does. */
-#include "codegen/opencl/emitter.h"
+#include "codegen/opencl/expr.h"
 
 #include "codegen/opencl/dot.h"
-#include "codegen/opencl/gpu.h"
+#include "codegen/opencl/helpers.h"
+#include "codegen/opencl/memory.h"
 #include "codegen/opencl/rounding.h"
-#include "ir/linear.h"
+#include "codegen/opencl/values.h"
 
 static const char *cast(struct emitter *em, const char *type, int lanes, const char *value)
 {
@@ -35,6 +35,14 @@ static const char *call_helper(struct emitter *em, enum helper helper, const str
     const char *first = emit_expr(em, a);
     return b ? format(em->cx, "%s(%s, %s)", name, first, emit_expr(em, b))
              : format(em->cx, "%s(%s)", name, first);
+}
+
+const char *half_bits(struct emitter *em, struct expr *value)
+{
+    const char *name = is_half_register(em, value->type)
+                           ? format(em->cx, "%s_bits", half_type(em, value->lanes))
+                           : use_helper(em, HELPER_TO_HALF, TYPE_I16, held_as(value->type), value->lanes);
+    return format(em->cx, "%s(%s)", name, emit_expr(em, value));
 }
 
 static const char *emit_conversion(struct emitter *em, struct expr *e)
@@ -140,7 +148,7 @@ static const char *use_joiner(struct emitter *em, const struct expr *e)
                         part->lanes > 1 ? format(em->cx, ".s%x", lane) : "");
     }
     struct text *out = &em->helpers;
-    if (table_visit(&em->defined_helpers, format(em->cx, "%s", name.bytes))) {
+    if (is_new_helper(em, name.bytes)) {
         text_line(out, 0, "#if defined(__x86_64__) || defined(__aarch64__)");
         text_line(out, 0, "#define %s (%s)", name.bytes, type_of(em, e));
         text_line(out, 0, "#else");
@@ -243,11 +251,27 @@ static const char *emit_applied(struct emitter *em, struct expr *e)
     case OP_CONCAT: return emit_vector(em, e);
     case OP_SWIZZLE: return emit_swizzle(em, e);
     case OP_WORD: return emit_word(em, e);
-    case OP_DOT: return emit_dot(em, e);
+    case OP_DOT_WORDS: return emit_dot(em, e);
     default:
         return opcode_info(e->op)->notation == NOTATION_CALL ? emit_call(em, opcode_info(e->op)->spelling, e)
                                                              : emit_arithmetic(em, e);
     }
+}
+
+const char *emit_address(struct emitter *em, const struct var *array, struct expr *offset)
+{
+    return address_of(em, array, offset, emit_expr(em, written_part(em, array, offset)));
+}
+
+static const char *emit_load(struct emitter *em, struct expr *e)
+{
+    const char *walked = walked_address(em, e);
+    const char *value = load_from(em, e, walked ? walked : emit_address(em, e->var, e->args.at[LOAD_OFFSET]));
+    if (walked || e->args.count == 1)
+        return value;
+    const char *guard = emit_expr(em, e->args.at[LOAD_GUARD]);
+    return narrowed(em, e, type_of(em, e),
+                    format(em->cx, "(%s ? %s : %s)", guard, value, emit_expr(em, e->args.at[LOAD_FALLBACK])));
 }
 
 const char *emit_expr(struct emitter *em, struct expr *e)

@@ -1,6 +1,6 @@
-/* Addresses, wide accesses and half registers on a GPU. */
 #include "codegen/opencl/gpu.h"
 
+#include "codegen/opencl/types.h"
 #include "ir/alignment.h"
 #include "runtime/plan_format.h"
 
@@ -17,13 +17,13 @@ const char *buffer_start(struct emitter *em, const struct var *array)
 }
 
 /* 64-bit arithmetic takes several instructions and its result two registers, where an argument takes none. */
-const char *byte_offset(struct emitter *em, const struct var *array, struct expr *offset)
+const char *byte_offset(struct emitter *em, const struct var *array, const char *offset)
 {
     return format(em->cx, "(%s_at * %du + (uint)%s * %du)", (const char *)table_get(&em->arguments, array),
-                  PLAN_BLOCK, emit_expr(em, offset), scalar_bytes(array->type));
+                  PLAN_BLOCK, offset, scalar_bytes(array->type));
 }
 
-const char *byte_address(struct emitter *em, const struct var *array, struct expr *offset)
+const char *byte_address(struct emitter *em, const struct var *array, const char *offset)
 {
     return format(em->cx, "(%s + %s)", buffer_start(em, array), byte_offset(em, array, offset));
 }
@@ -40,7 +40,7 @@ static const char *access_macros(struct emitter *em, const struct var *array, st
     const char *vector = format(cx, "%s%s", stored_type(em, type), lane_suffix(em, lanes));
     const char *name = format(cx, "%s_at%d", vector, alignment);
     struct text *out = &em->helpers;
-    if (!table_visit(&em->defined_helpers, name))
+    if (!is_new_helper(em, name))
         return name;
     text_line(out, 0, "#if defined(__clang__) && !defined(" ARM_DRIVER ")");
     text_line(out, 0, "#if defined(__x86_64__) || defined(__aarch64__)");
@@ -72,49 +72,25 @@ const char *load_at(struct emitter *em, const struct expr *load, const char *add
                   address);
 }
 
-const char *store_vector(struct emitter *em, const struct var *array, struct expr *offset, int lanes,
-                         const char *value)
+const char *store_at(struct emitter *em, const struct step *store, const char *address, const char *value)
 {
-    const char *address = byte_address(em, array, offset);
+    const struct var *array = store->var;
+    int lanes = store->args.at[STORE_VALUE]->lanes;
     if (lanes == 1)
         return format(em->cx, "*(global %s *)%s = %s", stored_type(em, array->type), address, value);
-    return format(em->cx, "store_%s(%s, %s)", access_macros(em, array, offset, array->type, lanes), value,
-                  address);
+    return format(em->cx, "store_%s(%s, %s)",
+                  access_macros(em, array, store->args.at[STORE_OFFSET], array->type, lanes), value, address);
 }
 
 /* Mesa unrolls every loop that it knows to be short, whatever a pragma says, until it spills; and it builds
  * a 64-bit constant anew at each use. Every launch has one dimension. */
 const char *opaque(struct emitter *em, int64_t number)
 {
-    if (table_visit(&em->defined_helpers, "OPAQUE"))
+    if (is_new_helper(em, "OPAQUE"))
         text_printf(&em->helpers, "#ifdef " ARM_DRIVER "\n"
                                   "#define OPAQUE(n) (n)\n"
                                   "#else\n"
                                   "#define OPAQUE(n) ((n) * (int)get_work_dim())\n"
                                   "#endif\n\n");
     return format(em->cx, "OPAQUE(%" PRId64 ")", number);
-}
-
-const char *half_type(struct emitter *em, int lanes)
-{
-    const char *n = lane_suffix(em, lanes);
-    const char *name = format(em->cx, "f16x%d", lanes);
-    if (!table_visit(&em->defined_helpers, name))
-        return name;
-    const char *value_of = use_helper(em, HELPER_FROM_HALF, TYPE_F32, TYPE_I16, lanes);
-    const char *bits_of = use_helper(em, HELPER_TO_HALF, TYPE_I16, TYPE_F32, lanes);
-    struct text *out = &em->helpers;
-    text_line(out, 0, "#ifdef cl_khr_fp16");
-    text_line(out, 0, "#pragma OPENCL EXTENSION cl_khr_fp16 : enable");
-    text_line(out, 0, "typedef half%s %s;", n, name);
-    text_line(out, 0, "#define %s_of_bits(a) as_half%s(a)", name, n);
-    text_line(out, 0, "#define %s_bits(a) as_short%s(a)", name, n);
-    text_line(out, 0, "#define %s_of_float(a) convert_half%s(a)", name, n);
-    text_line(out, 0, "#else");
-    text_line(out, 0, "typedef float%s %s;", n, name);
-    text_line(out, 0, "#define %s_of_bits(a) %s(a)", name, value_of);
-    text_line(out, 0, "#define %s_bits(a) %s(a)", name, bits_of);
-    text_line(out, 0, "#define %s_of_float(a) %s(%s(a))", name, value_of, bits_of);
-    text_line(out, 0, "#endif\n");
-    return name;
 }

@@ -1,6 +1,6 @@
-/* Small functions for the operations that the language defines and C leaves open. */
-#include "codegen/opencl/emitter.h"
+#include "codegen/opencl/helpers.h"
 
+#include "codegen/opencl/types.h"
 #include "runtime/plan_format.h"
 
 #include <inttypes.h>
@@ -76,8 +76,8 @@ static const char *placeholder(struct emitter *em, char key, enum scalar to, enu
 {
     struct interval range = scalar_range(to);
     switch (key) {
-    case 'T': return register_type(em, to, lanes);
-    case 'F': return register_type(em, from, lanes);
+    case 'T': return held_type(em, to, lanes);
+    case 'F': return held_type(em, from, lanes);
     case 'U': return integer_type(em, to, lanes, false);
     case 'M': return integer_type(em, to, lanes, true);
     case 'L': return format(em->cx, "%af", (double)range.lo);
@@ -90,10 +90,10 @@ static const char *placeholder(struct emitter *em, char key, enum scalar to, enu
 const char *use_helper(struct emitter *em, enum helper helper, enum scalar to, enum scalar from, int lanes)
 {
     const char *name = format(em->cx, "%s_%s%s%s", helpers[helper].name, to == from ? "" : scalar_name(to),
-                              to == from ? "" : "_", register_type(em, from, lanes));
-    if (!table_visit(&em->defined_helpers, name))
+                              to == from ? "" : "_", held_type(em, from, lanes));
+    if (!is_new_helper(em, name))
         return name;
-    text_printf(&em->helpers, "static inline %s %s", register_type(em, to, lanes), name);
+    text_printf(&em->helpers, "static inline %s %s", held_type(em, to, lanes), name);
     for (const char *at = helpers[helper].text; *at;) {
         size_t plain = strcspn(at, "$");
         text_append(&em->helpers, at, plain);

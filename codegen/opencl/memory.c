@@ -1,7 +1,7 @@
-/* Loads, stores and prefetches in OpenCL C. */
-#include "codegen/opencl/emitter.h"
-#include "codegen/opencl/gpu.h"
+#include "codegen/opencl/memory.h"
 
+#include "codegen/opencl/gpu.h"
+#include "codegen/opencl/values.h"
 #include "ir/linear.h"
 
 #include <inttypes.h>
@@ -13,8 +13,28 @@ static const char *space_of(const struct var *array)
 }
 
 /* The constant stands apart, so that neighbouring accesses share one address register. */
-static const char *address_of(struct emitter *em, const struct var *array, struct expr *offset)
+struct expr *written_part(struct emitter *em, const struct var *array, struct expr *offset)
 {
+    int64_t constant;
+    return is_gpu_buffer(em, array) ? offset : split_constant(em->cx, offset, &constant);
+}
+
+const char *walked_address(const struct emitter *em, const struct expr *load)
+{
+    const struct stream *stream = em->walk ? table_get(&em->walk->stream_of, load) : NULL;
+    if (!stream)
+        return NULL;
+    int64_t ahead = constant_term(em->cx, load->args.at[LOAD_OFFSET]) -
+                    constant_term(em->cx, stream->load->args.at[LOAD_OFFSET]);
+    return format(em->cx, ahead ? "(%s + (%s + %" PRId64 "u))" : "(%s + %s)",
+                  (const char *)table_get(&em->arguments, stream),
+                  (const char *)table_get(&em->names, stream->leader), ahead * scalar_bytes(load->var->type));
+}
+
+const char *address_of(struct emitter *em, const struct var *array, struct expr *offset, const char *part)
+{
+    if (is_gpu_buffer(em, array))
+        return byte_address(em, array, part);
     int64_t constant;
     struct expr *base = split_constant(em->cx, offset, &constant);
     struct text text = {em->cx};
@@ -23,9 +43,9 @@ static const char *address_of(struct emitter *em, const struct var *array, struc
     text_printf(&text, "%s", var_name(em, array));
     /* A pointer must not pass the end of a local or private array on its way. */
     if (constant < 0 && array->memory != MEMORY_GLOBAL)
-        return format(em->cx, "%s + (%s - %" PRId64 ")", text.bytes, emit_expr(em, base), -constant);
+        return format(em->cx, "%s + (%s - %" PRId64 ")", text.bytes, part, -constant);
     if (!is_value(base, 0))
-        text_printf(&text, " + %s", emit_expr(em, base));
+        text_printf(&text, " + %s", part);
     if (constant)
         text_printf(&text, " %c %" PRId64, constant < 0 ? '-' : '+', constant < 0 ? -constant : constant);
     return text.bytes;
@@ -39,7 +59,7 @@ static const char *vector_access(struct emitter *em, const char *verb, const str
     const char *vector = format(em->cx, "%s%d", stored_type(em, type), lanes);
     const char *name = format(em->cx, "%s_%s", space_of(array), vector);
     struct text *out = &em->helpers;
-    if (table_visit(&em->defined_helpers, name)) {
+    if (is_new_helper(em, name)) {
         text_line(out, 0, "#if defined(__x86_64__) || defined(__aarch64__)");
         text_line(out, 0, "typedef %s __attribute__((aligned(1))) unaligned_%s;", vector, name);
         text_line(out, 0, "#define vload_%s(at) (*(const %s unaligned_%s *)(at))", name, space_of(array),
@@ -72,74 +92,56 @@ static const char *load_words(struct emitter *em, const struct expr *e, const ch
                          format(em->cx, "(const %s int *)(%s)", space_of(e->var), address));
 }
 
-const char *half_bits(struct emitter *em, struct expr *value)
+const char *load_from(struct emitter *em, const struct expr *load, const char *address)
 {
-    const char *name = is_half_register(em, value->type)
-                           ? format(em->cx, "%s_bits", half_type(em, value->lanes))
-                           : use_helper(em, HELPER_TO_HALF, TYPE_I16, held_as(value->type), value->lanes);
-    return format(em->cx, "%s(%s)", name, emit_expr(em, value));
-}
-
-const char *half_value(struct emitter *em, const char *bits, int lanes)
-{
-    if (is_half_register(em, TYPE_F16))
-        return format(em->cx, "%s_of_bits(%s)", half_type(em, lanes), bits);
-    return format(em->cx, "%s(%s)", use_helper(em, HELPER_FROM_HALF, TYPE_F32, TYPE_I16, lanes), bits);
-}
-
-static const char *loaded_value(struct emitter *em, const struct expr *load, const char *found)
-{
+    const char *found = is_gpu_buffer(em, load->var) ? load_at(em, load, address)
+                        : load->type == load->var->type
+                            ? load_elements(em, load->var, load->type, load->lanes, address)
+                            : load_words(em, load, address);
     if (load->type == TYPE_BOOL)
         return format(em->cx, "convert_int%s(%s != (uchar)0)", lane_suffix(em, load->lanes), found);
     return load->type == TYPE_F16 ? half_value(em, found, load->lanes) : found;
 }
 
-static const char *load_from_memory(struct emitter *em, const struct expr *e)
+const char *store_to(struct emitter *em, const struct step *store, const char *address, const char *value)
 {
-    if (is_gpu_buffer(em, e->var))
-        return load_at(em, e, byte_address(em, e->var, e->args.at[LOAD_OFFSET]));
-    const char *address = address_of(em, e->var, e->args.at[LOAD_OFFSET]);
-    return e->type == e->var->type ? load_elements(em, e->var, e->type, e->lanes, address)
-                                   : load_words(em, e, address);
+    const struct var *array = store->var;
+    int lanes = store->args.at[STORE_VALUE]->lanes;
+    if (is_gpu_buffer(em, array))
+        return store_at(em, store, address, value);
+    if (lanes == 1)
+        return format(em->cx, "*(%s) = %s", address, value);
+    return format(em->cx, "%s(%s, %s)", vector_access(em, "vstore", array, array->type, lanes), value,
+                  address);
 }
 
-const char *emit_load(struct emitter *em, struct expr *e)
-{
-    const char *walked = walked_address(em, e);
-    if (walked)
-        return loaded_value(em, e, load_at(em, e, walked));
-    const char *value = loaded_value(em, e, load_from_memory(em, e));
-    if (e->args.count == 1)
-        return value;
-    const char *guard = emit_expr(em, e->args.at[LOAD_GUARD]);
-    return narrowed(em, e, type_of(em, e),
-                    format(em->cx, "(%s ? %s : %s)", guard, value, emit_expr(em, e->args.at[LOAD_FALLBACK])));
-}
-
-const char *emit_store(struct emitter *em, const struct var *array, struct expr *offset, struct expr *value)
+/* Such a store does not first fetch the line that it replaces. It needs Clang, and an aligned address. */
+const char *streaming_store(struct emitter *em, const struct step *store, const char *offset,
+                            const char *value)
 {
     struct context *cx = em->cx;
-    const char *address = address_of(em, array, offset);
-    /* Storing a half rounds it anyway. */
-    if (array->type == TYPE_F16 && is_op(value, OP_CONVERT) && is_float(value->args.at[0]->type))
-        value = value->args.at[0];
-    const char *stored =
-        array->type == TYPE_F16
-            ? half_bits(em, value)
-            : emit_expr(em, array->type == TYPE_BOOL ? make_convert(cx, TYPE_U8, value) : value);
-    if (is_gpu_buffer(em, array))
-        return store_vector(em, array, offset, value->lanes, stored);
-    if (value->lanes == 1)
-        return format(cx, "*(%s) = %s", address, stored);
-    return format(cx, "%s(%s, %s)", vector_access(em, "vstore", array, array->type, value->lanes), stored,
-                  address);
+    const struct expr *stored = store->args.at[STORE_VALUE];
+    const char *type = register_type(em, stored->type, stored->lanes);
+    const char *name = format(cx, "stream_%s", type);
+    if (is_new_helper(em, name))
+        text_printf(&em->helpers,
+                    "static inline void %s(%s value, global %s *to) {\n"
+                    "#ifdef __clang__\n"
+                    "  if ((size_t)to %% sizeof value == 0)\n"
+                    "    __builtin_nontemporal_store(value, (global %s *)to);\n"
+                    "  else\n"
+                    "#endif\n"
+                    "    vstore%d(value, 0, to);\n"
+                    "}\n\n",
+                    name, type, element_type(em, stored->type), type, stored->lanes);
+    return format(cx, "%s(%s, %s + %s)", name, value, var_name(em, store->var), offset);
 }
 
 /* PoCL ignores OpenCL's own `prefetch`. The address is summed as a number, since it may lie outside the
  * array. */
-const char *emit_prefetch(struct emitter *em, const struct var *array, struct expr *offset)
+const char *emit_prefetch(struct emitter *em, const struct var *array, const char *offset)
 {
-    if (table_visit(&em->defined_helpers, "fetch_ahead"))
+    if (is_new_helper(em, "fetch_ahead"))
         text_printf(
             &em->helpers,
             "#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))\n"
@@ -148,5 +150,5 @@ const char *emit_prefetch(struct emitter *em, const struct var *array, struct ex
             "#else\n"
             "#define fetch_ahead(array, at)\n"
             "#endif\n\n");
-    return format(em->cx, "fetch_ahead(%s, %s)", var_name(em, array), emit_expr(em, offset));
+    return format(em->cx, "fetch_ahead(%s, %s)", var_name(em, array), offset);
 }

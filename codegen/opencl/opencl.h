@@ -4,17 +4,14 @@
 
 #include "ir/kernel.h"
 
-struct opencl_launch {
-    const char *function; /* launches whose code is equal share one */
-    struct vars buffers;  /* the arguments, each passed as a buffer and an offset */
-};
-
 struct opencl_program {
     const char *source;
-    const char *extensions;         /* that the device must have, separated by spaces */
-    struct opencl_launch *launches; /* one for each kernel */
+    const char *extensions; /* that the device must have, separated by spaces */
 };
 
-struct opencl_program generate_opencl(struct context *cx, struct kernels kernels);
+/* A kernel's arguments are its `kernel_buffers`, each passed as a buffer and an offset. */
+struct kernel_writer *new_opencl_writer(struct context *cx);
+/* All that such a writer has been given. */
+struct opencl_program opencl_program_of(const struct kernel_writer *writer);
 
 #endif

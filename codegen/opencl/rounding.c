@@ -1,5 +1,7 @@
 #include "codegen/opencl/rounding.h"
 
+#include "codegen/opencl/values.h"
+
 /* The term that the step adds to its own register, or NULL. */
 static struct expr *accumulated_term(const struct step *step)
 {

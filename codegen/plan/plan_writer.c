@@ -1,5 +1,6 @@
 #include "codegen/plan/plan_writer.h"
 
+#include "codegen/opencl/opencl.h"
 #include "codegen/plan/preparation.h"
 #include "runtime/plan_format.h"
 
@@ -41,16 +42,9 @@ static uint32_t tensor_buffer(const struct writer *w, const struct var *array)
 static struct table find_read_arrays(struct context *cx, const struct module *module)
 {
     struct table read = {cx};
-    EACH (kernel, kernel, module->kernels) {
-        struct exprs nodes = step_nodes(cx, kernel->body);
-        EACH (expr, e, nodes)
-            if (e->kind == EXPR_LOAD)
-                table_visit(&read, e->var);
-        struct steps steps = all_steps(cx, kernel->body);
-        EACH (step, step, steps)
-            if (step->kind == STEP_ATOMIC)
-                table_visit(&read, step->var);
-    }
+    EACH (dispatch, launch, module->launches)
+        EACH (var, array, launch->read)
+            table_visit(&read, array);
     return read;
 }
 
@@ -78,25 +72,25 @@ static void add_argument(struct writer *w, const struct var *array)
     text_append(&w->arguments, &argument, sizeof argument);
 }
 
-static void add_launch(struct writer *w, const struct kernel *kernel, const struct opencl_launch *code)
+static void add_launch(struct writer *w, const struct dispatch *kernel)
 {
     struct plan_launch launch = {.name = add_string(w, kernel->origin->results.at[0]->name),
                                  .groups = (uint32_t)kernel->groups,
                                  .group_size = (uint32_t)kernel->group_size,
                                  .first_argument =
                                      (uint32_t)(w->arguments.size / sizeof(struct plan_argument)),
-                                 .argument_count = (uint32_t)code->buffers.count};
+                                 .argument_count = (uint32_t)kernel->buffers.count};
     launch.sole_input = tensor_buffer(w, table_get(&w->preparation.sole_inputs, kernel));
-    launch.kernel = add_string(w, code->function);
+    launch.kernel = add_string(w, kernel->function);
     text_append(&w->records, &launch, sizeof launch);
-    EACH (var, array, code->buffers)
+    EACH (var, array, kernel->buffers)
         add_argument(w, array);
 }
 
 struct plan_draft draft_plan(struct context *cx, const struct plan_contents *contents)
 {
     const struct module *module = contents->module;
-    struct opencl_program code = generate_opencl(cx, module->kernels);
+    struct opencl_program code = opencl_program_of(module->writer);
     struct writer w = {cx,   module, find_preparation(cx, module), find_read_arrays(cx, module), {0}, {cx},
                        {cx}, {cx}};
     struct plan_header header = {.version = PLAN_VERSION,
@@ -104,7 +98,7 @@ struct plan_draft draft_plan(struct context *cx, const struct plan_contents *con
                                  .arena_bytes = (uint64_t)module->arena_bytes,
                                  .constant_bytes = (uint64_t)module->constant_bytes,
                                  .output_count = (uint32_t)module->program->outputs.count,
-                                 .launch_count = (uint32_t)module->kernels.count};
+                                 .launch_count = (uint32_t)module->launches.count};
     memcpy(header.magic, PLAN_MAGIC, sizeof header.magic);
     text_append(&w.records, &header, sizeof header);
     EACH (var, param, module->program->params)
@@ -113,8 +107,8 @@ struct plan_draft draft_plan(struct context *cx, const struct plan_contents *con
     header.input_count = (uint32_t)w.tensors.count;
     EACH (var, output, module->program->outputs)
         add_tensor(&w, output);
-    for (int i = 0; i < module->kernels.count; i++)
-        add_launch(&w, module->kernels.at[i], &code.launches[i]);
+    EACH (dispatch, launch, module->launches)
+        add_launch(&w, launch);
     header.argument_count = (uint32_t)(w.arguments.size / sizeof(struct plan_argument));
     header.target = add_string(&w, contents->target);
     header.extensions = add_string(&w, code.extensions);

@@ -1,7 +1,7 @@
 #ifndef CODEGEN_PLAN_PLAN_WRITER_H
 #define CODEGEN_PLAN_PLAN_WRITER_H
 
-#include "codegen/opencl/opencl.h"
+#include "ir/kernel.h"
 
 struct plan_contents {
     const struct module *module;

@@ -9,11 +9,6 @@ struct tracer {
     bool changed;
 };
 
-struct accesses {
-    struct vars touched;
-    struct vars written;
-};
-
 static void add_source(struct tracer *tracer, const void *dependent, const struct var *source)
 {
     const struct var *known = table_get(&tracer->sources, dependent);
@@ -24,16 +19,15 @@ static void add_source(struct tracer *tracer, const void *dependent, const struc
 }
 
 /* A launch also depends on what it writes, so all the writers of an array are run or skipped together. */
-static void trace(struct tracer *tracer, struct kernels kernels, const struct accesses *accesses)
+static void trace(struct tracer *tracer, struct dispatches launches)
 {
     do {
         tracer->changed = false;
-        for (int i = 0; i < kernels.count; i++) {
-            EACH (var, array, accesses[i].touched)
-                add_source(tracer, kernels.at[i], table_get(&tracer->sources, array));
-            EACH (var, array, accesses[i].touched)
-                if (vars_has(accesses[i].written, array))
-                    add_source(tracer, array, table_get(&tracer->sources, kernels.at[i]));
+        EACH (dispatch, launch, launches) {
+            EACH (var, array, launch->buffers)
+                add_source(tracer, launch, table_get(&tracer->sources, array));
+            EACH (var, array, launch->written)
+                add_source(tracer, array, table_get(&tracer->sources, launch));
         }
     } while (tracer->changed);
 }
@@ -51,11 +45,6 @@ struct preparation find_preparation(struct context *cx, const struct module *mod
 {
     struct preparation preparation = {{cx}, {cx}, {cx}};
     struct tracer tracer = {{cx}, NEW(cx, struct var)};
-    struct kernels kernels = module->kernels;
-    struct accesses *accesses = NEW_ARRAY(cx, struct accesses, kernels.count);
-    for (int i = 0; i < kernels.count; i++)
-        accesses[i] =
-            (struct accesses){kernel_buffers(cx, kernels.at[i]), written_by(cx, kernels.at[i]->body)};
     int inputs = 0;
     EACH (var, param, module->program->params) {
         add_source(&tracer, param, param->constant ? NULL : param);
@@ -66,13 +55,13 @@ struct preparation find_preparation(struct context *cx, const struct module *mod
     /* Every run writes every output, because the caller may have changed or replaced its buffer. */
     EACH (var, output, module->program->outputs)
         add_source(&tracer, output, tracer.several);
-    trace(&tracer, kernels, accesses);
+    trace(&tracer, module->launches);
 
-    for (int i = 0; i < kernels.count; i++) {
-        const struct var *source = table_get(&tracer.sources, kernels.at[i]);
+    EACH (dispatch, launch, module->launches) {
+        const struct var *source = table_get(&tracer.sources, launch);
         if (source && source != tracer.several)
-            table_put(&preparation.sole_inputs, kernels.at[i], source);
-        EACH (var, array, accesses[i].touched) {
+            table_put(&preparation.sole_inputs, launch, source);
+        EACH (var, array, launch->buffers) {
             const struct var *input = table_get(&tracer.sources, array);
             if (input && input != source && input != array)
                 keep(&preparation, array, input);

@@ -3,7 +3,6 @@
 
 #include "ir/work.h"
 #include "lib/driver/advisor.h"
-#include "lib/driver/memory_cap.h"
 
 #include <string.h>
 
@@ -25,17 +24,6 @@ clconvrt_status compiler_run_passes(clconv_compiler *compiler, void (*work)(clco
     clconvrt_status status = compiler_run(compiler, work, argument, error);
     report_progress(compiler, NULL, 1);
     return status;
-}
-
-static void evaluate_constants(struct context *cx, struct stmts body, const struct table *memory)
-{
-    load_reference(cx)->evaluate(cx, body, memory);
-}
-
-struct compilation *run_passes(struct context *cx, const struct program *program, struct options options)
-{
-    options.evaluate = evaluate_constants;
-    return (options.max_memory ? compile_within_cap : compile_program)(cx, program, options);
 }
 
 struct compilation *compile_once(clconv_compiler *compiler)

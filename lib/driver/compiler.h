@@ -67,12 +67,15 @@ void attach_inputs(clconv_compiler *compiler);
 
 /* reference.c */
 const struct reference *load_reference(struct context *cx);
+void evaluate_constants(struct context *cx, struct stmts body, const struct table *memory);
+
+/* attempts.c: under a memory cap that no plan meets, fails and gives the least cap that works. */
+struct compilation *run_passes(struct context *cx, const struct program *program, struct options options);
 
 /* compile.c */
 /* As `compiler_run`, for work that may compile: it tells the caller's progress function of the end. */
 clconvrt_status compiler_run_passes(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *),
                                     void *argument, clconvrt_error *error);
-struct compilation *run_passes(struct context *cx, const struct program *program, struct options options);
 struct plan_draft write_plan(const struct compilation *compilation, int64_t macs);
 struct compilation *compile_once(clconv_compiler *compiler);
 void make_plan(clconv_compiler *compiler);

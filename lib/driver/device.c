@@ -2,13 +2,26 @@
 #include "lib/driver/compiler.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static struct target target_of(const clconvrt_device_info *info)
 {
-    return target_for_device(&(struct device_facts){
-        info->name, info->is_cpu, info->compute_units, info->float_lanes, (int64_t)info->max_group_size,
-        (int64_t)info->local_bytes, info->extensions, (int64_t)info->argument_bytes});
+    struct device_facts facts = {info->name,
+                                 info->is_cpu,
+                                 info->compute_units,
+                                 info->float_lanes,
+                                 (int64_t)info->max_group_size,
+                                 (int64_t)info->local_bytes,
+                                 info->extensions,
+                                 (int64_t)info->argument_bytes};
+    /* OpenCL tells the size of one cache, and not of which. But a CPU device is the machine that we run on.
+     */
+    const int levels[] = {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE, _SC_LEVEL3_CACHE_SIZE};
+    for (int i = 0; info->is_cpu && i < COUNT_OF(levels) && !getenv("NOCACHE"); i++)
+        facts.cache_bytes[i] = sysconf(levels[i]);
+    return target_for_device(&facts);
 }
 
 const char *clconv_target_of(const clconvrt_device_info *device)

@@ -7,13 +7,10 @@
 static struct table stored_layers(struct context *cx, const struct program *source,
                                   const struct layers *layers)
 {
-    struct table last_named = {cx};
-    EACH (stmt, stmt, source->body)
-        table_put(&last_named, stmt->results.at[0]->name, stmt);
     struct table stored = {cx};
     EACH (layer_record, layer, *layers)
-        if (!layer->is_transient && table_get(&last_named, layer->source_name))
-            table_visit(&stored, table_get(&last_named, layer->source_name));
+        if (!layer->is_transient && layer->source)
+            table_visit(&stored, source->body.at[layer->source - 1]);
     return stored;
 }
 

@@ -18,7 +18,7 @@ clconvrt_tensor tensor_of(const struct var *array)
     return tensor;
 }
 
-struct offer {
+struct given {
     const char *name;
     const clconvrt_tensor *tensor; /* or else a file */
     const char *file_name;
@@ -27,7 +27,7 @@ struct offer {
     const clconv_picture *picture; /* or a picture */
 };
 
-static struct var *copy_tensor(struct context *cx, const struct offer *offer)
+static struct var *copy_tensor(struct context *cx, const struct given *offer)
 {
     size_t bytes = clconvrt_tensor_bytes(offer->tensor);
     if (!bytes || !offer->bytes)
@@ -41,7 +41,7 @@ static struct var *copy_tensor(struct context *cx, const struct offer *offer)
 static void bind(clconv_compiler *compiler, void *argument)
 {
     struct context *cx = &compiler->cx;
-    const struct offer *offer = argument;
+    const struct given *offer = argument;
     if (compiler->program)
         fail(cx, FAULT_INPUT, "inputs must be bound before the source is loaded");
     struct binding_offer binding = {offer->name ? format(cx, "%s", offer->name) : NULL};
@@ -58,19 +58,19 @@ static void bind(clconv_compiler *compiler, void *argument)
 clconvrt_status clconv_bind(clconv_compiler *compiler, const clconvrt_tensor *tensor, const void *data,
                             clconvrt_error *error)
 {
-    return compiler_run(compiler, bind, &(struct offer){tensor->name, tensor, .bytes = data}, error);
+    return compiler_run(compiler, bind, &(struct given){tensor->name, tensor, .bytes = data}, error);
 }
 
 clconvrt_status clconv_bind_file(clconv_compiler *compiler, const char *name, const char *file_name,
                                  const void *bytes, size_t size, clconvrt_error *error)
 {
-    return compiler_run(compiler, bind, &(struct offer){name, NULL, file_name, bytes, size}, error);
+    return compiler_run(compiler, bind, &(struct given){name, NULL, file_name, bytes, size}, error);
 }
 
 clconvrt_status clconv_bind_picture(clconv_compiler *compiler, const char *name,
                                     const clconv_picture *picture, clconvrt_error *error)
 {
-    return compiler_run(compiler, bind, &(struct offer){name, .picture = picture}, error);
+    return compiler_run(compiler, bind, &(struct given){name, .picture = picture}, error);
 }
 
 static struct binding_offers without_empty(struct context *cx, struct binding_offers offers)

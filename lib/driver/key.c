@@ -107,13 +107,18 @@ static void hash_stmt(struct hasher *h, const struct stmt *stmt)
     define_vars(h, space);
     EACH (var, axis, space) {
         PUSH(h->cx, h->shape, extent_of(axis));
-        h->subject = mix_text(mix(h->subject, extent_of(axis)), role_name(axis->role));
+        enum role role = axis->role == ROLE_DOT ? ROLE_UNROLL : axis->role;
+        h->subject = mix_text(mix(h->subject, extent_of(axis)), role_name(role));
     }
     EACH (stmt, inner, stmt->body)
         hash_stmt(h, inner);
     hash_exprs(h, stmt->place, true);
     hash_exprs(h, stmt->start, false);
-    hash_exprs(h, stmt->values, false);
+    /* The file's format knows a dot product as an unrolled sum of ordinary products. */
+    struct exprs values = {0};
+    EACH (expr, value, stmt->values)
+        PUSH(h->cx, values, without_dot(h->cx, value));
+    hash_exprs(h, values, false);
     if (stmt->combiner) {
         hash_exprs(h, stmt->combiner->values, false);
         hash_operands(h, stmt);
@@ -129,9 +134,13 @@ static const char *hex(struct context *cx, uint64_t hash)
 struct key key_of(struct context *cx, const struct table *answers, const struct decision *decision)
 {
     uint64_t kind = mix_text(0, decision->kind);
-    struct hasher h = {cx, {cx}, kind, kind};
+    struct context *scratch = open_scratch(cx);
+    struct hasher h = {scratch, {scratch}, kind, kind};
     hash_stmt(&h, decision->subject);
-    PUSH(cx, h.shape, max64(1, h.elements_read));
+    PUSH(scratch, h.shape, max64(1, h.elements_read));
+    h.shape =
+        (struct shape){arena_copy(cx, h.shape.at, (size_t)h.shape.count, sizeof *h.shape.at), h.shape.count};
+    close_scratch(scratch);
     const char *earlier = table_get(answers, decision->subject);
     return (struct key){hex(cx, h.subject), hex(cx, mix_text(h.subject, earlier ? earlier : "")),
                         hex(cx, h.family), h.shape};
@@ -140,8 +149,9 @@ struct key key_of(struct context *cx, const struct table *answers, const struct 
 void note_answer(struct table *answers, const struct decision *decision, int candidate)
 {
     const char *earlier = table_get(answers, decision->subject);
-    /* Fusion is asked about the layers around a statement, which its later decisions do not see. */
-    if (strcmp(decision->kind, "fusion") != 0)
+    /* Later decisions do not see fusion, which is about the layers around, and see packing in the statement.
+     */
+    if (strcmp(decision->kind, "fusion") != 0 && strcmp(decision->kind, "pack") != 0)
         table_put(
             answers, decision->subject,
             format(answers->cx, "%s%s;", earlier ? earlier : "", decision->candidates[candidate].label));

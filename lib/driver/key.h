@@ -3,6 +3,7 @@
 #ifndef LIB_DRIVER_KEY_H
 #define LIB_DRIVER_KEY_H
 
+#include "ir/table.h"
 #include "passes/machine/decisions.h"
 
 struct key {

@@ -2,6 +2,7 @@
 
 #include "ir/work.h"
 #include "lib/driver/compiler.h"
+#include "passes/analysis/readers.h"
 
 static void add_layer(struct context *cx, struct layer_list *list, struct layer_record *layer)
 {
@@ -16,7 +17,7 @@ struct layer_list *layers_of_launches(const struct compilation *compilation)
 {
     struct context *cx = compilation->cx;
     const struct layers *layers = compilation->layers;
-    struct kernels kernels = compilation->module.kernels;
+    struct dispatches kernels = compilation->module.launches;
     struct layer_list *lists = NEW_ARRAY(cx, struct layer_list, kernels.count);
     struct layer_record *owner = layers->count ? layers->at[layers->count - 1] : NULL;
     for (int i = kernels.count - 1; i >= 0; i--) {
@@ -68,8 +69,8 @@ static bool is_in_arena(const struct module *module, const struct var *array)
 static void count_memory(struct context *cx, const struct module *module, clconv_launch *launches)
 {
     struct table next_launch = {cx}; /* the first that has not yet been charged for an array */
-    for (int i = 0; i < module->kernels.count; i++) {
-        struct vars buffers = kernel_buffers(cx, module->kernels.at[i]);
+    for (int i = 0; i < module->launches.count; i++) {
+        struct vars buffers = module->launches.at[i]->buffers;
         EACH (var, array, buffers) {
             launches[i].bytes += (uint64_t)array_bytes(array);
             int64_t next = table_number(&next_launch, array);
@@ -82,13 +83,13 @@ static void count_memory(struct context *cx, const struct module *module, clconv
 
 const char *algorithm_of(const struct stmt *origin, int64_t macs)
 {
-    return origin->notes.algorithm ? origin->notes.algorithm : macs ? "direct" : "none";
+    return origin->notes.algorithm ? algorithm_name(origin->notes.algorithm) : macs ? "direct" : "none";
 }
 
 static clconv_launch *describe_launches(const struct compilation *compilation)
 {
     struct context *cx = compilation->cx;
-    struct kernels kernels = compilation->module.kernels;
+    struct dispatches kernels = compilation->module.launches;
     const struct layer_list *lists = layers_of_launches(compilation);
     clconv_launch *launches = NEW_ARRAY(cx, clconv_launch, kernels.count);
     for (int i = 0; i < kernels.count; i++) {
@@ -114,7 +115,7 @@ static void describe_launch(clconv_compiler *compiler, void *argument)
 {
     const struct request *request = argument;
     const struct compilation *compilation = compile_once(compiler);
-    int count = compilation->module.kernels.count;
+    int count = compilation->module.launches.count;
     if (request->index < 0 || request->index >= count)
         fail(&compiler->cx, FAULT_INPUT, "there is no launch %d: the plan has %d", request->index, count);
     if (compiler->described != compilation) {

@@ -91,7 +91,7 @@ static void set_max_groups(clconv_compiler *compiler, const char *value)
     compiler->options.max_groups = count_of(&compiler->cx, "max-groups", value, "", INT32_MAX);
 }
 
-static void set_group_size(clconv_compiler *compiler, const char *value)
+static void set_items(clconv_compiler *compiler, const char *value)
 {
     enum { LARGEST_GROUP = 8192 };
     compiler->options.group_size = count_of(&compiler->cx, "group-size", value, "", LARGEST_GROUP);
@@ -111,10 +111,10 @@ static const struct {
     const char *name;
     void (*set)(clconv_compiler *compiler, const char *value);
 } setters[] = {
-    {"target", set_target},         {"device", set_device},         {"entry", set_entry},
-    {"dump-after", set_dump_after}, {"algorithm", set_algorithm},   {"atomics", set_atomics},
-    {"max-groups", set_max_groups}, {"group-size", set_group_size}, {"max-memory", set_max_memory},
-    {"output", add_output},         {"precision", set_precision},   {"keep-f32", keep_in_f32},
+    {"target", set_target},         {"device", set_device},       {"entry", set_entry},
+    {"dump-after", set_dump_after}, {"algorithm", set_algorithm}, {"atomics", set_atomics},
+    {"max-groups", set_max_groups}, {"group-size", set_items},    {"max-memory", set_max_memory},
+    {"output", add_output},         {"precision", set_precision}, {"keep-f32", keep_in_f32},
     {"overflow", set_overflow},
 };
 

@@ -45,3 +45,8 @@ clconvrt_status clconv_evaluate(clconv_compiler *compiler, void *const *outputs,
 {
     return compiler_run(compiler, evaluate, (void *)outputs, error);
 }
+
+void evaluate_constants(struct context *cx, struct stmts body, const struct table *memory)
+{
+    load_reference(cx)->evaluate(cx, body, memory);
+}

@@ -1,13 +1,15 @@
 /* Everything that can be made from a loaded source. */
 #include "lib/emit/explain.h"
 
+#include "codegen/opencl/opencl.h"
+
 static void write_text(clconv_compiler *compiler, clconv_product product, struct text *text)
 {
     struct context *cx = &compiler->cx;
     const struct program *program = require_source(compiler);
     switch (product) {
     case CLCONV_OPENCL:
-        text_printf(text, "%s", generate_opencl(cx, compile_once(compiler)->module.kernels).source);
+        text_printf(text, "%s", opencl_program_of(compile_once(compiler)->module.writer).source);
         return;
     case CLCONV_IR: print_program(text, program); return;
     case CLCONV_LLVM: load_reference(cx)->print(text, program->body); return;

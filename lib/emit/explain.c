@@ -4,7 +4,9 @@
 #include "ir/work.h"
 #include "lib/driver/advisor.h"
 #include "lib/emit/ledger.h"
+#include "lib/emit/reasons.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <string.h>
 
@@ -17,8 +19,10 @@ static json_t *name_of(struct context *cx, const struct var *array)
     return name || json_error_code(&error) != json_error_invalid_utf8 ? name : json_string(identifier);
 }
 
-static json_t *describe_kernel(struct context *cx, const struct kernel *kernel, const char *tuning)
+static json_t *describe_kernel(struct context *cx, const struct dispatch *kernel, const char *target,
+                               const char *tuning)
 {
+    static const char *const tiers[] = {ATOMICS_NAMES};
     const struct notes *notes = &kernel->origin->notes;
     const struct var *result = kernel->origin->results.at[0];
     struct stmt *origin = (struct stmt *)kernel->origin;
@@ -26,17 +30,32 @@ static json_t *describe_kernel(struct context *cx, const struct kernel *kernel, 
     const char *type = array_text(cx, result);
     return json_pack("{s:o, s:s, s:s, s:s, s:s, s:s, s:I, s:I, s:i, s:I, s:I, s:s}", "name",
                      name_of(cx, result), "result", type, "algorithm", algorithm_of(origin, macs), "schedule",
-                     notes->schedule ? notes->schedule : "none", "tuning", tuning, "reason",
-                     notes->reason ? notes->reason : "", "executed_macs", (json_int_t)macs, "groups",
-                     (json_int_t)kernel->groups, "group_size", kernel->group_size, "local_bytes",
-                     (json_int_t)kernel_bytes_in(kernel, MEMORY_LOCAL), "private_bytes",
-                     (json_int_t)kernel_bytes_in(kernel, MEMORY_PRIVATE), "atomics", kernel->atomics);
+                     notes->schedule ? schedule_text(cx, notes->schedule) : "none", "tuning", tuning,
+                     "reason", reasons_text(cx, notes->reason, target), "executed_macs", (json_int_t)macs,
+                     "groups", (json_int_t)kernel->groups, "group_size", kernel->group_size, "local_bytes",
+                     (json_int_t)kernel->local_bytes, "private_bytes", (json_int_t)kernel->private_bytes,
+                     "atomics", kernel->atomics ? tiers[kernel->atomics] : "none");
+}
+
+static const char *execution_text(struct context *cx, const struct layer_record *layer)
+{
+    switch (layer->execution) {
+    case EXECUTION_WHOLE: break;
+    case EXECUTION_STRIPS:
+        return format(cx, "%d layers in one launch, in %" PRId64 " strips along dimension %d",
+                      layer->stage_size, layer->pieces, layer->dim);
+    case EXECUTION_PATCHES:
+        return format(cx, "%" PRId64 " patches along dimension %d", layer->pieces, layer->dim);
+    case EXECUTION_IN_PLACE:
+        return format(cx, "in place, %" PRId64 " of dimension %d at a time", layer->step, layer->dim);
+    }
+    return "whole";
 }
 
 static json_t *describe_account(struct context *cx, const struct account *account)
 {
     const struct var *result = account->layer ? account->layer->result : NULL;
-    const char *execution = result && account->layer->execution ? account->layer->execution : "whole";
+    const char *execution = result ? execution_text(cx, account->layer) : NULL;
     const char *type = result ? array_text(cx, result) : NULL;
     json_t *object = result ? json_pack("{s:o, s:s, s:s}", "name", name_of(cx, result), "result", type,
                                         "execution", execution)
@@ -122,9 +141,9 @@ static void write_report(struct context *cx, void *argument)
         "arena_bytes", (json_int_t)module->arena_bytes, "kernels");
     require_memory(cx, report->root);
     const struct layer_list *layers = layers_of_launches(report->compilation);
-    for (int i = 0; i < module->kernels.count; i++) {
-        json_t *kernel =
-            describe_kernel(cx, module->kernels.at[i], origin_of_layers(report->advisor, layers[i]));
+    for (int i = 0; i < module->launches.count; i++) {
+        json_t *kernel = describe_kernel(cx, module->launches.at[i], report->compilation->options.target.name,
+                                         origin_of_layers(report->advisor, layers[i]));
         require_memory(cx, !json_array_append_new(json_object_get(report->root, "kernels"), kernel));
     }
     struct ledger ledger = draw_up_ledger(report->compilation);

@@ -5,6 +5,7 @@ struct clerk {
     const struct layers *layers;
     struct table accounts; /* of each layer */
     struct table unbooked; /* constants of the plan that no layer has been charged for */
+    struct table results;  /* the arrays that hold a layer, or a part of one */
 };
 
 const char *figure_name(enum figure figure)
@@ -50,17 +51,11 @@ static void book_constants(struct clerk *c, struct account *account, const struc
         book_constant(c, account, stmt->combiner ? FIGURE_WEIGHT_BYTES : FIGURE_SCALE_BYTES, e);
 }
 
-static int64_t scratch_of(const struct clerk *c, const struct kernel *kernel)
+static int64_t scratch_of(const struct clerk *c, const struct dispatch *kernel)
 {
-    int64_t bytes = kernel_bytes_in(kernel, MEMORY_LOCAL);
-    struct vars written = written_by(c->cx, kernel->body);
-    struct vars buffers = kernel_buffers(c->cx, kernel);
-    const struct layer_record *layer = layer_of(c->layers, kernel->origin);
-    EACH (var, array, buffers) {
-        bool is_result =
-            layer && (vars_has(kernel->origin->results, array) || table_get(&c->layers->owners, array->name));
-        bytes += vars_has(written, array) && !is_result ? array_bytes(array) : 0;
-    }
+    int64_t bytes = kernel->local_bytes;
+    EACH (var, array, kernel->written)
+        bytes += table_number(&c->results, array) ? 0 : array_bytes(array);
     return bytes;
 }
 
@@ -68,7 +63,7 @@ struct ledger draw_up_ledger(const struct compilation *compilation)
 {
     struct context *cx = compilation->cx;
     const struct module *module = &compilation->module;
-    struct clerk c = {cx, compilation->layers, {cx}, {cx}};
+    struct clerk c = {cx, compilation->layers, {cx}, {cx}, {cx}};
     struct ledger ledger = {NEW_ARRAY(cx, struct account, c.layers->count)};
     EACH (layer_record, layer, *c.layers) {
         struct account *account = &ledger.accounts[ledger.count++];
@@ -80,10 +75,13 @@ struct ledger draw_up_ledger(const struct compilation *compilation)
     }
     EACH (var, constant, module->constants)
         table_add(&c.unbooked, constant, 1);
+    EACH (stmt, stmt, module->program->body)
+        EACH (var, result, stmt->results)
+            table_add(&c.results, result, stmt->notes.layer > 0);
     /* A launch that a later pass added prepares for the next one that has a layer. */
     struct account *account = &ledger.accounts[ledger.count - 1];
-    for (int i = module->kernels.count - 1; i >= 0; i--) {
-        const struct kernel *kernel = module->kernels.at[i];
+    for (int i = module->launches.count - 1; i >= 0; i--) {
+        const struct dispatch *kernel = module->launches.at[i];
         account = account_of(&c, kernel->origin, account);
         int64_t *figures = account->figures;
         figures[FIGURE_LAUNCHES]++;

@@ -122,7 +122,7 @@ struct stopwatch new_stopwatch(const struct bench *bench, const struct batch *ba
 
 static int launch_count(const struct stopwatch *stopwatch)
 {
-    return stopwatch->batch->compilation->module.kernels.count;
+    return stopwatch->batch->compilation->module.launches.count;
 }
 
 typedef double samples[MOST_SAMPLES];

@@ -182,7 +182,7 @@ static void compile_defaults(struct tuner *t)
     EACH (var, array, compiler->program->params)
         bytes += array->constant ? 0 : array_bytes(array);
     int64_t kernels = (int64_t)fmin(KERNELS_PER_BATCH, t->options.budget / BUDGET_PER_KERNEL);
-    int variants = (int)min64(kernels / max64(1, module->kernels.count), BATCH_BYTES / bytes);
+    int variants = (int)min64(kernels / max64(1, module->launches.count), BATCH_BYTES / bytes);
     /* Under a memory cap, copies would compete for it. */
     if (variants > 1 && !compiler->options.max_memory)
         lab->crowded = compile_batch(compiler, &lab->questions, none, variants);
@@ -233,7 +233,7 @@ static void make_cache_folder(struct tuner *t)
 {
     const char *base = getenv("TMPDIR");
     char *name = format(t->search.cx, "%s/clconv-tune-XXXXXX", base && *base ? base : P_tmpdir);
-    if (!is_cpu(&t->search.lab.compiler->options.target))
+    if (has_items(&t->search.lab.compiler->options.target))
         t->search.lab.cache_folder = t->cache_folder = mkdtemp(name);
 }
 

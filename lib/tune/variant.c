@@ -16,7 +16,6 @@ struct observer {
     const struct advisor *advisor;
     struct table *questions;
     int places;
-    struct table slots; /* of the `name` pointer of each statement, plus one */
     struct table answers;
     struct {
         LIST_OF(struct sighting *);
@@ -24,14 +23,13 @@ struct observer {
 };
 
 /* -1 for a layer that a pass made up. */
-static int slot_of(const struct observer *o, const struct layer_record *layer)
+static int slot_of(const struct layer_record *layer)
 {
-    return layer ? (int)table_number(&o->slots, layer->source_name) - 1 : -1;
+    return layer ? layer->source - 1 : -1;
 }
 
 /* The copies share only their constants, so that no pass finds work that one could do for another. */
-static struct program *replicate(struct context *cx, struct observer *o, const struct program *source,
-                                 int variants)
+static struct program *replicate(struct context *cx, const struct program *source, int variants)
 {
     struct program *program = NEW(cx, struct program);
     program->name = source->name;
@@ -43,14 +41,7 @@ static struct program *replicate(struct context *cx, struct observer *o, const s
                 bind_array(&rewriter, param, copy_var(cx, param));
                 PUSH(cx, program->params, rewrite_array(&rewriter, param));
             }
-        EACH (stmt, stmt, source->body) {
-            struct stmt *copy = clone_stmt(&rewriter, stmt);
-            PUSH(cx, program->body, copy);
-            EACH (var, result, copy->results) {
-                result->name = format(cx, "%s", result->name);
-                table_add(&o->slots, result->name, program->body.count);
-            }
-        }
+        stmts_append(cx, &program->body, clone_stmts(&rewriter, source->body));
         EACH (var, output, source->outputs)
             PUSH(cx, program->outputs, rewrite_array(&rewriter, output));
     }
@@ -89,7 +80,7 @@ static int wanted_candidate(const struct observer *o, int slot, struct key key,
 static struct answer observe(struct decisions *self, struct context *cx, const struct decision *decision)
 {
     struct observer *o = (struct observer *)self;
-    int slot = slot_of(o, decision->layer);
+    int slot = slot_of(decision->layer);
     if (slot < 0)
         return (struct answer){0, ORIGIN_DEFAULT};
     const struct question *question = question_for(cx, o, decision);
@@ -107,28 +98,28 @@ static void collect_picks(struct context *cx, const struct observer *o, struct b
     struct table current = {cx};
     EACH (layer_record, layer, *batch->compilation->layers) {
         table_visit(&current, layer);
-        int slot = slot_of(o, layer);
+        int slot = slot_of(layer);
         if (slot >= 0 && slot < batch->places)
             batch->names[slot] = format(cx, "%s (%s)", shapes_of_layers(cx, (struct layer_list){&layer, 1}),
                                         identifier_from(cx, layer->result->name));
     }
     EACH (sighting, sighting, o->sightings)
         if (table_number(&current, sighting->layer))
-            PUSH(cx, batch->outcomes[slot_of(o, sighting->layer)].picks, sighting->pick);
+            PUSH(cx, batch->outcomes[slot_of(sighting->layer)].picks, sighting->pick);
 }
 
-static void assign_launches(struct context *cx, const struct observer *o, struct batch *batch)
+static void assign_launches(struct context *cx, struct batch *batch)
 {
-    int count = batch->compilation->module.kernels.count;
+    int count = batch->compilation->module.launches.count;
     const struct layer_list *lists = layers_of_launches(batch->compilation);
     batch->launch_slots = NEW_ARRAY(cx, int, count);
     int owner = batch->variants * batch->places - 1;
     for (int i = count - 1; i >= 0; i--) {
-        int stored = lists[i].count ? slot_of(o, lists[i].at[lists[i].count - 1]) : -1;
+        int stored = lists[i].count ? slot_of(lists[i].at[lists[i].count - 1]) : -1;
         batch->launch_slots[i] = owner = stored < 0 ? owner : stored;
         EACH (layer_record, layer, lists[i])
-            if (slot_of(o, layer) >= 0 && slot_of(o, layer) != owner)
-                batch->outcomes[slot_of(o, layer)].partner = owner % batch->places;
+            if (slot_of(layer) >= 0 && slot_of(layer) != owner)
+                batch->outcomes[slot_of(layer)].partner = owner % batch->places;
     }
 }
 
@@ -140,18 +131,18 @@ static void open_layers(struct context *cx, struct batch *batch)
     struct program *program = arena_copy(cx, module.program, 1, sizeof *program);
     program->outputs = (struct vars){0};
     vars_append(cx, &program->outputs, module.program->outputs);
-    batch->output_slots = NEW_ARRAY(cx, int, program->outputs.count + module.kernels.count);
+    batch->output_slots = NEW_ARRAY(cx, int, program->outputs.count + module.launches.count);
     for (int i = 0, each = program->outputs.count / batch->variants; i < program->outputs.count; i++)
         batch->output_slots[i] = (i / each + 1) * batch->places - 1;
     bool *is_open = NEW_ARRAY(cx, bool, batch->variants * batch->places);
-    for (int i = module.kernels.count - 1; i >= 0; i--) {
+    for (int i = module.launches.count - 1; i >= 0; i--) {
         int slot = batch->launch_slots[i];
-        struct var *array = module.kernels.at[i]->origin->results.at[0];
+        struct var *array = module.launches.at[i]->origin->results.at[0];
         int output = vars_find(program->outputs, array);
         if (!is_open[slot] && output >= 0 && output < module.program->outputs.count)
             batch->output_slots[output] = slot;
         if (!is_open[slot] && output < 0 && array->shape.count <= MAX_RANK &&
-            vars_has(kernel_buffers(cx, module.kernels.at[i]), array)) {
+            vars_has(module.launches.at[i]->buffers, array)) {
             batch->output_slots[program->outputs.count] = slot;
             PUSH(cx, program->outputs, array);
         }
@@ -159,8 +150,8 @@ static void open_layers(struct context *cx, struct batch *batch)
     }
     module.program = batch->open_program = program;
     module.offsets = (struct table){cx};
-    EACH (kernel, kernel, module.kernels) {
-        struct vars buffers = kernel_buffers(cx, kernel);
+    EACH (dispatch, kernel, module.launches) {
+        struct vars buffers = kernel->buffers;
         EACH (var, array, buffers)
             if (!vars_has(program->outputs, array) && !table_number(&module.offsets, array))
                 table_add(&module.offsets, array, table_number(&batch->compilation->module.offsets, array));
@@ -177,20 +168,20 @@ struct batch compile_batch(clconv_compiler *compiler, struct table *questions, c
     struct context *cx = &compiler->cx;
     int places = compiler->program->body.count;
     struct observer *o = NEW(cx, struct observer);
-    *o = (struct observer){{observe}, choices, choices ? NULL : new_advisor(compiler), questions, places,
-                           {cx},      {cx}};
+    *o = (struct observer){{observe}, choices, choices ? NULL : new_advisor(compiler),
+                           questions, places,  {cx}};
     struct options options = compiler->options;
     options.decisions = &o->decisions;
     options.progress = NULL;
     options.dump_after = NULL;
     struct batch batch = {variants, places,
-                          run_passes(cx, replicate(cx, o, compiler->program, variants), options),
+                          run_passes(cx, replicate(cx, compiler->program, variants), options),
                           NEW_ARRAY(cx, struct outcome, variants * places)};
     batch.names = NEW_ARRAY(cx, const char *, places);
     for (int slot = 0; slot < variants * places; slot++)
         batch.outcomes[slot].partner = slot % places;
     collect_picks(cx, o, &batch);
-    assign_launches(cx, o, &batch);
+    assign_launches(cx, &batch);
     batch.plan = write_plan(batch.compilation, 0);
     open_layers(cx, &batch);
     return batch;

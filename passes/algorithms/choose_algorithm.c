@@ -4,13 +4,11 @@
 #include "passes/passes.h"
 
 #include "ir/work.h"
+#include "passes/algorithms/algorithms.h"
 #include "passes/algorithms/winograd.h"
-#include "passes/align_axes.h"
+#include "passes/rewrite/divisions.h"
 
 #include <math.h>
-
-/* Winograd stores more weights and rounds more, so it has to win clearly. */
-static const double LEAST_GAIN = 1.15;
 
 struct choice {
     struct compilation *c;
@@ -19,24 +17,12 @@ struct choice {
     struct menu *winograd[2]; /* the plans for F(2x2) and F(4x4) */
 };
 
-static const char *algorithm_name(enum algorithm algorithm)
-{
-    static const char *const names[] = {ALGORITHM_NAMES};
-    return names[algorithm];
-}
-
-static void note(struct choice *choice, enum algorithm algorithm, const char *reason)
-{
-    choice->product.map->notes.algorithm = algorithm_name(algorithm);
-    choice->product.map->notes.reason = reason;
-}
-
 static void plan_winograd(struct choice *choice)
 {
     struct window_pair windows;
     bool applies = find_window_pair(choice->c->cx, &choice->product, &windows);
     for (int i = 0; i < 2; i++) {
-        choice->winograd[i] = new_menu(choice->c, sizeof(struct winograd_plan), true);
+        choice->winograd[i] = menu_for(choice->c, choice->product.map, sizeof(struct winograd_plan));
         if (applies)
             offer_winograd_plans(choice->winograd[i], &choice->product, windows, 2 + 2 * i);
     }
@@ -63,24 +49,24 @@ static const char *describe_plan(struct context *cx, const struct stmt *map, con
     return format(cx, "%d tiles by %d channels", (int)plan->tiles_per_block, (int)plan->channels_per_block);
 }
 
-/* Returns why it cannot be used, or NULL once it has been. */
-static const char *use_algorithm(struct choice *choice, enum algorithm algorithm, const char *reason)
+/* Returns why it cannot be used, unless it has been. */
+static enum reason_kind use_algorithm(struct choice *choice, enum algorithm algorithm)
 {
     struct context *cx = choice->c->cx;
     const struct target *target = &choice->c->options.target;
     const struct product *product = &choice->product;
     algorithm = algorithm == ALGORITHM_WINOGRAD ? cheaper_winograd(choice) : algorithm;
-    note(choice, algorithm, reason);
+    product->map->notes.algorithm = algorithm;
     switch (algorithm) {
     case ALGORITHM_AUTO:
-    case ALGORITHM_DIRECT: return NULL;
-    case ALGORITHM_IMPLICIT_GEMM: apply_implicit_gemm(cx, target, product); return NULL;
+    case ALGORITHM_DIRECT: return REASON_NONE;
+    case ALGORITHM_IMPLICIT_GEMM: apply_implicit_gemm(cx, target, product); return REASON_NONE;
     case ALGORITHM_IM2COL:
-        return apply_im2col(cx, product, choice->before) ? NULL : "the patch matrix would be too large";
+        return apply_im2col(cx, product, choice->before) ? REASON_NONE : REASON_REFUSED_SIZE;
     case ALGORITHM_IM2COL_TILED:
-        return apply_tiled_im2col(cx, target, product) ? NULL : "a block has no patches to copy";
+        return apply_tiled_im2col(cx, target, product) ? REASON_NONE : REASON_REFUSED_NO_PATCHES;
     case ALGORITHM_SPATIAL_PACK:
-        return apply_spatial_pack(cx, target, product) ? NULL : "a block's data is not one region";
+        return apply_spatial_pack(cx, target, product) ? REASON_NONE : REASON_REFUSED_REGION;
     case ALGORITHM_WINOGRAD:
     case ALGORITHM_WINOGRAD_2:
     case ALGORITHM_WINOGRAD_4: break;
@@ -89,7 +75,7 @@ static const char *use_algorithm(struct choice *choice, enum algorithm algorithm
                                                    "winograd", product->map, describe_plan);
     if (plan)
         apply_winograd(cx, target, product, plan, choice->before);
-    return plan ? NULL : "it needs a float 3x3 window with stride 1";
+    return plan ? REASON_NONE : REASON_REFUSED_WINDOW;
 }
 
 /* As padding that stands for "nothing" may be. */
@@ -103,23 +89,23 @@ static bool holds_huge_number(struct context *cx, struct expr *operand)
     return false;
 }
 
-/* NULL if Winograd may be chosen unasked. */
-static const char *objection_to_winograd(const struct choice *choice)
+/* There is none if Winograd may be chosen unasked. */
+static enum reason_kind objection_to_winograd(const struct choice *choice)
 {
     if (isinf(winograd_cycles(choice, cheaper_winograd(choice))))
-        return "Winograd needs a float 3x3 window with stride 1";
+        return REASON_NO_WINDOW;
     if (choice->c->options.avoids_winograd)
-        return "Winograd was ruled out";
+        return REASON_RULED_OUT;
     if (holds_huge_number(choice->c->cx, choice->product.data))
-        return "Winograd would spread the huge number in the operand over its tile";
+        return REASON_HUGE_NUMBER;
     if (choice->product.read->var->type == TYPE_F16 || choice->product.data->type == TYPE_F16 ||
         choice->c->options.half_precision)
-        return "Winograd is too inexact for f16 unless asked for";
-    if (!is_cpu(&choice->c->options.target) && point_count(choice->product.shared) > 1)
-        return "Winograd would give each of the channels' groups to one work-item";
+        return REASON_TOO_INEXACT;
+    if (!choice->c->options.target.machine->caches_blocks && point_count(choice->product.shared) > 1)
+        return REASON_GROUPED_CHANNELS;
     if (!all_constant(choice->product.weights))
-        return "Winograd would transform the weights in each run";
-    return choice->c->options.max_memory ? "Winograd needs scratch, and memory is capped" : NULL;
+        return REASON_CHANGING_WEIGHTS;
+    return choice->c->options.max_memory ? REASON_MEMORY_CAPPED : REASON_NONE;
 }
 
 static const char *describe_algorithm(struct context *cx, const struct stmt *map, const void *choice)
@@ -130,25 +116,32 @@ static const char *describe_algorithm(struct context *cx, const struct stmt *map
 }
 
 /* The algorithms that copy the data do the direct sum's arithmetic as well, so only a tuner picks them. */
-static enum algorithm choose_by_cost(struct choice *choice, const char **reason)
+static enum algorithm choose_by_cost(struct choice *choice)
 {
     static const enum algorithm plain[] = {ALGORITHM_DIRECT, ALGORITHM_IMPLICIT_GEMM, ALGORITHM_IM2COL_TILED,
                                            ALGORITHM_SPATIAL_PACK};
-    const double per_place = 0.2;
     struct compilation *c = choice->c;
-    struct menu *menu = new_menu(c, sizeof(enum algorithm), !c->options.max_memory);
-    double direct = direct_cycles(&c->options.target, &choice->product);
+    const struct target *target = &c->options.target;
+    struct stmt *map = choice->product.map;
+    struct menu *menu = menu_for(c, c->options.max_memory ? NULL : map, sizeof(enum algorithm));
+    double direct = direct_cycles(target, &choice->product);
     for (int i = 0; i < COUNT_OF(plain); i++)
-        offer(menu, 0, direct * (1 + i * per_place), &plain[i]);
-    const char *objection = objection_to_winograd(choice);
+        offer(menu, 0, direct * (1 + i * target->machine->copying_margin), &plain[i]);
+    enum reason_kind objection = objection_to_winograd(choice);
     for (enum algorithm size = ALGORITHM_WINOGRAD_2; !objection && size <= ALGORITHM_WINOGRAD_4; size++)
-        offer(menu, 0, winograd_cycles(choice, size) * LEAST_GAIN, &size);
-    *reason = objection ? format(c->cx, "the direct sum copies least; %s", objection)
-                        : format(c->cx, "the model gives %s %.2g cycles and the direct sum %.2g",
-                                 algorithm_name(cheaper_winograd(choice)),
-                                 winograd_cycles(choice, cheaper_winograd(choice)), direct);
-    const enum algorithm *chosen = take_choice(menu, "algorithm", choice->product.map, describe_algorithm);
-    *reason = chosen == menu->offers[0].choice ? *reason : "chosen by the tuner";
+        offer(menu, 0, winograd_cycles(choice, size) * target->machine->winograd_margin, &size);
+    const enum algorithm *chosen = take_choice(menu, "algorithm", map, describe_algorithm);
+    enum algorithm rival = cheaper_winograd(choice);
+    if (chosen != menu->offers[0].choice) {
+        note_why(c->cx, &map->notes, REASON_TUNED);
+    } else if (objection) {
+        note_why(c->cx, &map->notes, REASON_COPIES_LEAST);
+        note_why(c->cx, &map->notes, objection);
+    } else {
+        note_reason(c->cx, &map->notes,
+                    (struct reason){REASON_COMPARED, rival, winograd_cycles(choice, rival) / target->cores,
+                                    direct / target->cores});
+    }
     return *chosen;
 }
 
@@ -164,15 +157,16 @@ static void choose_for(struct compilation *c, struct stmt *map, struct stmts *be
     choice.product.other_weight_bytes = c->weight_bytes;
     EACH (var, var, choice.product.weights->uses)
         choice.product.other_weight_bytes -= var->constant ? array_bytes(var) : 0;
-    c->layer = layer_of(c->layers, map);
     plan_winograd(&choice);
-    const char *reason = "asked for";
-    enum algorithm wanted =
-        c->options.algorithm == ALGORITHM_AUTO ? choose_by_cost(&choice, &reason) : c->options.algorithm;
-    const char *refusal = use_algorithm(&choice, wanted, reason);
-    if (refusal)
-        note(&choice, ALGORITHM_DIRECT,
-             format(c->cx, "%s was asked for, but %s", algorithm_name(wanted), refusal));
+    if (c->options.algorithm)
+        note_why(c->cx, &map->notes, REASON_ASKED_FOR);
+    enum algorithm wanted = c->options.algorithm ? c->options.algorithm : choose_by_cost(&choice);
+    enum reason_kind refusal = use_algorithm(&choice, wanted);
+    if (refusal) {
+        map->notes.algorithm = ALGORITHM_DIRECT;
+        map->notes.reason = NULL;
+        note_reason(c->cx, &map->notes, (struct reason){refusal, wanted});
+    }
 }
 
 static void use_dot_products(struct compilation *c, struct stmt *top, struct stmts *before)

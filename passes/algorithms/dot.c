@@ -1,7 +1,7 @@
 /* Arranges a sum of products of small integers for the target's dot product. The intervals say how narrow
  * each operand is. A zero point that keeps the data from fitting a byte is multiplied out, into a term that
  * depends on the weights alone. */
-#include "passes/analysis/product.h"
+#include "passes/algorithms/algorithms.h"
 
 #include "ir/linear.h"
 #include "passes/rewrite/split.h"
@@ -100,10 +100,8 @@ void use_dot_product(struct context *cx, const struct target *target, struct stm
         narrowed(cx, substitute(cx, product.weights, channel, make_var(cx, padded)), 0, form.weight_type);
     weight = make_select(cx, make_binary_int(cx, OP_LT, make_var(cx, padded), extent_of(channel)), weight,
                          make_int(cx, weight->type, 0));
-    sum->values = one_expr(
-        cx, make_binary(cx, OP_MUL, make_convert(cx, TYPE_I32, data), make_convert(cx, TYPE_I32, weight)));
+    sum->values = one_expr(cx, make_dot(cx, data, weight));
     replace_axis(cx, sum, channel, (struct vars){0});
     PUSH(cx, sum->folded, padded);
-    split_axis(cx, sum, padded, form.width).inner->role = ROLE_UNROLL;
-    sum->notes.dot_width = form.width;
+    split_axis(cx, sum, padded, form.width).inner->role = ROLE_DOT;
 }

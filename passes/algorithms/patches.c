@@ -1,8 +1,9 @@
 /* The algorithms that only change where the data is read from: a whole patch matrix, a patch matrix for
  * each block of pixels, a packed tile with its halo for each block, or the source itself under merged axes.
  */
-#include "passes/analysis/product.h"
+#include "passes/algorithms/algorithms.h"
 
+#include "ir/text.h"
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/split.h"
 
@@ -106,6 +107,7 @@ static bool nest_in_blocks(struct context *cx, const struct target *target, cons
     nesting.tile->results.at[0]->name = as_patches ? "patches" : "tile";
     nesting.tile->notes.holds_operand = true;
     apply_nesting(cx, product.map, &nesting);
+    product.map->notes.keeps_nests = true;
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* A strided transposed convolution, or the data gradient of a strided one, tests `(p - d * r + c) % s == 0`
  * and multiplies zero wherever that fails. Splitting p into its s phases leaves each a plain window over
  * the taps that can pass. */
-#include "passes/analysis/product.h"
+#include "passes/algorithms/algorithms.h"
 
 #include "ir/linear.h"
 #include "passes/rewrite/split.h"

@@ -1,6 +1,6 @@
 /* Rewrites a product as Y = At [ (G w Gt) . (Bt d B) ] A, with a matrix product over channels for each point
- * of the transformed tile. On a CPU each block of tiles does all three steps in one kernel, through scratch
- * that stays in the cache. On a GPU there is one block, and its steps are launches of their own.
+ * of the transformed tile. Where scratch stays in a core's cache, each block of tiles does all three steps in
+ * one kernel. Elsewhere there is one block, and its steps are launches of their own.
  *
  * The transforms are sums over literal matrices with unrolled axes, so their zeros and ones fold away. */
 #include "passes/algorithms/winograd.h"
@@ -106,15 +106,14 @@ static struct var *lane_axis(const struct winograd *w, struct vectors vectors)
     return new_axis(w->cx, "lane", vectors.lanes, vectors.lanes > 1 ? ROLE_VECTOR : ROLE_SERIAL);
 }
 
-/* A GPU cannot index its registers, and has only enough of them for a tile of scalars. */
 static enum role tile_role(const struct winograd *w)
 {
-    return is_cpu(w->target) ? ROLE_SERIAL : ROLE_UNROLL;
+    return w->target->machine->indexes_registers ? ROLE_SERIAL : ROLE_UNROLL;
 }
 
 static struct vectors vectors_over(const struct winograd *w, const char *name, int64_t extent)
 {
-    int64_t lanes = is_cpu(w->target) ? fitting_lanes(w->target, w->type, extent) : 1;
+    int64_t lanes = arithmetic_lanes(w->target, w->type, extent);
     struct var *loop = new_axis(w->cx, name, ceil_div(extent, lanes), ROLE_SERIAL);
     return (struct vectors){loop, piece_start(w->cx, loop, lanes, extent), lanes};
 }
@@ -143,9 +142,9 @@ static struct expr *bind_pixel(const struct winograd *w, struct rewriter *rewrit
     return in_bounds(cx, shape_of_axes(cx, pixels), place);
 }
 
-static struct stmt *scheduled(struct stmt *map, const char *schedule)
+static struct stmt *scheduled(struct context *cx, struct stmt *map, enum rewrite_kind kind)
 {
-    map->notes.schedule = schedule;
+    note_rewrite(cx, &map->notes, (struct rewrite){kind});
     return map;
 }
 
@@ -236,8 +235,8 @@ static struct stmt *transform_inputs(const struct winograd *w)
         bind_var(&rewriter, steps.at[d], bound_value(&rewriter, w->plan->windows.positions[d]));
     struct stmts down = {0};
     struct expr *value = add_transform(w, &down, transform, a, row, rewrite_expr(&rewriter, data));
-    struct stmt *columns =
-        scheduled(new_map(cx, "columns", VARS(column, a, lane), down, one_expr(cx, value)), "transform down");
+    struct stmt *columns = scheduled(
+        cx, new_map(cx, "columns", VARS(column, a, lane), down, one_expr(cx, value)), REWRITE_TRANSFORM_DOWN);
 
     a = new_axis(cx, "a", w->points, tile_role(w));
     column = new_axis(cx, "s", w->points, ROLE_UNROLL);
@@ -253,7 +252,7 @@ static struct stmt *transform_inputs(const struct winograd *w)
     struct shape shape = shape_of_axes(cx, VARS(a, b, tile));
     PUSH(cx, shape, w->plan->inputs);
     add_results(cx, map, "transformed_inputs", shape);
-    return scheduled(map, "transform across");
+    return scheduled(cx, map, REWRITE_TRANSFORM_ACROSS);
 }
 
 /* [row, column, tile, channel] */
@@ -294,8 +293,8 @@ static struct vars transform_outputs(const struct winograd *w, struct var *produ
     struct expr *value = make_read(
         cx, products, INDICES(at(w, a), at(w, b), at(w, tile), plus(w, channels.first, lane)), NULL);
     value = add_transform(w, &down, transform, row, a, value);
-    struct stmt *columns =
-        scheduled(new_map(cx, "columns", VARS(b, row, lane), down, one_expr(cx, value)), "transform down");
+    struct stmt *columns = scheduled(
+        cx, new_map(cx, "columns", VARS(b, row, lane), down, one_expr(cx, value)), REWRITE_TRANSFORM_DOWN);
     PUSH(cx, *body, columns);
 
     row = new_axis(cx, "i", outputs, tile_role(w));
@@ -315,12 +314,6 @@ static struct vars transform_outputs(const struct winograd *w, struct var *produ
     map->values = rewrite_exprs(&rewriter, map->values);
     write_only_where(cx, map, inside);
     return VARS(tile, channels.loop, row, column, lane);
-}
-
-static void share_among_items(struct stmt *map, int count)
-{
-    for (int i = 0; i < count; i++)
-        map->axes.at[i]->role = ROLE_ITEM;
 }
 
 void apply_winograd(struct context *cx, const struct target *target, const struct product *product,
@@ -348,7 +341,7 @@ void apply_winograd(struct context *cx, const struct target *target, const struc
     struct stmt *map = product->map;
     struct stmts body = {0};
     struct vars axes = {0};
-    bool separate = !is_cpu(target) && point_count(product->shared) == 1;
+    bool separate = !target->machine->caches_blocks && point_count(product->shared) == 1;
     PUSH(cx, *(separate ? before : &body), inputs);
     PUSH(cx, *(separate ? before : &body), products);
     if (!separate) {
@@ -356,15 +349,16 @@ void apply_winograd(struct context *cx, const struct target *target, const struc
         vars_append(cx, &axes, VARS(channel_block, tile_block));
     }
     EACH (var, axis, axes)
-        axis->role = is_cpu(target) ? ROLE_GROUP : ROLE_ITEM;
+        axis->role = parallel_role(target);
     vars_append(cx, &axes, transform_outputs(w, products->results.at[0], &body));
     map->axes = axes;
     map->body = body;
-    map->notes.schedule = format(cx, "nest the transforms and products of %d tiles by %d channels",
-                                 (int)plan->tiles_per_block, (int)plan->channels_per_block);
+    note_rewrite(cx, &map->notes,
+                 (struct rewrite){REWRITE_NEST_TRANSFORMS, .size = plan->tiles_per_block,
+                                  .channels = plan->channels_per_block});
     if (separate) {
         inputs->notes.algorithm = products->notes.algorithm = map->notes.algorithm;
-        share_among_items(inputs, 2);
-        share_among_items(map, 2);
+        give_role(vars_slice(inputs->axes, 0, 2), ROLE_ITEM);
+        give_role(vars_slice(map->axes, 0, 2), ROLE_ITEM);
     }
 }

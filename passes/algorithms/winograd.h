@@ -20,7 +20,6 @@ struct winograd_plan {
     int64_t channels;
     int64_t tiles_per_block;
     int64_t channels_per_block;
-    double cycles;
 };
 
 /* winograd_plan.c */
@@ -30,11 +29,6 @@ void offer_winograd_plans(struct menu *menu, const struct product *product, stru
                           int outputs);
 /* The direct sum, in the same model. */
 double direct_cycles(const struct target *target, const struct product *product);
-
-/* winograd_gpu.c */
-double direct_cycles_on_gpu(const struct target *target, const struct product *product);
-double winograd_cycles_on_gpu(const struct target *target, const struct product *product,
-                              const struct winograd_plan *plan);
 
 /* winograd.c */
 void apply_winograd(struct context *cx, const struct target *target, const struct product *product,

@@ -6,14 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* In cycles, on vectors. */
-static const double PER_PRODUCT = 0.53;
-static const double PER_WEIGHT_LOAD = 0.4;
-static const double PER_TRANSFORMED_VALUE = 4;
-static const double PER_GATHERED_LANE = 1.5;
-static const double PER_SPILLED_BYTE = 1.0 / 7;
-static const double STRAGGLE = 0.05;
-
 /* Whether the data depends on the two axes only through their sum or difference. */
 static bool slides(struct context *cx, const struct product *product, struct var *position, struct var *tap,
                    bool reversed)
@@ -55,41 +47,38 @@ bool find_window_pair(struct context *cx, const struct product *product, struct 
 
 /* Weights that do not stay in the core's cache are fetched again for each block. In a large network the
  * first fetch is from main memory, since the other layers have pushed them out of every cache. */
-static double fetch_cycles(const struct target *target, const struct product *product, double bytes,
-                           double all_bytes, double blocks)
+static void add_fetches(const struct target *target, const struct product *product, struct work *work,
+                        double bytes, double all_bytes, double blocks)
 {
-    enum { SHARED_CACHE_IN_CORE_CACHES = 20 };
-    const double per_cached_byte = 1.0 / 16;
-    const double per_distant_byte = 1.0 / 4.5;
-    double shared_cache = (double)target->cache_bytes * SHARED_CACHE_IN_CORE_CACHES;
-    double cycles = all_bytes <= 0.6 * (double)target->cache_bytes ? 0 : bytes * per_cached_byte;
-    if (all_bytes > shared_cache)
-        return bytes * per_distant_byte;
-    return cycles + (all_bytes + (double)product->other_weight_bytes > shared_cache
-                         ? bytes * per_distant_byte / blocks
-                         : 0);
-}
-
-static double overlapped(double a, double b)
-{
-    return fmax(a, b) + 0.25 * fmin(a, b);
+    double shared_cache = (double)target->shared_cache_bytes;
+    if (all_bytes > shared_cache) {
+        work->counts[COST_STREAMED_MEMORY_BYTE] = bytes;
+        return;
+    }
+    work->counts[COST_STREAMED_CACHE_BYTE] =
+        all_bytes > target->machine->usable_share * (double)target->cache_bytes ? bytes : 0;
+    work->counts[COST_STREAMED_MEMORY_BYTE] =
+        all_bytes + (double)product->other_weight_bytes > shared_cache ? bytes / blocks : 0;
 }
 
 static double vectors_in(const struct target *target, enum scalar type, int64_t elements)
 {
-    return (double)ceil_div(elements, fitting_lanes(target, type, elements));
+    return (double)ceil_div(elements, arithmetic_lanes(target, type, elements));
 }
 
 double direct_cycles(const struct target *target, const struct product *product)
 {
-    if (!is_cpu(target))
-        return direct_cycles_on_gpu(target, product);
     enum scalar type = product->data->type;
     double weights = (double)point_count(product->sum->folded) * (double)point_count(product->channels) *
                      (double)point_count(product->shared);
-    double products = weights * (double)point_count(product->pixels) / vector_lanes(target, type);
+    double products =
+        weights * (double)point_count(product->pixels) / arithmetic_lanes(target, type, MAX_LANES);
     double bytes = weights * scalar_bytes(type);
-    return overlapped(products * PER_PRODUCT, fetch_cycles(target, product, bytes, bytes, 1)) / target->cores;
+    struct work work = {{[COST_GROUP] = 1},
+                        .groups = target->machine->caches_blocks ? target->max_groups : 0};
+    work.counts[COST_PRODUCT] = products / fmax(1, work.groups);
+    add_fetches(target, product, &work, bytes / fmax(1, work.groups), bytes, 1);
+    return price(target, &work);
 }
 
 static bool is_contiguous(struct context *cx, struct shape shape, struct exprs indices, struct vars axes)
@@ -102,18 +91,16 @@ static bool is_contiguous(struct context *cx, struct shape shape, struct exprs i
     return false;
 }
 
-/* Cycles to transform one vector of a tile, going in and coming out. */
-struct transform_cycles {
+/* The lanes that are gathered for one vector of a tile, going in and coming out. */
+struct gathers {
     double input;
     double output;
 };
 
-static struct transform_cycles transform_cycles(struct context *cx, const struct target *target,
-                                                const struct product *product,
-                                                const struct winograd_plan *plan)
+static struct gathers gathers_of(struct context *cx, const struct target *target,
+                                 const struct product *product, const struct winograd_plan *plan)
 {
-    double points = (plan->outputs + 2) * (plan->outputs + 2);
-    double gathered = vector_lanes(target, product->data->type) * PER_GATHERED_LANE;
+    double lanes = vector_lanes(target, product->data->type);
     struct vars inputs = {0};
     EACH (var, axis, product->sum->folded)
         if (axis != plan->windows.taps[0] && axis != plan->windows.taps[1])
@@ -121,9 +108,8 @@ static struct transform_cycles transform_cycles(struct context *cx, const struct
     bool reads_vectors = is_contiguous(cx, product->read->var->shape, read_indices(product->read), inputs);
     bool writes_vectors = is_contiguous(cx, product->map->results.at[0]->shape,
                                         stmt_destination(cx, product->map), product->channels);
-    return (struct transform_cycles){points * (PER_TRANSFORMED_VALUE + (reads_vectors ? 0 : gathered)),
-                                     points * PER_TRANSFORMED_VALUE +
-                                         (writes_vectors ? 0 : gathered * plan->outputs * plan->outputs)};
+    return (struct gathers){reads_vectors ? 0 : lanes * (plan->outputs + 2) * (plan->outputs + 2),
+                            writes_vectors ? 0 : lanes * plan->outputs * plan->outputs};
 }
 
 static int64_t scratch_elements(const struct winograd_plan *plan)
@@ -132,45 +118,42 @@ static int64_t scratch_elements(const struct winograd_plan *plan)
     return saturating_mul(points * plan->tiles_per_block, plan->inputs + plan->channels_per_block);
 }
 
-/* A block's transformed inputs and products are written once and read once. That is free while they stay in
- * the core's cache, beside the weights that pass through it. */
-static double scratch_cycles(const struct target *target, const struct winograd_plan *plan, enum scalar type)
+static double plan_cycles(const struct target *target, const struct product *product,
+                          const struct winograd_plan *plan, struct gathers gathers)
 {
-    double bytes = (double)scratch_elements(plan) * scalar_bytes(type);
-    double fullness = bytes / (double)target->cache_bytes;
-    return bytes * PER_SPILLED_BYTE * fmin(1, 0.25 * fullness * fullness);
-}
-
-static double blocked_cycles(const struct target *target, const struct product *product,
-                             const struct winograd_plan *plan, struct transform_cycles transform)
-{
-    enum { ROWS_PER_TILE = 10 };
+    const struct machine *m = target->machine;
     enum scalar type = product->data->type;
     double points = (plan->outputs + 2) * (plan->outputs + 2);
     double tiles = (double)plan->tiles_per_block;
-    double vectors = vectors_in(target, type, plan->channels_per_block);
-    double weight_vectors = points * (double)plan->inputs * vectors;
-    /* With one vector of channels, each product needs a load of its own. */
-    double products = weight_vectors * (tiles * PER_PRODUCT * (vectors > 1 ? 1 : 1.2) +
-                                        ceil(tiles / ROWS_PER_TILE) * PER_WEIGHT_LOAD);
+    double inputs = vectors_in(target, type, plan->inputs);
+    double outputs = vectors_in(target, type, plan->channels_per_block);
+    double weights = points * (double)plan->inputs * outputs;
+    double tile_blocks = (double)ceil_div(plan->tiles, plan->tiles_per_block);
+    /* The scratch is written once and read once, which is free while it stays in the core's cache. */
+    double scratch = (double)scratch_elements(plan) * scalar_bytes(type);
+    double fullness = scratch / (double)target->cache_bytes;
+    struct work work = {{[COST_PRODUCT] = weights * tiles * (outputs > 1 ? 1 : m->lone_vector_factor),
+                         [COST_WEIGHT_LOAD] = weights * ceil(tiles / m->tile_rows),
+                         [COST_TRANSFORMED] = points * tiles * (inputs + outputs),
+                         [COST_GATHERED_LANE] = tiles * (inputs * gathers.input + outputs * gathers.output),
+                         [COST_GROUP] = 1,
+                         [COST_CACHE_BYTE] = 2 * scratch * fmin(1, m->crowding_share * fullness * fullness)}};
     double row_bytes = points * (double)plan->inputs * scalar_bytes(type);
-    double fetch = fetch_cycles(target, product, row_bytes * (double)plan->channels_per_block,
-                                row_bytes * (double)plan->channels,
-                                (double)ceil_div(plan->tiles, plan->tiles_per_block));
-    double block =
-        overlapped(products, fetch) +
-        tiles * (vectors_in(target, type, plan->inputs) * transform.input + vectors * transform.output);
-    double blocks = (double)ceil_div(plan->tiles, plan->tiles_per_block) *
-                    (double)ceil_div(plan->channels, plan->channels_per_block) *
-                    (double)point_count(product->shared);
-    return (block + scratch_cycles(target, plan, type)) * (ceil(blocks / target->cores) + STRAGGLE);
+    add_fetches(target, product, &work, row_bytes * (double)plan->channels_per_block,
+                row_bytes * (double)plan->channels, tile_blocks);
+    if (m->caches_blocks)
+        work.groups = tile_blocks * (double)ceil_div(plan->channels, plan->channels_per_block) *
+                      (double)point_count(product->shared);
+    else
+        work.counts[COST_LAUNCH] = 2;
+    return price(target, &work);
 }
 
 static void offer_blocks_of(struct menu *menu, const struct product *product, struct winograd_plan plan,
-                            struct transform_cycles transform)
+                            struct gathers gathers)
 {
     enum { MOST_TILES = 56, MOST_CHANNEL_BLOCKS = 16 };
-    const struct target *target = &menu->c->options.target;
+    const struct target *target = menu->target;
     enum scalar type = product->data->type;
     for (int64_t blocks = 1; blocks <= MOST_CHANNEL_BLOCKS; blocks++) {
         plan.channels_per_block =
@@ -178,10 +161,9 @@ static void offer_blocks_of(struct menu *menu, const struct product *product, st
         for (plan.tiles_per_block = 1;
              plan.tiles_per_block <= min64(plan.tiles, MOST_TILES) && scratch_elements(&plan) <= MAX_ELEMENTS;
              plan.tiles_per_block++) {
-            plan.cycles = blocked_cycles(target, product, &plan, transform);
             int64_t grid = ceil_div(plan.tiles, plan.tiles_per_block) << 8 |
                            ceil_div(plan.channels, plan.channels_per_block);
-            offer(menu, (uint64_t)grid, plan.cycles, &plan);
+            offer(menu, (uint64_t)grid, plan_cycles(target, product, &plan, gathers), &plan);
         }
     }
 }
@@ -189,7 +171,7 @@ static void offer_blocks_of(struct menu *menu, const struct product *product, st
 void offer_winograd_plans(struct menu *menu, const struct product *product, struct window_pair windows,
                           int outputs)
 {
-    const struct target *target = &menu->c->options.target;
+    const struct target *target = menu->target;
     struct winograd_plan plan = {windows, outputs, 1, point_count(product->sum->folded) / 9,
                                  point_count(product->channels)};
     EACH (var, axis, product->pixels) {
@@ -202,10 +184,9 @@ void offer_winograd_plans(struct menu *menu, const struct product *product, stru
         saturating_mul(saturating_mul(plan.inputs, plan.channels), point_count(product->shared));
     if (weights > MAX_ELEMENTS / 64 || plan.tiles > MAX_ELEMENTS)
         return;
-    struct transform_cycles transform = transform_cycles(menu->c->cx, target, product, &plan);
-    plan.cycles = winograd_cycles_on_gpu(target, product, &plan);
-    if (is_cpu(target))
-        offer_blocks_of(menu, product, plan, transform);
+    struct gathers gathers = gathers_of(menu->cx, target, product, &plan);
+    if (target->machine->caches_blocks)
+        offer_blocks_of(menu, product, plan, gathers);
     else if (scratch_elements(&plan) <= MAX_ELEMENTS)
-        offer(menu, 0, plan.cycles, &plan);
+        offer(menu, 0, plan_cycles(target, product, &plan, gathers), &plan);
 }

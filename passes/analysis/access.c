@@ -3,6 +3,7 @@
 #include "ir/linear.h"
 #include "ir/table.h"
 #include "ir/work.h"
+#include "passes/analysis/levels.h"
 
 #include <stdlib.h>
 
@@ -43,14 +44,6 @@ static struct access *new_access(struct surveyor *s, struct site *site, struct v
     }
     PUSH(cx, site->accesses, access);
     return access;
-}
-
-int dot_width_of(const struct stmt *stmt)
-{
-    const struct var *last = stmt->folded.count ? stmt->folded.at[stmt->folded.count - 1] : NULL;
-    bool intact = stmt->kind == STMT_REDUCE && last && last->role == ROLE_UNROLL &&
-                  extent_of(last) == stmt->notes.dot_width && is_op(stmt->values.at[0], OP_MUL);
-    return intact ? stmt->notes.dot_width : 1;
 }
 
 bool needs_widening(const struct site *site, const struct access *access)
@@ -126,15 +119,6 @@ static void survey_values(struct surveyor *s, struct site *site, struct table *s
             survey_values(s, site, seen, e->args.at[i]);
 }
 
-static bool needs_memory(struct context *cx, struct stmt *stmt)
-{
-    struct stmts all = all_stmts(cx, one_stmt(cx, stmt));
-    EACH (stmt, inner, all)
-        if (inner->kind != STMT_REDUCE || inner->combiner->body.count)
-            return true;
-    return false;
-}
-
 static void survey_site(struct surveyor *s, struct stmt *stmt, struct vars outer_loops)
 {
     struct context *cx = s->cx;
@@ -187,10 +171,7 @@ struct survey survey_stmt(struct context *cx, struct stmt *stmt)
     struct survey survey = {stmt};
     struct surveyor surveyor = {cx, &survey, {cx}};
     survey_site(&surveyor, stmt, (struct vars){0});
-    const struct vars *dependences = body_dependences(cx, stmt);
-    for (int i = 0; i < stmt->body.count; i++)
-        if (needs_memory(cx, stmt->body.at[i]))
-            survey.pinned = (int)max64(survey.pinned, depth_of(stmt->axes, dependences[i]));
+    survey.pinned = pinned_axes(cx, stmt);
     if (stmt->combiner && stmt->combiner->body.count)
         survey.pinned = stmt->axes.count;
     return survey;
@@ -200,6 +181,20 @@ const struct access *write_of(const struct survey *survey)
 {
     struct accesses own = survey->sites.at[0]->accesses;
     return own.at[own.count - 1];
+}
+
+int64_t executions_of(const struct survey *survey, const struct site *site)
+{
+    return saturating_mul(point_count(survey->stmt->axes), point_count(site->loops));
+}
+
+struct vars with_folds(struct context *cx, struct vars axes, const struct site *site)
+{
+    axes = vars_slice(axes, 0, axes.count);
+    vars_append(cx, &axes, site->loops);
+    EACH (var, axis, site->stmt->folded)
+        vars_add_once(cx, &axes, axis);
+    return axes;
 }
 
 int64_t stride_of(const struct access *access, const struct var *axis)

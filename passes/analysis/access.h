@@ -48,9 +48,10 @@ struct survey survey_stmt(struct context *cx, struct stmt *stmt);
 /* The statement's write; of its last result, if it has several. */
 const struct access *write_of(const struct survey *survey);
 
-/* How many of a reduce's products one instruction sums: 1 unless it was arranged for a dot product and
- * still has that form. The axis that they lie along is left out of its site's loops. */
-int dot_width_of(const struct stmt *stmt);
+/* How often the site runs. */
+int64_t executions_of(const struct survey *survey, const struct site *site);
+/* The axes that the site folds, with that of a dot product, after `axes`. */
+struct vars with_folds(struct context *cx, struct vars axes, const struct site *site);
 
 /* Whether the operand is a byte, where the site's dot product takes i16. */
 bool needs_widening(const struct site *site, const struct access *access);

@@ -61,21 +61,22 @@ enum atomic primitive_for(const struct combiner *parts)
     return ATOMIC_CMPXCHG;
 }
 
-enum atomics tier_for(const struct options *options, const struct combiner *parts)
+enum atomics tier_for(const struct target *target, enum atomics asked, const struct combiner *parts)
 {
     enum scalar type = parts->left.at[0]->type;
-    if (options->atomics == ATOMICS_LOCK || parts->values.count > 1 ||
-        (scalar_bytes(type) == 8 && !options->target.has_64_bit_atomics))
+    if (asked == ATOMICS_LOCK || parts->values.count > 1 ||
+        (scalar_bytes(type) == 8 && !target->has_64_bit_atomics))
         return ATOMICS_LOCK;
     bool primitive = is_integer(type) && scalar_bytes(type) >= 4 && primitive_for(parts) != ATOMIC_CMPXCHG;
-    return primitive && options->atomics != ATOMICS_CAS ? ATOMICS_PRIM : ATOMICS_CAS;
+    return primitive && asked != ATOMICS_CAS ? ATOMICS_PRIM : ATOMICS_CAS;
 }
 
-bool needs_lock(struct context *cx, const struct options *options, struct combiner *combiner)
+bool needs_lock(struct context *cx, const struct target *target, enum atomics asked,
+                struct combiner *combiner)
 {
     struct combiners independent = independent_parts(cx, combiner);
     EACH (combiner, parts, independent)
-        if (tier_for(options, parts) == ATOMICS_LOCK)
+        if (tier_for(target, asked, parts) == ATOMICS_LOCK)
             return true;
     return false;
 }

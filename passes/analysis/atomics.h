@@ -2,7 +2,8 @@
 #ifndef PASSES_ANALYSIS_ATOMICS_H
 #define PASSES_ANALYSIS_ATOMICS_H
 
-#include "passes/passes.h"
+#include "ir/kernel.h"
+#include "passes/machine/target.h"
 
 struct combiners {
     LIST_OF(struct combiner *);
@@ -12,9 +13,10 @@ struct combiners {
 struct combiners independent_parts(struct context *cx, struct combiner *combiner);
 
 /* The cheapest tier that is legal for one such operator, and no cheaper than the one asked for. */
-enum atomics tier_for(const struct options *options, const struct combiner *parts);
+enum atomics tier_for(const struct target *target, enum atomics asked, const struct combiner *parts);
 /* The OpenCL function for an operator whose tier is ATOMICS_PRIM. */
 enum atomic primitive_for(const struct combiner *parts);
-bool needs_lock(struct context *cx, const struct options *options, struct combiner *combiner);
+bool needs_lock(struct context *cx, const struct target *target, enum atomics asked,
+                struct combiner *combiner);
 
 #endif

@@ -4,7 +4,7 @@
 #ifndef PASSES_ANALYSIS_HALVES_H
 #define PASSES_ANALYSIS_HALVES_H
 
-#include "passes/passes.h"
+#include "ir/expr.h"
 
 /* A sum of this many products in half precision is off by at most 1.6% of their magnitudes, and as
  * a rule by about 0.1%. */
@@ -13,9 +13,6 @@ enum { MOST_HALF_TERMS = 32 };
 #define LARGEST_HALF 65504.0
 /* Below 2^-14 a half loses precision. An array whose largest value is this has little there that counts. */
 #define LEAST_HALF_SCALE 0x1p-10
-
-/* half_weights.c: those of the constant `factors` that halves cannot hold, being too large or too small. */
-struct table find_unfit_weights(struct compilation *c, struct exprs factors);
 
 static inline bool is_widened_half(const struct expr *e)
 {

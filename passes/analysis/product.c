@@ -70,21 +70,3 @@ bool find_last_product(struct context *cx, struct stmt *map, struct product *pro
     return product->read &&
            is_index_math(flat_offset(cx, product->read->var->shape, read_indices(product->read)));
 }
-
-bool all_constant(const struct expr *e)
-{
-    EACH (var, var, e->uses)
-        if (var->kind != VAR_INDEX && !var->constant)
-            return false;
-    return true;
-}
-
-void note_if_constant(struct context *cx, struct stmt *stmt)
-{
-    struct vars free = free_vars(cx, stmt);
-    bool constant = true;
-    EACH (var, var, free)
-        constant = constant && var->constant;
-    EACH (var, result, stmt->results)
-        result->constant = constant;
-}

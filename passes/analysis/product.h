@@ -2,7 +2,7 @@
 #ifndef PASSES_ANALYSIS_PRODUCT_H
 #define PASSES_ANALYSIS_PRODUCT_H
 
-#include "passes/passes.h"
+#include "passes/analysis/readers.h"
 
 struct product {
     struct stmt *map;
@@ -23,24 +23,5 @@ struct product {
 bool find_product(struct context *cx, struct stmt *map, struct product *product);
 /* The same where arrays come before the sum, as those of nested layers do. */
 bool find_last_product(struct context *cx, struct stmt *map, struct product *product);
-
-/* Whether `e` needs only constants and indices. */
-bool all_constant(const struct expr *e);
-/* Marks the results of a new top-level statement constant if it needs nothing else. */
-void note_if_constant(struct context *cx, struct stmt *stmt);
-
-/* Each rewrites the product's map, and adds to `before` any statements that it comes to need. */
-
-/* phases.c: makes a sum over a strided array with zeros inserted skip the zeros. */
-void split_phases(struct context *cx, struct stmt *map);
-
-/* patches.c: false if the copy would be too large, or cannot be described. */
-bool apply_im2col(struct context *cx, const struct product *product, struct stmts *before);
-bool apply_tiled_im2col(struct context *cx, const struct target *target, const struct product *product);
-bool apply_spatial_pack(struct context *cx, const struct target *target, const struct product *product);
-void apply_implicit_gemm(struct context *cx, const struct target *target, const struct product *product);
-
-/* dot.c: arranges a sum of small integers for the target's dot product. */
-void use_dot_product(struct context *cx, const struct target *target, struct stmt *map, struct stmts *before);
 
 #endif

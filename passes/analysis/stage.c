@@ -51,67 +51,34 @@ static bool add_member(struct context *cx, struct stage *stage, const struct tab
     return true;
 }
 
-struct stage *find_stage(struct context *cx, struct stmts layers, const struct table *readers, int last,
-                         int dim, int most)
+struct stage find_stage(struct context *cx, struct stmts layers, const struct table *readers, int last,
+                        int dim, int most)
 {
+    struct stage stage = {.count = 0};
     if (!can_be_member(cx, layers.at[last]) || extent_of(layers.at[last]->axes.at[dim]) == 1)
-        return NULL;
-    struct stage *stage = NEW(cx, struct stage);
-    stage->members[stage->count++] = new_member(cx, layers.at[last], dim);
-    for (int at = last - 1; at >= 0 && stage->count < most; at--)
-        if (!can_be_member(cx, layers.at[at]) || !add_member(cx, stage, readers, layers.at[at]))
+        return stage;
+    stage.members[stage.count++] = new_member(cx, layers.at[last], dim);
+    for (int at = last - 1; at >= 0 && stage.count < most; at--)
+        if (!can_be_member(cx, layers.at[at]) || !add_member(cx, &stage, readers, layers.at[at]))
             break;
     return stage;
 }
 
-struct sliced {
-    struct var *array;
-    int dim;
-    struct expr *origin;
-};
-
-static struct expr *read_slice(struct rewriter *rewriter, struct expr *e)
+void find_regions(const struct stage *stage, int count, int64_t start, int64_t step, bool is_fixed,
+                  struct interval *regions)
 {
-    struct context *cx = rewriter->cx;
-    const struct sliced *slice = e->kind == EXPR_READ ? table_get(rewriter->data, e->var) : NULL;
-    if (!slice)
-        return e;
-    struct expr *back = make_unary(cx, OP_NEG, slice->origin);
-    return make_read(cx, slice->array, shift_index(cx, read_indices(e), slice->dim, back), read_fallback(e));
-}
-
-struct stmts slice_stage(struct context *cx, const struct stage *stage, int count, const struct part *parts)
-{
-    struct table sliced = {cx};
-    struct stmts slices = {0};
-    for (int i = count - 1; i >= 0; i--) {
+    for (int i = 0; i < count; i++) {
         const struct member *member = &stage->members[i];
-        struct rewriter rewriter = new_simplifying_rewriter(cx);
-        rewriter.visit = read_slice;
-        rewriter.data = &sliced;
-        struct stmt *slice = slice_map(&rewriter, member->map, member->dim, parts[i].origin, parts[i].size);
-        struct sliced entry = {slice->results.at[0], member->dim, parts[i].origin};
-        table_put(&sliced, member->map->results.at[0], arena_copy(cx, &entry, 1, sizeof entry));
-        PUSH(cx, slices, slice);
+        struct interval needed =
+            i ? (struct interval){INT64_MAX, INT64_MIN} : (struct interval){start, start + step - 1};
+        for (int r = 0; r < member->reaches.count; r++) {
+            struct reach reach = member->reaches.at[r];
+            needed.lo = min64(needed.lo, reach.scale * regions[reach.reader].lo + reach.offsets.lo);
+            needed.hi = max64(needed.hi, reach.scale * regions[reach.reader].hi + reach.offsets.hi);
+        }
+        int64_t end = cut_extent(member) - 1;
+        regions[i] = is_fixed
+                         ? (struct interval){min64(max64(needed.lo, 0), end), min64(max64(needed.hi, 0), end)}
+                         : (struct interval){0, min64(needed.hi - needed.lo, end)};
     }
-    return slices;
-}
-
-struct stmts layers_of(struct context *cx, const struct program *program)
-{
-    struct stmts layers = {0};
-    EACH (stmt, stmt, program->body)
-        if (!is_constant_stmt(stmt))
-            PUSH(cx, layers, stmt);
-    return layers;
-}
-
-void replace_layers(struct context *cx, struct program *program, struct stmts layers)
-{
-    struct stmts body = {0};
-    EACH (stmt, stmt, program->body)
-        if (is_constant_stmt(stmt))
-            PUSH(cx, body, stmt);
-    stmts_append(cx, &body, layers);
-    program->body = body;
 }

@@ -3,7 +3,7 @@
 #ifndef PASSES_ANALYSIS_STAGE_H
 #define PASSES_ANALYSIS_STAGE_H
 
-#include "passes/analysis/layers.h"
+#include "passes/analysis/readers.h"
 
 enum { MOST_MEMBERS = 16 };
 
@@ -31,27 +31,25 @@ struct stage {
 };
 
 /* The longest stage, of at most `most` members, that ends with layer `last` cut along `dim`. Its first
- * members make a stage too. NULL if that layer cannot be cut. */
-struct stage *find_stage(struct context *cx, struct stmts layers, const struct table *readers, int last,
-                         int dim, int most);
+ * members make a stage too. It has none if that layer cannot be cut. */
+struct stage find_stage(struct context *cx, struct stmts layers, const struct table *readers, int last,
+                        int dim, int most);
 
 static inline int64_t cut_extent(const struct member *member)
 {
     return extent_of(member->map->axes.at[member->dim]);
 }
 
-/* A part of a member along its cut dimension. */
-struct part {
-    struct expr *origin;
-    int64_t size;
-};
+/* What each of the first `count` members computes for the piece of the last layer from `start` on. A piece
+ * that `is_fixed` has its halo clipped, so an index leaves a region exactly when it is padding. Other pieces
+ * share their code, and so their sizes: at the ends they move inwards. */
+void find_regions(const struct stage *stage, int count, int64_t start, int64_t step, bool is_fixed,
+                  struct interval *regions);
 
-/* One slice for each of the first `count` members, in running order, each reading the slices before it.
- * A part must hold every element of the member that the later parts read; the rest is padding. */
-struct stmts slice_stage(struct context *cx, const struct stage *stage, int count, const struct part *parts);
-
-struct stmts layers_of(struct context *cx, const struct program *program);
-/* Keeps the constant statements, and puts `layers` after them. */
-void replace_layers(struct context *cx, struct program *program, struct stmts layers);
+/* The share of `whole` that falls to a region of the member. */
+static inline int64_t share_of(const struct member *member, struct interval region, int64_t whole)
+{
+    return whole / cut_extent(member) * (region.hi - region.lo + 1);
+}
 
 #endif

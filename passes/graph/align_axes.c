@@ -2,49 +2,14 @@
  * as a group's channel does; axes that every access walks as one are merged, which turns a 1x1 window
  * into a matrix product; and an operator that commutes is folded in the order of memory.
  * Runs before `schedule`, which can then read strides where there were quotients. */
-#include "passes/align_axes.h"
+#include "passes/passes.h"
 
-#include "ir/linear.h"
 #include "ir/work.h"
 #include "passes/analysis/access.h"
-#include "passes/passes.h"
+#include "passes/rewrite/divisions.h"
 #include "passes/rewrite/split.h"
 
 #include <stdlib.h>
-
-/* A size that splits `axis` exactly and helps to remove a quotient or remainder from `e`, or 0. */
-static int64_t dividing_size(struct context *cx, struct expr *e, const struct var *axis)
-{
-    if (!expr_uses(e, axis))
-        return 0;
-    struct exprs nodes = expr_nodes(cx, (struct exprs){&e, 1});
-    EACH (expr, node, nodes) {
-        int64_t stride;
-        if ((!is_op(node, OP_DIV) && !is_op(node, OP_MOD)) || node->type != TYPE_I32 ||
-            node->args.at[1]->kind != EXPR_CONST || node->args.at[1]->value.i < 2 ||
-            !stride_along(cx, node->args.at[0], axis, &stride))
-            continue;
-        int64_t size = node->args.at[1]->value.i / gcd(node->args.at[1]->value.i, stride);
-        if (size > 1 && size < extent_of(axis) && extent_of(axis) % size == 0)
-            return size;
-    }
-    return 0;
-}
-
-static bool split_at_division(struct context *cx, const struct survey *survey, struct stmt *owner,
-                              struct var *axis)
-{
-    EACH (site, site, survey->sites)
-        EACH (access, access, site->accesses) {
-            int64_t size = dividing_size(cx, access->offset, axis);
-            size = size ? size : dividing_size(cx, access->guard, axis);
-            if (size) {
-                split_axis(cx, owner, axis, size);
-                return true;
-            }
-        }
-    return false;
-}
 
 static bool walk_as_one(const struct survey *survey, const struct var *outer, const struct var *inner)
 {
@@ -66,34 +31,33 @@ static bool walk_as_one(const struct survey *survey, const struct var *outer, co
     return true;
 }
 
-/* Makes one change to `axes`, which belong to `owner`, if any helps. */
-static bool improve(struct context *cx, const struct survey *survey, struct stmt *owner, struct vars axes,
-                    bool may_split)
+/* Finds two neighbours among `axes` that can be one. */
+static bool find_pair(const struct survey *survey, struct vars axes, struct var **pair)
 {
-    EACH (var, axis, axes)
-        if (may_split && axis->role == ROLE_SERIAL && split_at_division(cx, survey, owner, axis))
+    for (int i = 1; i < axes.count; i++) {
+        pair[0] = axes.at[i - 1];
+        pair[1] = axes.at[i];
+        if (pair[0]->role == ROLE_SERIAL && pair[1]->role == ROLE_SERIAL &&
+            walk_as_one(survey, pair[0], pair[1]))
             return true;
-    for (int i = 1; i < axes.count && !may_split; i++)
-        if (axes.at[i - 1]->role == ROLE_SERIAL && axes.at[i]->role == ROLE_SERIAL &&
-            walk_as_one(survey, axes.at[i - 1], axes.at[i])) {
-            merge_axes(cx, owner, axes.at[i - 1], axes.at[i]);
-            return true;
-        }
+    }
     return false;
 }
 
-static bool improve_stmt(struct context *cx, struct stmt *stmt, bool may_split)
+static bool merge_once(struct context *cx, struct stmt *map)
 {
-    struct survey survey = survey_stmt(cx, stmt);
-    if (may_split && stmt->axes.count + survey.hottest->loops.count >= MAX_AXES / 4)
-        return false;
-    if (improve(cx, &survey, stmt, vars_slice(stmt->axes, survey.pinned, stmt->axes.count), may_split))
-        return true;
+    struct context *scratch = open_scratch(cx);
+    struct survey survey = survey_stmt(scratch, map);
+    struct var *pair[2];
+    struct stmt *owner =
+        find_pair(&survey, vars_slice(map->axes, survey.pinned, map->axes.count), pair) ? map : NULL;
     EACH (site, site, survey.sites)
-        if (site->stmt->kind == STMT_REDUCE && !site->stmt->body.count && !site->stmt->notes.dot_width &&
-            improve(cx, &survey, site->stmt, site->stmt->folded, may_split))
-            return true;
-    return false;
+        if (!owner && has_free_folds(site->stmt) && find_pair(&survey, site->stmt->folded, pair))
+            owner = site->stmt;
+    close_scratch(scratch);
+    if (owner)
+        merge_axes(cx, owner, pair[0], pair[1]);
+    return owner;
 }
 
 /* Axes that decide a border go outside, so that the inner loop need not test it. Then long strides do. */
@@ -113,8 +77,7 @@ static int64_t outwardness(const struct site *site, const struct var *axis)
 static void order_folded_axes(struct context *cx, const struct site *site)
 {
     struct stmt *reduce = site->stmt;
-    if (reduce->kind != STMT_REDUCE || !reduce->combiner->commutative || reduce->body.count ||
-        reduce->notes.dot_width)
+    if (!has_free_folds(reduce) || !reduce->combiner->commutative)
         return;
     struct vars sorted = {0};
     EACH (var, axis, reduce->folded) {
@@ -128,20 +91,16 @@ static void order_folded_axes(struct context *cx, const struct site *site)
     reduce->folded = sorted;
 }
 
-void split_at_divisions(struct context *cx, struct stmt *map)
-{
-    while (improve_stmt(cx, map, true)) {
-    }
-}
-
 static void align_map(struct context *cx, struct stmt *map)
 {
     if (!map->notes.keeps_accesses)
         split_at_divisions(cx, map);
-    struct survey survey = survey_stmt(cx, map);
+    struct context *scratch = open_scratch(cx);
+    struct survey survey = survey_stmt(scratch, map);
     EACH (site, site, survey.sites)
         order_folded_axes(cx, site);
-    while (improve_stmt(cx, map, false)) {
+    close_scratch(scratch);
+    while (merge_once(cx, map)) {
     }
 }
 

@@ -4,7 +4,7 @@
 #include "passes/passes.h"
 
 #include "ir/work.h"
-#include "passes/analysis/layers.h"
+#include "passes/analysis/readers.h"
 
 /* Fewer would not fill a vector, and the positions can. */
 enum { LEAST_CHANNELS = 4 };

@@ -1,46 +1,38 @@
-/* On a GPU, a much used operand that the inner loop would have to test or convert at each step is prepared
- * once, by a launch of its own. So the first layer of a network reads a padded picture. Other layers need no
- * copy, since their inner loop runs along channels, which no border cuts; see `redirect-padding`.
- * Runs before `align-axes`, which can then merge the axes that the padding kept apart. */
+/* Where no group can keep a tile of it, a much used operand that the inner loop would have to test or convert
+ * at each step is prepared once, by a launch of its own. So the first layer of a network reads a padded
+ * picture. Other layers need no copy, since their inner loop runs along channels, which no border cuts; see
+ * `redirect-padding`. Runs before `align-axes`, which can then merge the axes that the padding kept apart. */
 #include "passes/passes.h"
 
 #include "ir/linear.h"
 #include "ir/work.h"
 #include "passes/analysis/access.h"
 #include "passes/analysis/halves.h"
-#include "passes/analysis/layers.h"
 #include "passes/rewrite/nest.h"
 
-#include <string.h>
-
-enum {
-    LEAST_REUSE = 32,
-    LEAST_EXECUTIONS = 1 << 20, /* that pay for a launch */
-    LEAST_RUN = 8,              /* steps of an inner loop, to pay for deciding the borders before it */
-};
-
-static bool has_clear_run(const struct site *site, const struct access *access)
+static bool has_clear_run(const struct target *target, const struct site *site, const struct access *access)
 {
     int width = dot_width_of(site->stmt);
     struct vars folded = site->stmt->folded;
     if (width > 1 && expr_uses(access->guard, folded.at[folded.count - 1]))
         return false;
     EACH (var, axis, site->loops)
-        if (stride_of(access, axis) == width && extent_of(axis) * width >= LEAST_RUN &&
-            !expr_uses(access->guard, axis))
+        if (stride_of(access, axis) == width &&
+            extent_of(axis) * width >= target->machine->clear_run_points && !expr_uses(access->guard, axis))
             return true;
     return false;
 }
 
-static bool is_worth_copying(const struct survey *survey, const struct access *access)
+static bool is_worth_copying(const struct target *target, const struct survey *survey,
+                             const struct access *access)
 {
     const struct site *site = survey->hottest;
     if (!access->operand || access->array->constant || !is_index_math(access->offset))
         return false;
     int64_t executions = saturating_mul(point_count(survey->stmt->axes), point_count(site->stmt->folded));
     bool is_plain = before_widening(access->operand) == access->read &&
-                    (is_value(access->guard, 1) || has_clear_run(site, access));
-    return !is_plain && executions >= LEAST_EXECUTIONS && executions / LEAST_REUSE >= whole_footprint(access);
+                    (is_value(access->guard, 1) || has_clear_run(target, site, access));
+    return !is_plain && copy_pays(target, COST_COMPUTED_USE, executions, whole_footprint(access), 1);
 }
 
 /* Lengthens the rows of the copy, so that each starts where a wide load can. */
@@ -62,18 +54,17 @@ static void copy_operands(struct compilation *c, struct stmt *layer, struct stmt
 {
     struct context *cx = c->cx;
     struct survey survey = survey_stmt(cx, layer);
-    struct vars space = stmt_space(cx, layer);
-    vars_append(cx, &space, survey.hottest->stmt->folded);
+    struct vars space = with_folds(cx, layer->axes, survey.hottest);
     struct rewriter rewriter = new_rewriter(cx);
     EACH (access, access, survey.hottest->accesses) {
         struct nesting nesting;
-        if (!is_worth_copying(&survey, access) ||
+        if (!is_worth_copying(&c->options.target, &survey, access) ||
             !plan_nesting(cx, before_widening(access->operand), access->indices, space, &nesting) ||
             point_count(nesting.tile->axes) / 4 > shape_elements(access->array->shape))
             continue;
         align_rows(cx, &nesting);
         nesting.tile->results.at[0]->name = format(cx, "prepared_%s", access->array->name);
-        nesting.tile->notes.reason = "pads and converts an operand once, for all the sums that read it";
+        note_why(cx, &nesting.tile->notes, REASON_PREPARES_OPERAND);
         PUSH(cx, *before, nesting.tile);
         bind_expr(&rewriter, nesting.replaced, nesting.replacement);
     }
@@ -82,14 +73,14 @@ static void copy_operands(struct compilation *c, struct stmt *layer, struct stmt
 
 static bool is_direct_sum(const struct stmt *layer)
 {
-    return !is_constant_stmt(layer) && layer->notes.algorithm && !strcmp(layer->notes.algorithm, "direct") &&
-           layer->body.count == 1 && layer->body.at[0]->kind == STMT_REDUCE && !layer->body.at[0]->body.count;
+    return !is_constant_stmt(layer) && layer->notes.algorithm == ALGORITHM_DIRECT && layer->body.count == 1 &&
+           layer->body.at[0]->kind == STMT_REDUCE && !layer->body.at[0]->body.count;
 }
 
 void pass_copy_operands(struct compilation *c)
 {
     const struct options *options = &c->options;
-    if (is_cpu(&options->target) || options->target.has_fast_local || options->max_memory ||
+    if (options->target.machine->caches_blocks || options->target.has_fast_local || options->max_memory ||
         options->algorithm != ALGORITHM_AUTO)
         return;
     struct stmts body = {0};

@@ -4,7 +4,7 @@
 #include "passes/passes.h"
 
 #include "ir/work.h"
-#include "passes/analysis/layers.h"
+#include "passes/analysis/readers.h"
 
 /* `scale * sum + bias`, where both are constant. */
 struct affine {

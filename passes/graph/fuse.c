@@ -8,7 +8,8 @@
 
 #include "ir/linear.h"
 #include "ir/work.h"
-#include "passes/analysis/layers.h"
+#include "passes/analysis/readers.h"
+#include "passes/rewrite/slices.h"
 
 /* Inlining a long chain of maps would pass the limit on an expression's depth. */
 enum { MAX_FUSED_DEPTH = 200 };
@@ -120,10 +121,7 @@ static struct expr *inline_read(struct rewriter *rewriter, struct expr *read)
     struct rewriter inliner = new_simplifying_rewriter(cx);
     bind_vars(&inliner, map->axes, read_indices(read));
     stmts_append(cx, &consumer->stmt->body, clone_stmts(&inliner, map->body));
-    bool keeps_f32 = consumer->stmt->notes.keeps_f32 || map->notes.keeps_f32;
-    if (map->notes.algorithm)
-        consumer->stmt->notes = map->notes;
-    consumer->stmt->notes.keeps_f32 = keeps_f32;
+    consumer->stmt->notes.keeps_f32 = consumer->stmt->notes.keeps_f32 || map->notes.keeps_f32;
     struct expr *value = rewrite_expr(&inliner, map->values.at[vars_find(map->results, read->var)]);
     count_inlined_reads(consumer->fuser, value, read->var);
     if (!read_fallback(read))

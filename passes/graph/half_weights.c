@@ -1,7 +1,7 @@
-/* Measures constant factors, to tell which can be stored as halves. */
-#include "passes/analysis/halves.h"
+#include "passes/graph/half_weights.h"
 
 #include "ir/work.h"
+#include "passes/analysis/halves.h"
 
 /* The largest magnitude of `factor`, over all the axes that it uses. */
 static struct stmt *measure(struct context *cx, struct expr *factor)

@@ -8,11 +8,10 @@
 #include "ir/linear.h"
 #include "ir/work.h"
 #include "passes/analysis/halves.h"
-#include "passes/analysis/layers.h"
-#include "passes/analysis/product.h"
+#include "passes/analysis/readers.h"
+#include "passes/graph/half_weights.h"
 
 #include <math.h>
-#include <string.h>
 
 /* The links of a chain of scatters share a buffer, so they are narrowed together or not at all. */
 struct chain {
@@ -64,7 +63,7 @@ static struct stmts weighted_sums(struct context *cx, struct stmt *layer)
         return sums;
     struct stmts all = all_stmts(cx, one_stmt(cx, layer));
     EACH (stmt, stmt, all)
-        if (stmt->notes.algorithm && !strncmp(stmt->notes.algorithm, "winograd", strlen("winograd")))
+        if (stmt->notes.algorithm >= ALGORITHM_WINOGRAD)
             return sums;
     EACH (stmt, stmt, all)
         if (product_in(stmt))
@@ -193,7 +192,7 @@ static void narrow_arrays(struct context *cx, const struct program *program, con
     }
 }
 
-/* A CPU multiplies in f32, so it gains only from what is stored narrow. */
+/* A machine that multiplies in f32 gains only from what is stored narrow. */
 static void round_factors(struct context *cx, const struct target *target, const struct table *wide,
                           struct stmt *sum)
 {
@@ -201,7 +200,7 @@ static void round_factors(struct context *cx, const struct target *target, const
     struct expr *factors[2];
     for (int i = 0; i < 2; i++) {
         factors[i] = product->args.at[i];
-        if (all_constant(factors[i]) || (!is_cpu(target) && only_picks(wide, factors[i])))
+        if (all_constant(factors[i]) || (target->machine->computes_halves && only_picks(wide, factors[i])))
             factors[i] = make_convert(cx, TYPE_F32, to_half(cx, factors[i]));
     }
     struct rewriter rewriter = new_rewriter(cx);

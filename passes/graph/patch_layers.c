@@ -5,15 +5,12 @@
 #include "passes/passes.h"
 
 #include "ir/work.h"
-#include "passes/analysis/stage.h"
+#include "passes/rewrite/nest.h"
+#include "passes/rewrite/slices.h"
 
-#include <inttypes.h>
+#include <math.h>
 
-enum {
-    MOST_PATCHES = 16,
-    CHANNEL_GRAIN = 8,      /* a long last dimension is cut at whole vectors */
-    MACS_PER_LAUNCH = 50000 /* the price of a launch */
-};
+enum { MOST_PATCHES = 16, CHANNEL_GRAIN = 8 /* a long last dimension is cut at whole vectors */ };
 
 /* A way to run the `count` layers that end with `last`. */
 struct way {
@@ -23,11 +20,12 @@ struct way {
     int64_t step;              /* of the cuts in the last layer */
     struct var *overwritten;   /* the input that the result replaces, if in place */
     int64_t bytes;
-    int64_t cost;
+    double cycles;
 };
 
 struct planner {
     struct context *cx;
+    const struct target *target;
     const struct program *program;
     struct layers *record;
     struct stmts layers;
@@ -66,27 +64,10 @@ static void find_lifetimes(struct planner *p)
         p->live_before[i + 1] = p->live_before[i] + kept_bytes(p, p->layers.at[i]) - freed[i];
 }
 
-/* What each member computes for the patch that starts at `start`. The halo is clipped to the layer, so an
- * index leaves a region exactly when it is padding. */
-static void find_regions(const struct way *way, int64_t start, struct interval *regions)
+static double launches_cycles(const struct planner *p, int64_t launches, int64_t macs)
 {
-    const struct member *members = way->stage->members;
-    regions[0] = (struct interval){start, min64(start + way->step, cut_extent(&members[0])) - 1};
-    for (int i = 1; i < way->count; i++) {
-        struct interval needed = {INT64_MAX, INT64_MIN};
-        for (int r = 0; r < members[i].reaches.count; r++) {
-            struct reach reach = members[i].reaches.at[r];
-            needed.lo = min64(needed.lo, reach.scale * regions[reach.reader].lo + reach.offsets.lo);
-            needed.hi = max64(needed.hi, reach.scale * regions[reach.reader].hi + reach.offsets.hi);
-        }
-        int64_t end = cut_extent(&members[i]) - 1;
-        regions[i] = (struct interval){min64(max64(needed.lo, 0), end), min64(max64(needed.hi, 0), end)};
-    }
-}
-
-static int64_t share_of(const struct member *member, struct interval region, int64_t whole)
-{
-    return whole / cut_extent(member) * (region.hi - region.lo + 1);
+    double vectors = (double)macs / arithmetic_lanes(p->target, TYPE_F32, MAX_LANES);
+    return PRICE(p->target, {[COST_LAUNCH] = (double)launches, [COST_PRODUCT] = vectors});
 }
 
 /* The most that the patch holds at once. The last layer writes straight into its whole result. */
@@ -112,10 +93,10 @@ static void add_patched_way(struct planner *p, struct way way)
     const struct member *members = way.stage->members;
     for (int64_t start = 0; start < cut_extent(&members[0]); start += way.step) {
         struct interval regions[MOST_MEMBERS];
-        find_regions(&way, start, regions);
+        find_regions(way.stage, way.count, start, way.step, true, regions);
         way.bytes = max64(way.bytes, patch_bytes(&way, regions));
         for (int i = 0; i < way.count; i++)
-            way.cost += MACS_PER_LAUNCH + share_of(&members[i], regions[i], members[i].macs);
+            way.cycles += launches_cycles(p, 1, share_of(&members[i], regions[i], members[i].macs));
     }
     way.bytes += p->live_before[way.last - way.count + 1] + kept_bytes(p, members[0].map);
     PUSH(p->cx, p->ways, way);
@@ -144,7 +125,7 @@ static void add_way_in_place(struct planner *p, struct way way)
         return;
     int64_t side = share_of(layer, (struct interval){1, way.step}, array_bytes(result));
     way.bytes = p->live_before[way.last] + arena_bytes_for(side);
-    way.cost = layer->macs + 2 * ceil_div(cut_extent(layer), way.step) * MACS_PER_LAUNCH;
+    way.cycles = launches_cycles(p, 2 * ceil_div(cut_extent(layer), way.step), layer->macs);
     PUSH(p->cx, p->ways, way);
 }
 
@@ -170,27 +151,27 @@ static void add_ways(struct planner *p, int last)
     struct stmt *layer = p->layers.at[last];
     PUSH(p->cx, p->ways,
          (struct way){last, 1, .bytes = p->live_before[last] + kept_bytes(p, layer),
-                      .cost = MACS_PER_LAUNCH + count_macs(p->cx, one_stmt(p->cx, layer))});
+                      .cycles = launches_cycles(p, 1, count_macs(p->cx, one_stmt(p->cx, layer)))});
     for (int dim = 0; dim < layer->axes.count; dim++) {
-        const struct stage *stage = find_stage(p->cx, p->layers, &p->readers, last, dim, MOST_MEMBERS);
-        if (stage)
-            add_ways_through(p, last, stage);
+        struct stage stage = find_stage(p->cx, p->layers, &p->readers, last, dim, MOST_MEMBERS);
+        if (stage.count)
+            add_ways_through(p, last, arena_copy(p->cx, &stage, 1, sizeof stage));
     }
 }
 
 /* For each number of leading layers, the way that ends their best plan: the leanest if `budget` is 0, else
  * the cheapest within it. */
-static const struct way **search(const struct planner *p, int64_t budget, int64_t *best)
+static const struct way **search(const struct planner *p, int64_t budget, double *best)
 {
     const struct way **ends = NEW_ARRAY(p->cx, const struct way *, p->layers.count + 1);
-    int64_t *scores = NEW_ARRAY(p->cx, int64_t, p->layers.count + 1);
+    double *scores = NEW_ARRAY(p->cx, double, p->layers.count + 1);
     for (int i = 0; i < p->ways.count; i++) {
         const struct way *way = &p->ways.at[i];
         int end = way->last + 1;
         int start = end - way->count;
         if ((start && !ends[start]) || (budget && way->bytes > budget))
             continue;
-        int64_t score = budget ? saturating_add(scores[start], way->cost) : max64(scores[start], way->bytes);
+        double score = budget ? scores[start] + way->cycles : fmax(scores[start], (double)way->bytes);
         if (!ends[end] || score < scores[end]) {
             ends[end] = way;
             scores[end] = score;
@@ -204,25 +185,12 @@ static void run_in_patches(const struct planner *p, const struct way *way, struc
 {
     struct context *cx = p->cx;
     const struct member *members = way->stage->members;
-    int64_t macs[MOST_MEMBERS] = {0};
     struct stmts pieces = {0};
     for (int64_t start = 0; start < cut_extent(&members[0]); start += way->step) {
-        struct interval regions[MOST_MEMBERS];
-        struct part parts[MOST_MEMBERS];
-        find_regions(way, start, regions);
-        for (int i = 0; i < way->count; i++) {
-            parts[i] = (struct part){make_index(cx, regions[i].lo), regions[i].hi - regions[i].lo + 1};
-            macs[i] += share_of(&members[i], regions[i], members[i].macs);
-        }
-        stmts_append(cx, out, slice_stage(cx, way->stage, way->count, parts));
+        stmts_append(cx, out, nest_stage(cx, way->stage, way->count, make_index(cx, start), way->step));
         PUSH(cx, pieces, out->at[out->count - 1]);
     }
-    for (int i = 0; i < way->count; i++) {
-        struct layer_record *layer = layer_of(p->record, members[i].map);
-        layer->recomputed_macs = max64(0, macs[i] - members[i].macs);
-        layer->is_transient = i > 0;
-        layer->execution = format(cx, "%d patches along dimension %d", pieces.count, members[i].dim);
-    }
+    record_stage(p->record, way->stage, way->count, way->step, EXECUTION_PATCHES);
     join_pieces(cx, members[0].map, members[0].dim, pieces);
     PUSH(cx, *out, members[0].map);
 }
@@ -241,14 +209,14 @@ static void run_in_place(const struct planner *p, const struct way *way, struct 
         struct stmt *side = slice_map(&rewriter, layer->map, layer->dim, make_index(cx, start),
                                       min64(way->step, extent - start));
         struct stmt *back = new_copy(cx, result->name, side->results.at[0]);
+        back->notes.layer = layer->map->notes.layer;
         struct var *next = start + way->step < extent ? copy_var(cx, result) : result;
         write_into(cx, back, current, next, layer->dim, start);
         PUSH(cx, *out, side);
         PUSH(cx, *out, back);
         current = next;
     }
-    layer_of(p->record, layer->map)->execution =
-        format(cx, "in place, %" PRId64 " of dimension %d at a time", way->step, layer->dim);
+    record_stage(p->record, way->stage, 1, way->step, EXECUTION_IN_PLACE);
 }
 
 void pass_patch_layers(struct compilation *c)
@@ -258,29 +226,33 @@ void pass_patch_layers(struct compilation *c)
     c->layers = record_layers(cx, program);
     if (!c->options.max_memory)
         return;
-    struct planner p = {cx, program, c->layers, layers_of(cx, program), count_readers(cx, program), {cx}};
+    struct planner p = {
+        cx, &c->options.target, program, c->layers, layers_of(cx, program), count_readers(cx, program), {cx}};
     find_lifetimes(&p);
     for (int last = 0; last < p.layers.count; last++)
         add_ways(&p, last);
-    int64_t least;
-    int64_t cost;
+    double least;
+    double cycles;
     search(&p, 0, &least);
-    const struct way **ends = search(&p, max64(least, c->options.max_memory), &cost);
+    const struct way **ends = search(&p, max64((int64_t)least, c->options.max_memory), &cycles);
 
     const struct way **starts = NEW_ARRAY(cx, const struct way *, p.layers.count);
     for (int end = p.layers.count; end; end -= ends[end]->count)
         starts[end - ends[end]->count] = ends[end];
-    struct stmts layers = {0};
+    struct stmts body = {0};
+    EACH (stmt, stmt, program->body)
+        if (is_constant_stmt(stmt))
+            PUSH(cx, body, stmt);
     for (int start = 0; start < p.layers.count; start += starts[start]->count) {
         const struct way *way = starts[start];
         c->layers->planned_bytes = max64(c->layers->planned_bytes, way->bytes);
         c->layers->cut_to_fit = c->layers->cut_to_fit || way->stage;
         if (way->overwritten)
-            run_in_place(&p, way, &layers);
+            run_in_place(&p, way, &body);
         else if (way->stage)
-            run_in_patches(&p, way, &layers);
+            run_in_patches(&p, way, &body);
         else
-            PUSH(cx, layers, p.layers.at[start]);
+            PUSH(cx, body, p.layers.at[start]);
     }
-    replace_layers(cx, program, layers);
+    program->body = body;
 }

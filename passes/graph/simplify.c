@@ -28,6 +28,7 @@ static struct stmt *wrap_in_map(struct context *cx, struct stmt *reduce)
     struct stmt *map = NEW(cx, struct stmt);
     *map = (struct stmt){STMT_MAP, reduce->loc, reduce->results, .body = one_stmt(cx, reduce),
                          .notes = reduce->notes};
+    reduce->notes.source = 0;
     reduce->results = (struct vars){0};
     add_results(cx, reduce, "acc", (struct shape){0});
     map->values = read_results(cx, reduce, (struct exprs){0});
@@ -89,11 +90,17 @@ static void keep_group_roles(struct context *cx, struct stmt *stmt)
         stmt->axes.at[i]->role = ROLE_GROUP;
 }
 
+static struct expr *expand_dot(struct rewriter *rewriter, struct expr *e)
+{
+    return without_dot(rewriter->cx, e);
+}
+
 void pass_simplify(struct compilation *c)
 {
     struct context *cx = c->cx;
     struct program *program = c->module.program;
     struct rewriter simplifier = new_simplifying_rewriter(cx);
+    simplifier.visit = expand_dot;
     EACH (stmt, stmt, program->body) {
         keep_group_roles(cx, stmt);
         rewrite_stmt(&simplifier, stmt);

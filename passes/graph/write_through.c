@@ -4,7 +4,8 @@
 #include "passes/passes.h"
 
 #include "ir/work.h"
-#include "passes/analysis/layers.h"
+#include "passes/analysis/readers.h"
+#include "passes/rewrite/slices.h"
 
 struct link {
     struct stmt *stmt;
@@ -23,7 +24,7 @@ struct writer {
 };
 
 /* One read in a concatenation may serve several of its pieces. */
-static int count_users(struct stmts pieces, const struct var *array)
+static int count_pieces_using(struct stmts pieces, const struct var *array)
 {
     int users = 0;
     EACH (stmt, piece, pieces)
@@ -40,7 +41,8 @@ static struct stmt *sole_source(const struct writer *w, struct stmts pieces, con
     struct stmt *source = read->kind == EXPR_READ ? table_get(&w->producers, read->var) : NULL;
     if (!source || source->kind != STMT_MAP || source->results.count != 1 || is_constant_stmt(source) ||
         source->results.at[0] != read->var || table_number(&w->readers, read->var) != 1 ||
-        count_users(pieces, read->var) != 1 || !shapes_equal(read->var->shape, piece->results.at[0]->shape) ||
+        count_pieces_using(pieces, read->var) != 1 ||
+        !shapes_equal(read->var->shape, piece->results.at[0]->shape) ||
         (source->axes.count && source->axes.at[0]->role != ROLE_SERIAL) ||
         read != make_read(cx, read->var, make_vars(cx, piece->axes), NULL))
         return NULL;
@@ -87,7 +89,6 @@ void pass_write_through(struct compilation *c)
         struct var *base = NULL;
         for (int i = 0; i < links.count; i++) {
             struct var *next = i + 1 < links.count ? copy_var(cx, whole) : whole;
-            keep_layer_of(c->layers, links.at[i].stmt);
             write_into(cx, links.at[i].stmt, base, next, dim, links.at[i].start);
             base = next;
         }

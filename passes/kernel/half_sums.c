@@ -134,7 +134,8 @@ static bool computes_on_halves(struct context *cx, const struct kernel *kernel)
 
 void pass_half_sums(struct compilation *c, struct kernel *kernel)
 {
-    if (!c->options.half_precision || is_cpu(&c->options.target) || computes_on_halves(c->cx, kernel))
+    if (!c->options.half_precision || !c->options.target.machine->computes_halves ||
+        computes_on_halves(c->cx, kernel))
         return;
     struct narrower narrower = {c->cx};
     struct rewriter copier = new_rewriter(c->cx);

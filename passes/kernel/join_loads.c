@@ -117,6 +117,6 @@ void pass_join_loads(struct compilation *c, struct kernel *kernel)
 {
     /* Mesa's compiler for Midgard has crashed on vectors of eight halves. */
     int most_lanes = c->options.target.computes_on_vectors ? 4 : MAX_LANES;
-    if (kernel->for_gpu)
+    if (!c->options.target.machine->computes_in_lanes)
         join_in_block(c->cx, kernel->body, written_by(c->cx, kernel->body), most_lanes);
 }

@@ -2,8 +2,6 @@
  * arena, where those that are never live in the same launch may overlap. */
 #include "passes/passes.h"
 
-#include "passes/analysis/layers.h"
-
 #include <stdlib.h>
 
 enum { MOST_ROUNDS = 200, PROMOTION_STEPS = 16 };
@@ -26,9 +24,8 @@ static struct tenants find_tenants(struct context *cx, struct module *module)
 {
     struct table found = {cx};
     struct tenants tenants = {0};
-    for (int launch = 0; launch < module->kernels.count; launch++) {
-        struct vars buffers = kernel_buffers(cx, module->kernels.at[launch]);
-        EACH (var, array, buffers) {
+    for (int launch = 0; launch < module->launches.count; launch++) {
+        EACH (var, array, module->launches.at[launch]->buffers) {
             struct tenant *tenant = table_get(&found, array);
             if (!tenant) {
                 tenant = NEW(cx, struct tenant);
@@ -120,24 +117,8 @@ static int64_t largest_buffer(const struct module *module, struct tenants tenant
     return inputs > 1 ? total : largest;
 }
 
-/* `bound-arguments` cannot join results. A CPU's driver takes more than it states, and the runtime asks it.
- */
-static void require_few_buffers(const struct compilation *c)
-{
-    enum { UNPADDED_BYTES = 12 };
-    const struct target *target = &c->options.target;
-    int most = (int)(target->argument_bytes / UNPADDED_BYTES);
-    EACH (kernel, kernel, c->module.kernels) {
-        int count = kernel->for_gpu ? kernel_buffers(c->cx, kernel).count : 0;
-        if (count > most)
-            fail(c->cx, FAULT_UNSUPPORTED, "the kernel for '%s' needs %d arrays, over the limit of %d on %s",
-                 kernel->origin->results.at[0]->name, count, most, target->name);
-    }
-}
-
 void pass_plan_buffers(struct compilation *c)
 {
-    require_few_buffers(c);
     struct context *cx = c->cx;
     struct module *module = &c->module;
     struct tenants tenants = find_tenants(cx, module);
@@ -155,7 +136,6 @@ void pass_plan_buffers(struct compilation *c)
     module->arena_bytes = pack_arena(cx, transient, c->options.max_memory);
     EACH (tenant, tenant, transient)
         table_add(&module->offsets, tenant->array, tenant->best_offset);
-    bool is_short = largest_buffer(module, tenants) <= UINT32_MAX;
-    EACH (kernel, kernel, module->kernels)
-        kernel->has_short_offsets = kernel->for_gpu && is_short;
+    c->outgrew_short_offsets =
+        !c->options.target.machine->optimises_loops && largest_buffer(module, tenants) > UINT32_MAX;
 }

@@ -8,12 +8,13 @@
 
 #include "ir/linear.h"
 
-enum { LINE_BYTES = 64, MOST_PASSES = 32, MOST_LINES_AHEAD = 32, LEAST_PANEL_BYTES = 2048 };
+enum { MOST_PASSES = 32, MOST_LINES_AHEAD = 32, LEAST_PANEL_BYTES = 2048 };
 
 struct prefetcher {
     struct context *cx;
     int64_t cached_bytes; /* a smaller array is likely to be in the core's cache */
     bool constants_are_distant;
+    int64_t line_bytes;
 };
 
 static struct step *prefetch_step(struct context *cx, struct var *array, struct expr *offset)
@@ -86,7 +87,8 @@ static void fetch_next_panel(const struct prefetcher *p, struct step *loop, stru
     linear_add(cx, &ahead, panel, 1);
     linear_add(cx, &ahead, flat_offset(cx, shape_of_axes(cx, turns), make_vars(cx, turns)), share);
     struct steps body = {0};
-    for (int64_t line = 0; line < share * bytes; line += LINE_BYTES, ahead.constant += LINE_BYTES / bytes)
+    for (int64_t line = 0; line < share * bytes;
+         line += p->line_bytes, ahead.constant += p->line_bytes / bytes)
         if (!linear_expr(cx, ahead)->wraps)
             PUSH(cx, body, prefetch_step(cx, load->var, linear_expr(cx, ahead)));
     steps_append(cx, &body, loop->body);
@@ -102,7 +104,7 @@ static void ask_for_line(const struct prefetcher *p, struct steps *asked, struct
         return;
     int64_t constant;
     struct expr *base = split_constant(cx, first_lane(cx, offset), &constant);
-    int64_t line = LINE_BYTES / scalar_bytes(array->type);
+    int64_t line = p->line_bytes / scalar_bytes(array->type);
     offset = simplify(cx, make_binary_int(cx, OP_ADD, base, floor_div(constant, line) * line));
     EACH (step, step, *asked)
         if (step->var == array && step->args.at[0] == offset)
@@ -161,7 +163,8 @@ static struct steps add_prefetches(const struct prefetcher *p, struct steps step
 void pass_prefetch(struct compilation *c, struct kernel *kernel)
 {
     const struct target *target = &c->options.target;
-    struct prefetcher p = {c->cx, target->cache_bytes / 2, c->weight_bytes > target->cache_bytes};
-    if (is_cpu(target))
+    struct prefetcher p = {c->cx, (int64_t)(target->machine->resident_share * (double)target->cache_bytes),
+                           c->weight_bytes > target->cache_bytes, target->machine->line_bytes};
+    if (target->machine->takes_hints)
         kernel->body = add_prefetches(&p, kernel->body, (struct vars){0}, 0);
 }

@@ -1,6 +1,6 @@
 /* Takes the border out of a GPU's inner loop without a copy of the loop. Where the same guard holds or fails
  * for a whole loop, the value that stands in for a load is itself loaded, in step, from a row of such values.
- * The two addresses then differ only in where they start, which the OpenCL writer decides before the loop.
+ * The two addresses then differ only in where they start, which `walk-pointers` decides before the loop.
  * Needs: joined loads. */
 #include "passes/passes.h"
 
@@ -109,6 +109,6 @@ static void redirect_in(struct redirector *r, struct steps steps, struct vars ou
 
 void pass_redirect_padding(struct compilation *c, struct kernel *kernel)
 {
-    if (kernel->for_gpu)
+    if (!c->options.target.machine->branches_freely)
         redirect_in(&(struct redirector){c->cx, {c->cx, .by_text = true}}, kernel->body, (struct vars){0});
 }

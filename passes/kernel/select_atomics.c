@@ -208,7 +208,7 @@ static struct steps select_in(struct selector *s, struct steps steps)
             PUSH(s->cx, out, step);
             continue;
         }
-        enum atomics tier = tier_for(s->options, step->combiner);
+        enum atomics tier = tier_for(&s->options->target, s->options->atomics, step->combiner);
         s->costliest = tier > s->costliest ? tier : s->costliest;
         if (tier == ATOMICS_PRIM)
             emit_atomic(s->cx, &out, primitive_for(step->combiner), store_of(step, 0)->var, step->args.at[0],
@@ -232,11 +232,9 @@ static void open_locks(struct context *cx, struct var *locks, struct step *group
 
 void pass_select_atomics(struct compilation *c, struct kernel *kernel)
 {
-    static const char *const names[] = {ATOMICS_NAMES};
     struct selector selector = {c->cx, &c->options, kernel};
     kernel->body = select_in(&selector, kernel->body);
     if (selector.locks)
         open_locks(c->cx, selector.locks, kernel->body.at[0]);
-    if (selector.costliest)
-        kernel->atomics = names[selector.costliest];
+    kernel->atomics = selector.costliest;
 }

@@ -1,7 +1,7 @@
 /* Computes each value once. A load or an operation that is used again gets a register, for as long as
  * nothing that it reads is written; that is how overlapping windows share their loads. An index that needs
  * more than a sum is computed outside every loop that it does not depend on.
- * Gives: expressions that can be written out as trees. Runs last on a kernel. */
+ * Gives: expressions that can be written out as trees. */
 #include "passes/passes.h"
 
 #include "ir/linear.h"
@@ -32,8 +32,7 @@ struct sharer {
     struct table homes;   /* the block in which an index is defined */
     struct table written; /* when a register or array last changed */
     int64_t now;
-    bool for_gpu; /* guards and padding stay in place, where the OpenCL writer can see that a loop keeps them
-                   */
+    bool keeps_guards; /* and padding in place, where `walk-pointers` can see that a loop keeps them */
 };
 
 static void count_references(struct table *references, struct exprs exprs)
@@ -127,7 +126,7 @@ static struct expr *share(struct sharer *s, struct expr *e)
     pattern.args = (struct exprs){0};
     for (int i = 0; i < e->args.count; i++) {
         bool stays =
-            s->for_gpu && i == LOAD_FALLBACK && e->kind == EXPR_LOAD && is_plain_literal(e->args.at[i]);
+            s->keeps_guards && i == LOAD_FALLBACK && e->kind == EXPR_LOAD && is_plain_literal(e->args.at[i]);
         PUSH(s->cx, pattern.args, stays ? e->args.at[i] : share(s, e->args.at[i]));
     }
     value = intern_expr(s->cx, pattern);
@@ -137,7 +136,7 @@ static struct expr *share(struct sharer *s, struct expr *e)
         value = from_quotient(s, e, value->args.at[0]);
     if (is_index_math(e) && e->type == TYPE_I32)
         return hold(s, outermost_home(s, value), e, value);
-    if (s->for_gpu && is_index_math(e) && e->type == TYPE_BOOL && value->depth < DEEPEST_GUARD)
+    if (s->keeps_guards && is_index_math(e) && e->type == TYPE_BOOL && value->depth < DEEPEST_GUARD)
         return value;
     bool reused = table_number(&s->references, e) > 1;
     return reused || value->depth >= DEEPEST_TREE ? hold(s, s->block, e, value) : value;
@@ -175,7 +174,7 @@ static struct steps share_block(struct sharer *s, struct steps steps, const stru
         return steps;
     struct block *block = NEW(s->cx, struct block);
     *block = (struct block){.outer = s->block, .depth = s->block ? s->block->depth + 1 : 0, .open = true};
-    block->runs_once = s->for_gpu && counter && counter->role == ROLE_ITEM;
+    block->runs_once = s->keeps_guards && counter && counter->role == ROLE_ITEM;
     struct table outer_references = s->references;
     s->block = block;
     s->references = (struct table){s->cx};
@@ -194,6 +193,7 @@ static struct steps share_block(struct sharer *s, struct steps steps, const stru
 void pass_share_values(struct compilation *c, struct kernel *kernel)
 {
     struct context *cx = c->cx;
-    struct sharer sharer = {cx, NULL, {cx}, {cx}, {cx}, {cx}, .for_gpu = kernel->for_gpu};
+    struct sharer sharer = {
+        cx, NULL, {cx}, {cx}, {cx}, {cx}, .keeps_guards = !c->options.target.machine->optimises_loops};
     kernel->body = share_block(&sharer, kernel->body, NULL);
 }

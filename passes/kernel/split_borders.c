@@ -295,7 +295,7 @@ static struct steps split_block(struct splitter s, struct steps steps)
 
 void pass_split_borders(struct compilation *c, struct kernel *kernel)
 {
-    if (kernel->for_gpu)
+    if (!c->options.target.machine->branches_freely)
         return;
     struct table known = {c->cx};
     table_add(&known, kernel->group_id, 1);

@@ -3,9 +3,6 @@
  * they share one function. Needs: finished kernels. */
 #include "passes/passes.h"
 
-/* 100 ms at 600 MHz, for a kernel that keeps a third of the arithmetic units busy. */
-static const double MOST_CYCLES = 2e7;
-
 /* A kernel needs a few groups for each core, however long they take. */
 enum { LEAST_GROUPS_PER_CORE = 2, MOST_PIECES = 4096 };
 
@@ -45,14 +42,14 @@ void pass_split_launches(struct compilation *c)
 {
     struct context *cx = c->cx;
     const struct target *target = &c->options.target;
-    if (!target->fmas_per_cycle)
+    if (!target->has_watchdog)
         return;
     struct kernels kernels = {0};
-    EACH (kernel, kernel, c->module.kernels) {
+    EACH (kernel, kernel, c->kernels) {
         double cycles_per_group =
-            (operations_in(cx, kernel->body) + 1) / target->fmas_per_cycle / target->cores;
-        int64_t most =
-            max64((int64_t)(MOST_CYCLES / cycles_per_group), (int64_t)LEAST_GROUPS_PER_CORE * target->cores);
+            PRICE(target, {[COST_OPERATION] = operations_in(cx, kernel->body) + 1}) / target->cores;
+        int64_t most = max64((int64_t)(target->machine->longest_job_cycles / cycles_per_group),
+                             (int64_t)LEAST_GROUPS_PER_CORE * target->cores);
         int64_t pieces = min64(ceil_div(kernel->groups, most), MOST_PIECES);
         int64_t each = ceil_div(kernel->groups, pieces);
         for (int64_t first = 0; first < kernel->groups; first += each)
@@ -60,5 +57,5 @@ void pass_split_launches(struct compilation *c)
                  pieces == 1 ? kernel
                              : piece_of(cx, kernel, (int32_t)first, min64(each, kernel->groups - first)));
     }
-    c->module.kernels = kernels;
+    c->kernels = kernels;
 }

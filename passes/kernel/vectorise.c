@@ -10,7 +10,7 @@ struct vectoriser {
     struct context *cx;
     struct table vectors;   /* of expressions */
     struct table registers; /* the vector register that replaces a varying one */
-    bool on_cpu;
+    bool computes_in_lanes;
 };
 
 /* An access whose lanes lie at constant distances from one offset. */
@@ -159,7 +159,7 @@ static struct expr *vectorise_node(struct vectoriser *v, struct expr *e, int lan
     }
     bool narrows =
         is_op(e, OP_CONVERT) && parts.count && e->type == TYPE_I32 && parts.at[0]->type == TYPE_I64;
-    if (v->on_cpu && narrows && lanes >= 4)
+    if (v->computes_in_lanes && narrows && lanes >= 4)
         return narrow_by_parity(cx, parts.at[0]);
     return remake_expr(cx, e, parts.at);
 }
@@ -251,6 +251,6 @@ static struct steps vectorise_steps(struct vectoriser *v, struct steps steps)
 
 void pass_vectorise(struct compilation *c, struct kernel *kernel)
 {
-    struct vectoriser vectoriser = {c->cx, {c->cx}, {c->cx}, is_cpu(&c->options.target)};
+    struct vectoriser vectoriser = {c->cx, {c->cx}, {c->cx}, c->options.target.machine->computes_in_lanes};
     kernel->body = vectorise_steps(&vectoriser, kernel->body);
 }

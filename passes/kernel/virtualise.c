@@ -6,17 +6,14 @@
 #include "ir/linear.h"
 #include "passes/kernel/allocate_local.h"
 
-enum {
-    MOST_SCRATCH_BYTES = 256 << 20,
-    SPARE_GROUPS_ON_CPU = 32, /* times those that fill it; beyond that they only cost their starts */
-};
+enum { MOST_SCRATCH_BYTES = 256 << 20 };
 
 static int64_t most_groups(const struct compilation *c, const struct kernel *kernel)
 {
     const struct target *target = &c->options.target;
     int64_t scratch = scratch_bytes_per_group(c->cx, target, kernel);
-    int64_t most = is_cpu(target) ? (int64_t)SPARE_GROUPS_ON_CPU * target->max_groups
-                                  : MAX_ELEMENTS / kernel->group_size;
+    int64_t most = target->machine->spare_groups ? (int64_t)target->machine->spare_groups * target->max_groups
+                                                 : MAX_ELEMENTS / kernel->group_size;
     if (scratch)
         most = min64(target->max_groups, max64(1, MOST_SCRATCH_BYTES / scratch));
     return c->options.max_groups ? min64(most, c->options.max_groups) : most;
@@ -27,7 +24,8 @@ static int64_t most_groups(const struct compilation *c, const struct kernel *ker
 static int idle_groups(const struct compilation *c, const struct kernel *kernel, int64_t working)
 {
     const struct options *options = &c->options;
-    if (!is_cpu(&options->target) || options->target.cores == 1 || working % options->target.cores)
+    if (!options->target.machine->deals_unevenly || options->target.cores == 1 ||
+        working % options->target.cores)
         return 0;
     return working != options->max_groups &&
            !(options->max_memory && scratch_bytes_per_group(c->cx, &options->target, kernel));

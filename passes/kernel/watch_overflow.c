@@ -1,9 +1,10 @@
 /* If asked, lets a run in half precision tell where a value left the range of halves, which an activation may
  * hide. The program gains a last output with a flag for each launch, and a first launch that clears them.
- * Each item notes faults in registers, and stores once. Needs: finished kernels, and their final number. */
+ * Each item notes faults in registers, and stores once. Needs: finished kernels. */
 #include "passes/passes.h"
 
 #include "passes/analysis/halves.h"
+#include "passes/kernel/write_kernels.h"
 
 #include <math.h>
 
@@ -107,41 +108,45 @@ static void watch_kernel(struct context *cx, struct kernel *kernel, struct var *
     kernel->body = body;
 }
 
-static struct kernel *clearing_kernel(struct context *cx, const struct kernel *example, int launches)
+static bool is_watching(const struct compilation *c)
 {
-    struct vars axes = {0};
-    PUSH(cx, axes, new_axis(cx, "launch", launches, ROLE_SERIAL));
-    struct stmt *map =
-        new_map(cx, OVERFLOW_OUTPUT, axes, (struct stmts){0}, one_expr(cx, make_bool(cx, false)));
-    map->notes.reason = "clears the flags of overflow";
-    struct step *store =
-        store_step(cx, map->results.at[0], make_var(cx, axes.at[0]), map->values.at[0], make_bool(cx, true));
-    struct kernel *kernel = NEW(cx, struct kernel);
-    *kernel = (struct kernel){map,
-                              one_step(cx, loop_step(cx, axes.at[0], one_step(cx, store))),
-                              .atomics = "none",
-                              .for_gpu = example->for_gpu,
-                              .groups = 1,
-                              .group_size = 1,
-                              .group_id = new_axis(cx, "group_id", 1, ROLE_SERIAL),
-                              .item_id = new_axis(cx, "item_id", 1, ROLE_SERIAL)};
-    return kernel;
+    return c->options.half_precision && c->options.watches_overflow;
 }
 
-void pass_watch_overflow(struct compilation *c)
+void pass_watch_overflow(struct compilation *c, struct kernel *kernel)
+{
+    int piece = 0;
+    while (c->kernels.at[piece] != kernel)
+        piece++;
+    if (is_watching(c))
+        watch_kernel(c->cx, kernel, c->overflow_flags, 1 + c->module.launches.count + piece);
+}
+
+/* The first launch is made last, when their number is known. */
+void pass_clear_flags(struct compilation *c)
 {
     struct context *cx = c->cx;
-    struct module *module = &c->module;
-    if (!c->options.half_precision || !c->options.watches_overflow)
+    if (!is_watching(c))
         return;
-    struct kernel *clearer = clearing_kernel(cx, module->kernels.at[0], module->kernels.count + 1);
-    struct var *flags = clearer->origin->results.at[0];
-    struct kernels kernels = {0};
-    PUSH(cx, kernels, clearer);
-    EACH (kernel, kernel, module->kernels) {
-        watch_kernel(cx, kernel, flags, kernels.count);
-        PUSH(cx, kernels, kernel);
-    }
-    module->kernels = kernels;
-    PUSH(cx, module->program->outputs, flags);
+    struct dispatches watched = c->module.launches;
+    struct var *flags = c->overflow_flags;
+    PUSH(cx, flags->shape, watched.count + 1);
+    struct stmt *map = new_copy(cx, flags->name, flags);
+    map->results.at[0] = flags;
+    map->values = one_expr(cx, make_bool(cx, false));
+    note_why(cx, &map->notes, REASON_CLEARS_FLAGS);
+    struct step *store = store_step(cx, flags, make_var(cx, map->axes.at[0]), map->values.at[0], NULL);
+    struct kernel clearer = {map,
+                             one_step(cx, loop_step(cx, map->axes.at[0], one_step(cx, store))),
+                             .groups = 1,
+                             .group_size = 1,
+                             .group_id = new_axis(cx, "group_id", 1, ROLE_SERIAL),
+                             .item_id = new_axis(cx, "item_id", 1, ROLE_SERIAL)};
+    c->module.launches = (struct dispatches){0};
+    struct context *scratch = open_scratch(cx);
+    write_kernel(c, &clearer, &(struct table){scratch});
+    close_scratch(scratch);
+    EACH (dispatch, launch, watched)
+        PUSH(cx, c->module.launches, launch);
+    PUSH(cx, c->module.program->outputs, flags);
 }

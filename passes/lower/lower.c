@@ -4,9 +4,6 @@
 #include "passes/lower/lower.h"
 
 #include "ir/linear.h"
-#include "passes/strategy/strategy.h"
-
-enum { MOST_PRIVATE_BYTES_ON_CPU = 256 };
 
 /* A statement being lowered. */
 struct nest {
@@ -17,12 +14,14 @@ struct nest {
 
 static void lower_level(struct lowering *l, const struct nest *nest, int depth, struct points points,
                         enum level level, struct steps *out);
+static void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points points, enum level level,
+                       struct steps *out);
 
 static struct expr *lower_read(struct rewriter *rewriter, struct expr *e)
 {
     struct context *cx = rewriter->cx;
     if (e->kind != EXPR_READ)
-        return e;
+        return without_dot(cx, e);
     struct exprs indices = read_indices(e);
     struct expr *guard = read_fallback(e) ? in_bounds(cx, e->var->shape, indices) : NULL;
     return make_load(cx, e->var, 1, flat_offset(cx, e->var->shape, indices), guard, read_fallback(e));
@@ -45,20 +44,6 @@ static struct points unroll(struct context *cx, struct points points, const stru
             PUSH(cx, copies, copy);
         }
     return copies;
-}
-
-void store_point(struct lowering *l, const struct stmt *stmt, const struct point *point, struct exprs values,
-                 struct steps *out)
-{
-    struct context *cx = l->cx;
-    struct shape shape = stmt->results.at[0]->shape;
-    struct exprs indices = rewrite_exprs(point->rewriter, stmt_destination(cx, stmt));
-    struct expr *offset = flat_offset(cx, shape, indices);
-    struct expr *guard = in_bounds(cx, shape, indices);
-    for (int i = 0; i < stmt->results.count; i++)
-        PUSH(
-            cx, *out,
-            store_step(cx, rewrite_array(point->rewriter, stmt->results.at[i]), offset, values.at[i], guard));
 }
 
 static void lower_points(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out)
@@ -103,7 +88,7 @@ static struct steps lower_shared_point(struct lowering *l, const struct nest *ne
                                        struct points points, struct expr *number)
 {
     struct vars axes = run_of_axes(nest, depth);
-    enum level level = axes.at[0]->role == ROLE_GROUP && !is_cpu(l->target) ? LEVEL_GROUP : LEVEL_ITEM;
+    enum level level = axes.at[0]->role == ROLE_GROUP ? group_level(l->target) : LEVEL_ITEM;
     struct steps body = {0};
     declare_digits(l->cx, axes, number, &body);
     for (int passed = 0; passed < axes.count; passed++)
@@ -120,6 +105,7 @@ static void lower_loop(struct lowering *l, const struct nest *nest, int depth, s
     struct var *axis = nest->space.at[depth];
     struct steps body = {0};
     switch (axis->role) {
+    case ROLE_DOT:
     case ROLE_UNROLL: lower_level(l, nest, depth + 1, unroll(cx, points, axis), level, out); break;
     case ROLE_VECTOR: lower_level(l, nest, depth + 1, points, level, out); break;
     case ROLE_SERIAL:
@@ -189,9 +175,8 @@ static void allocate_results(struct lowering *l, const struct stmt *stmt, const 
 {
     EACH (var, result, stmt->results) {
         struct var *array = copy_var(l->cx, result);
-        bool small = array_bytes(array) <= MOST_PRIVATE_BYTES_ON_CPU;
-        bool for_group = is_cpu(l->target) ? !small || shares_bins(stmt) : level == LEVEL_GROUP;
-        array->memory = for_group ? MEMORY_LOCAL : MEMORY_PRIVATE;
+        array->memory =
+            level == LEVEL_GROUP || result->memory == MEMORY_LOCAL ? MEMORY_LOCAL : MEMORY_PRIVATE;
         bind_array(point->rewriter, result, array);
         PUSH(l->cx, l->kernel->arrays, array);
     }
@@ -209,8 +194,9 @@ static void bind_results(struct context *cx, const struct stmt *stmt, const stru
     }
 }
 
-void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points points, enum level level,
-                struct steps *out)
+/* Lowers the statement once for each distinct point, with all the copies sharing its loops. */
+static void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points points, enum level level,
+                       struct steps *out)
 {
     struct context *cx = l->cx;
     struct vars free = free_vars(cx, stmt);
@@ -227,10 +213,8 @@ void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points point
     if (stmt->kind != STMT_REDUCE)
         EACH (point, point, distinct)
             allocate_results(l, stmt, point, level);
-    struct stmt *prologue = prologue_of(cx, stmt);
-    if (prologue) {
-        schedule_stmt(l->compilation, prologue, level);
-        struct nest first = nest_of(cx, prologue);
+    if (stmt->notes.prologue) {
+        struct nest first = nest_of(cx, stmt->notes.prologue);
         lower_level(l, &first, 0, distinct, level, out);
     }
     struct nest nest = nest_of(cx, stmt);
@@ -239,42 +223,12 @@ void lower_stmt(struct lowering *l, const struct stmt *stmt, struct points point
         bind_results(cx, stmt, points.at[i], twins[i]);
 }
 
-static int group_size_for(const struct lowering *l, int64_t items)
-{
-    bool forced = l->compilation->options.group_size;
-    return forced ? l->target->group_size : (int)min64(l->target->group_size, max64(1, items));
-}
-
-static const char *describe_group(struct context *cx, const struct stmt *stmt, const void *choice)
-{
-    (void)stmt;
-    return format(cx, "%d items", *(const int *)choice);
-}
-
-/* Where items share nothing, any size is right, and only a measurement tells which is fastest. */
-static int free_group_size(const struct lowering *l, const struct stmt *stmt, int64_t items)
-{
-    enum { LEAST = 8, MOST = 128 };
-    struct compilation *c = l->compilation;
-    int usual = group_size_for(l, items);
-    const int sizes[] = {usual, usual / 2, usual * 2, usual / 4};
-    const struct layer_record *outer = c->layer;
-    c->layer = layer_of(c->layers, stmt);
-    struct menu *menu = new_menu(c, sizeof usual, !c->options.group_size);
-    for (int i = 0; i < COUNT_OF(sizes); i++)
-        if (!i || (sizes[i] >= LEAST && sizes[i] <= min64(MOST, items)))
-            offer(menu, 0, 1 + i, &sizes[i]);
-    const int *chosen = take_choice(menu, "group", stmt, describe_group);
-    c->layer = outer;
-    return *chosen;
-}
-
 /* Items that share nothing are dealt out to groups in order. */
 static struct step *lower_items(struct lowering *l, const struct nest *nest, struct points points,
                                 int64_t items)
 {
     struct context *cx = l->cx;
-    l->kernel->group_size = free_group_size(l, nest->stmt, items);
+    l->kernel->group_size = nest->stmt->notes.group_size;
     struct var *group = new_axis(cx, "group", ceil_div(items, l->kernel->group_size), ROLE_GROUP);
     struct var *item = new_axis(cx, "item", l->kernel->group_size, ROLE_ITEM);
     struct vars both = {(struct var *[]){group, item}, 2};
@@ -284,23 +238,14 @@ static struct step *lower_items(struct lowering *l, const struct nest *nest, str
     return loop_step(cx, group, one_step(cx, loop_step(cx, item, one_step(cx, within))));
 }
 
-static bool writes_stream(struct context *cx, const struct target *target, const struct stmt *stmt)
-{
-    enum { CACHES = 16 };
-    return stmt->kind == STMT_SCAN && vars_with_role(cx, stmt->folded, ROLE_VECTOR).count &&
-           array_bytes(stmt->results.at[0]) >= CACHES * target->cache_bytes * target->cores;
-}
-
-struct kernel *lower_kernel(struct compilation *c, const struct stmt *stmt, const struct rewriter *renamer)
+void pass_lower(struct compilation *c, struct kernel *kernel)
 {
     struct context *cx = c->cx;
-    struct kernel *kernel = NEW(cx, struct kernel);
-    *kernel = (struct kernel){stmt, .atomics = "none", .for_gpu = !is_cpu(&c->options.target),
-                              .streams = writes_stream(cx, &c->options.target, stmt)};
-    struct lowering l = {cx, &c->options.target, kernel, c};
+    const struct stmt *stmt = kernel->origin;
+    struct lowering l = {cx, &c->options.target, kernel, lower_stmt};
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     rewriter.visit = lower_read;
-    rewriter.outer = renamer;
+    rewriter.outer = &c->homes;
     struct points points = {(struct point *[]){&(struct point){&rewriter}}, 1};
     struct nest nest = nest_of(cx, stmt);
     enum role role = nest.space.count ? nest.space.at[0]->role : ROLE_SERIAL;
@@ -310,12 +255,12 @@ struct kernel *lower_kernel(struct compilation *c, const struct stmt *stmt, cons
     } else if (role == ROLE_GROUP) {
         lower_loop(&l, &nest, 0, points, LEVEL_GRID, &body);
     } else {
-        lower_level(&l, &nest, 0, points, is_cpu(l.target) ? LEVEL_ITEM : LEVEL_GROUP, &body);
+        lower_level(&l, &nest, 0, points, group_level(l.target), &body);
         body = one_step(cx, loop_step(cx, new_axis(cx, "group", 1, ROLE_GROUP), body));
     }
     if (!kernel->group_size)
-        kernel->group_size = group_size_for(&l, most_items(cx, body));
+        kernel->group_size = (int)min64(l.target->group_size,
+                                        c->options.group_size ? INT32_MAX : max64(1, most_items(cx, body)));
     struct rewriter tidier = new_rewriter(cx);
     kernel->body = rewrite_steps(&tidier, body);
-    return kernel;
 }

@@ -172,7 +172,7 @@ static void emit_update(struct lowering *l, const struct combiner *combiner, con
     bind_vars(scope.rewriter, combiner->left, make_vars(cx, sums));
     bind_vars(scope.rewriter, combiner->right, update->values);
     EACH (stmt, stmt, combiner->body)
-        lower_stmt(l, stmt, (struct points){(struct point *[]){&scope}, 1}, LEVEL_ITEM, out);
+        l->lower_stmt(l, stmt, (struct points){(struct point *[]){&scope}, 1}, LEVEL_ITEM, out);
     struct exprs combined = rewrite_exprs(scope.rewriter, combiner->values);
     /* Every part is computed from the old values before any is replaced. */
     for (int i = 1; i < sums.count; i++)
@@ -216,12 +216,9 @@ static struct exprs dot_operands(struct lowering *l, const struct stmt *stmt, st
     struct context *cx = l->cx;
     struct exprs words = {0};
     EACH (expr, operand, stmt->values.at[0]->args) {
-        enum scalar type = stmt->notes.dot_width == 2                               ? TYPE_I16
-                           : !words.count && l->target->dot_product == DOT_X86_VNNI ? TYPE_U8
-                                                                                    : TYPE_I8;
         struct exprs parts = {0};
-        for (int i = 0; i < stmt->notes.dot_width; i++)
-            PUSH(cx, parts, make_convert(cx, type, rewrite_expr(points[i]->rewriter, operand)));
+        for (int i = 0; i < dot_width_of(stmt); i++)
+            PUSH(cx, parts, rewrite_expr(points[i]->rewriter, operand));
         PUSH(cx, words, load_word(cx, parts));
     }
     return words;
@@ -231,8 +228,8 @@ static void emit_dot(struct lowering *l, const struct stmt *stmt, const struct u
                      struct steps *out)
 {
     struct var *sum = update->point->sums.at[0];
-    struct expr *dot = make_dot(l->cx, dot_kind_for(l->target, dot_width_of(stmt)), make_var(l->cx, sum),
-                                update->values.at[0], update->values.at[1]);
+    struct expr *dot = make_dot_words(l->cx, dot_kind_for(l->target, dot_width_of(stmt)),
+                                      make_var(l->cx, sum), update->values.at[0], update->values.at[1]);
     PUSH(l->cx, *out, assign_step(l->cx, sum, dot));
 }
 
@@ -270,8 +267,9 @@ void update_sums(struct lowering *l, const struct stmt *stmt, struct points poin
         updates[i] = (struct update){*first, update_values(l, stmt, first, as_words), (*first)->step, i};
     }
     sort_updates(updates, count);
-    /* A GPU's scalars come several to a load, so they stay in their registers anyway. */
-    if (stmt->combiner->commutative && (is_cpu(l->target) || !loads_scalars(l->cx, updates[0].values)))
+    /* Where registers are words, scalars come several to a load, so they stay in their registers anyway. */
+    if (stmt->combiner->commutative &&
+        (l->target->machine->computes_in_lanes || !loads_scalars(l->cx, updates[0].values)))
         group_by_load(l->cx, updates, count);
     if (stmt->combiner->commutative && !as_words)
         take_turns(l->cx, updates, count);

@@ -1,15 +1,21 @@
-/* One step of a histogram or a scan. */
+/* What a point stores, and one step of a histogram or a scan. */
 #include "passes/lower/lower.h"
 
 #include "ir/linear.h"
 #include "passes/analysis/atomics.h"
 
-bool shares_bins(const struct stmt *stmt)
+void store_point(struct lowering *l, const struct stmt *stmt, const struct point *point, struct exprs values,
+                 struct steps *out)
 {
-    EACH (var, axis, stmt->folded)
-        if (axis->role == ROLE_ITEM)
-            return true;
-    return false;
+    struct context *cx = l->cx;
+    struct shape shape = stmt->results.at[0]->shape;
+    struct exprs indices = rewrite_exprs(point->rewriter, stmt_destination(cx, stmt));
+    struct expr *offset = flat_offset(cx, shape, indices);
+    struct expr *guard = in_bounds(cx, shape, indices);
+    for (int i = 0; i < stmt->results.count; i++)
+        PUSH(
+            cx, *out,
+            store_step(cx, rewrite_array(point->rewriter, stmt->results.at[i]), offset, values.at[i], guard));
 }
 
 static struct exprs in_registers(struct context *cx, struct exprs values, struct steps *out)

@@ -3,7 +3,9 @@
 #ifndef PASSES_MACHINE_DECISIONS_H
 #define PASSES_MACHINE_DECISIONS_H
 
-#include "passes/analysis/layers.h"
+#include "ir/program.h"
+
+struct layer_record;
 
 struct candidate {
     const char *label; /* says the whole choice, as "1 7 2x16"; like layers use like labels */
@@ -13,8 +15,9 @@ struct candidate {
 enum origin { ORIGIN_DEFAULT, ORIGIN_BORROWED, ORIGIN_TUNED };
 
 struct decision {
-    /* "fusion", "algorithm", "winograd", "nest", "tile", "order", "blocks" or "group". A layer's are asked in
-     * this order, and an answer changes those that follow. "fusion" also takes in the layers before. */
+    /* "fusion", "algorithm", "winograd", "nest", "tile", "order", "blocks", "pack" or "group". A layer's are
+     * asked in this order, and an answer changes those that follow. "fusion" also takes in the layers before.
+     */
     const char *kind;
     const struct stmt *subject;       /* as it stands when asked; the pass rewrites it afterwards */
     const struct layer_record *layer; /* whose launches the answer changes; see `layer_of` */

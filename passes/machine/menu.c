@@ -3,11 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-struct menu *new_menu(struct compilation *c, size_t choice_size, bool worth_tuning)
+struct menu *new_menu(struct context *cx, const struct target *target, struct decisions *decisions,
+                      const struct layer_record *layer, size_t choice_size)
 {
-    struct menu *menu = NEW(c->cx, struct menu);
+    struct menu *menu = NEW(cx, struct menu);
     *menu =
-        (struct menu){c, choice_size, worth_tuning && c->options.decisions && c->layer ? MOST_CANDIDATES : 1};
+        (struct menu){cx, target, decisions, layer, choice_size, decisions && layer ? MOST_CANDIDATES : 1};
+    menu->offers = NEW_ARRAY(cx, struct offer, menu->room);
     return menu;
 }
 
@@ -20,7 +22,7 @@ void offer(struct menu *menu, uint64_t family, double cost, const void *choice)
         at++;
     if (at == menu->count)
         menu->offers[menu->count++] =
-            (struct offer){0, INFINITY, arena_alloc(menu->c->cx, 1, menu->choice_size)};
+            (struct offer){0, INFINITY, arena_alloc(menu->cx, 1, menu->choice_size)};
     if (cost >= menu->offers[at].cost)
         return;
     struct offer kept = {family, cost, memcpy(menu->offers[at].choice, choice, menu->choice_size)};
@@ -34,12 +36,12 @@ const void *take_choice(struct menu *menu, const char *kind, const struct stmt *
 {
     if (menu->count <= 1)
         return menu->offers[0].choice;
-    struct compilation *c = menu->c;
-    struct candidate *candidates = NEW_ARRAY(c->cx, struct candidate, menu->count);
+    /* Whoever decides may keep the candidates. */
+    struct context *cx = root_of(menu->cx);
+    struct candidate *candidates = NEW_ARRAY(cx, struct candidate, menu->count);
     for (int i = 0; i < menu->count; i++)
         candidates[i] =
-            (struct candidate){describe(c->cx, subject, menu->offers[i].choice), menu->offers[i].cost};
-    struct decision decision = {kind, subject, c->layer, menu->count, candidates};
-    return menu->offers[c->options.decisions->decide(c->options.decisions, c->cx, &decision).candidate]
-        .choice;
+            (struct candidate){describe(cx, subject, menu->offers[i].choice), menu->offers[i].cost};
+    struct decision decision = {kind, subject, menu->layer, menu->count, candidates};
+    return menu->offers[menu->decisions->decide(menu->decisions, cx, &decision).candidate].choice;
 }

@@ -3,7 +3,7 @@
 #define PASSES_MACHINE_MENU_H
 
 #include "passes/machine/decisions.h"
-#include "passes/passes.h"
+#include "passes/machine/price.h"
 
 enum { MOST_CANDIDATES = 48 };
 
@@ -14,15 +14,19 @@ struct offer {
 };
 
 struct menu {
-    struct compilation *c;
+    struct context *cx;
+    const struct target *target;
+    struct decisions *decisions;
+    const struct layer_record *layer;
     size_t choice_size;
     int room; /* 1 unless somebody may overrule the model */
     int count;
-    struct offer offers[MOST_CANDIDATES]; /* cheapest first */
+    struct offer *offers; /* cheapest first */
 };
 
-/* For a choice that concerns `c->layer`. Unless it is `worth_tuning`, the cheapest is taken. */
-struct menu *new_menu(struct compilation *c, size_t choice_size, bool worth_tuning);
+/* Without `decisions` or a `layer`, the cheapest is taken. */
+struct menu *new_menu(struct context *cx, const struct target *target, struct decisions *decisions,
+                      const struct layer_record *layer, size_t choice_size);
 
 /* Copies the choice. Of those in one `family` only the cheapest is kept, so that near twins do not crowd out
  * the rest; 0 is no family. An infinite cost is not legal. */

@@ -7,18 +7,24 @@
 
 #define KIB ((int64_t)1024)
 
+/* Vector bytes, registers, dot product, and KiB of local memory and of a core's cache. */
+#define CPU(vector, registers, dot, local, cache) \
+    &cpu_machine, 4, 1, vector, registers, 1, 16, dot, (local)*KIB, (cache)*KIB, 32 * KIB, 20 * KIB *(cache)
+/* Cores, items at once, registers, group size, most groups, dot product, and KiB of a core's cache. */
+#define GPU(cores, items, registers, size, groups, dot, cache) \
+    &gpu_machine, cores, items, 16, registers, size, groups, dot, 16 * KIB, (cache)*KIB, .has_watchdog = true
+
 static const struct target profiles[] = {
-    /* name, cores, vector bytes, registers, group size, most groups, dot product, cache, local bytes, FMAs */
-    {"cpu-avx512-vnni", 4, 64, 32, 1, 16, DOT_X86_VNNI, 1024 * KIB, 256 * KIB},
-    {"cpu-avx512", 4, 64, 32, 1, 16, DOT_X86_PAIRS, 1024 * KIB, 256 * KIB},
-    {"cpu-avx2", 4, 32, 16, 1, 16, DOT_X86_PAIRS, 512 * KIB, 128 * KIB},
-    {"cpu-sse", 4, 16, 16, 1, 16, DOT_X86_PAIRS, 256 * KIB, 128 * KIB},
-    {"cpu-neon", 4, 16, 32, 1, 16, DOT_ARM_SDOT, 256 * KIB, 32 * KIB},
-    {"generic-gpu", 16, 16, 14, 64, 256, DOT_OPENCL, 128 * KIB, 16 * KIB, 32, .has_fast_local = true},
-    {"mali-t860", 4, 16, 7, 32, 128, DOT_NONE, 32 * KIB, 16 * KIB, 8, .computes_on_vectors = true},
-    {"mali-g52", 2, 16, 13, 32, 64, DOT_OPENCL, 64 * KIB, 16 * KIB, 16},
-    {"mali-g610", 4, 16, 13, 32, 256, DOT_OPENCL, 128 * KIB, 16 * KIB, 64},
-    {"mali-g720", 8, 16, 13, 64, 512, DOT_OPENCL, 128 * KIB, 16 * KIB, 128},
+    {"cpu-avx512-vnni", CPU(64, 32, DOT_X86_VNNI, 256, 1024)},
+    {"cpu-avx512", CPU(64, 32, DOT_X86_PAIRS, 256, 1024)},
+    {"cpu-avx2", CPU(32, 16, DOT_X86_PAIRS, 128, 512)},
+    {"cpu-sse", CPU(16, 16, DOT_X86_PAIRS, 128, 256)},
+    {"cpu-neon", CPU(16, 32, DOT_ARM_SDOT, 32, 256)},
+    {"generic-gpu", GPU(16, 32, 14, 64, 256, DOT_OPENCL, 128), .has_fast_local = true},
+    {"mali-t860", GPU(4, 8, 7, 32, 128, DOT_NONE, 32), .computes_on_vectors = true},
+    {"mali-g52", GPU(2, 16, 13, 32, 64, DOT_OPENCL, 64)},
+    {"mali-g610", GPU(4, 64, 13, 32, 256, DOT_OPENCL, 128)},
+    {"mali-g720", GPU(8, 128, 13, 64, 512, DOT_OPENCL, 128)},
 };
 
 /* Each profile stands for an architecture: Midgard, Bifrost, Valhall and the 5th generation. */
@@ -100,10 +106,19 @@ struct target target_for_device(const struct device_facts *device)
     target.cores = (int)max64(1, device->compute_units);
     target.max_groups = groups_per_core * target.cores;
     target.group_size = (int)max64(1, min64(target.group_size, device->max_group_size));
+    int64_t *caches[] = {&target.first_cache_bytes, &target.cache_bytes, &target.shared_cache_bytes};
+    for (int level = 0; level < COUNT_OF(caches); level++)
+        *caches[level] = device->cache_bytes[level] > 0 ? device->cache_bytes[level] : *caches[level];
     /* A CPU's local memory is plain memory that stays in its cache, so all that it offers is welcome. */
-    target.local_bytes =
-        min64(device->local_bytes / 2, device->is_cpu ? target.cache_bytes / 2 : target.local_bytes);
+    target.local_bytes = min64(device->local_bytes / 2,
+                               target.machine->caches_blocks ? target.cache_bytes / 2 : target.local_bytes);
     target.has_64_bit_atomics = strstr(device->extensions, "cl_khr_int64_base_atomics") &&
                                 strstr(device->extensions, "cl_khr_int64_extended_atomics");
     return target;
+}
+
+void set_group_size(struct target *target, int size)
+{
+    target->group_size = size;
+    target->machine = size > 1 ? &gpu_machine : target->machine;
 }

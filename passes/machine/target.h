@@ -2,7 +2,8 @@
 #ifndef PASSES_MACHINE_TARGET_H
 #define PASSES_MACHINE_TARGET_H
 
-#include "ir/context.h"
+#include "ir/expr.h"
+#include "passes/machine/machine.h"
 
 /* The widest instruction that multiplies small integers and sums them into i32 lanes. */
 enum dot_product {
@@ -17,16 +18,20 @@ enum { GPU_LOAD_BYTES = 16 }; /* the widest load */
 
 struct target {
     const char *name;
+    const struct machine *machine;
     int cores;
+    int items_at_once; /* that each start an instruction in one cycle of a core */
     int vector_bytes;
-    int registers;  /* vectors that a work-item can hold */
-    int group_size; /* 1 on a CPU, where a group is a thread's piece of work */
+    int registers; /* vectors that a work-item can hold */
+    int group_size;
     int max_groups; /* enough to fill the device; it bounds scratch that is kept for each group */
     enum dot_product dot_product;
-    int64_t cache_bytes; /* that a core has to itself */
     int64_t local_bytes;
-    int fmas_per_cycle;       /* in f32, of one core of a GPU */
-    bool computes_on_vectors; /* unlike later GPUs, whose arithmetic is scalar */
+    int64_t cache_bytes; /* that a core has to itself */
+    int64_t first_cache_bytes;
+    int64_t shared_cache_bytes;
+    bool has_watchdog;        /* its drivers kill a job that runs too long */
+    bool computes_on_vectors; /* though its registers are counted in words */
     bool has_fast_local;      /* local memory is on the chip, so staging in it pays */
     bool has_64_bit_atomics;
     int64_t argument_bytes; /* of one kernel */
@@ -42,6 +47,7 @@ struct device_facts {
     int64_t local_bytes;
     const char *extensions;
     int64_t argument_bytes;
+    int64_t cache_bytes[3]; /* from the first level on; 0 where it is not known */
 };
 
 /* Fails, listing the names, if there is no such profile. */
@@ -49,16 +55,45 @@ struct target target_named(struct context *cx, const char *name);
 /* The nearest profile, with the device's own cores and limits. */
 struct target target_for_device(const struct device_facts *device);
 
-/* How many arrays a kernel can take. Each is a pointer and an offset, which a driver may pad to two pointers.
- */
-static inline int most_buffers(const struct target *target)
+/* Groups of several items are scheduled as a GPU's are, whatever the device. */
+void set_group_size(struct target *target, int size);
+
+static inline bool has_items(const struct target *target)
 {
-    return (int)(target->argument_bytes / 16);
+    return target->machine->runs_items;
 }
 
-static inline bool is_cpu(const struct target *target)
+/* Whether one operand of so many bytes stays in a cache while others pass through. */
+static inline bool stays_in(const struct target *target, int64_t cache_bytes, int64_t bytes)
 {
-    return target->group_size == 1;
+    return (double)bytes <= target->machine->usable_share * (double)cache_bytes;
+}
+
+/* The role of the axes that run side by side in a launch. */
+static inline enum role parallel_role(const struct target *target)
+{
+    return has_items(target) ? ROLE_ITEM : ROLE_GROUP;
+}
+
+/* The lanes of the target's vectors of `type`. */
+static inline int vector_lanes(const struct target *target, enum scalar type)
+{
+    return (int)min64(MAX_LANES, target->vector_bytes / max64(4, scalar_bytes(type)));
+}
+
+/* The same, or as many as fit an axis that is shorter. */
+static inline int fitting_lanes(const struct target *target, enum scalar type, int64_t extent)
+{
+    int lanes = vector_lanes(target, type);
+    while (lanes > extent)
+        lanes /= 2;
+    return lanes;
+}
+
+/* The lanes that one instruction computes. */
+static inline int arithmetic_lanes(const struct target *target, enum scalar type, int64_t extent)
+{
+    return target->machine->computes_in_lanes ? fitting_lanes(target, type, extent) : 1;
 }
 
 #endif

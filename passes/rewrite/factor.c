@@ -96,6 +96,8 @@ static struct stmt *take_results(struct context *cx, struct stmt *fold, const ch
 {
     struct stmt *map = NEW(cx, struct stmt);
     *map = (struct stmt){STMT_MAP, fold->loc, fold->results, axes_over(cx, fold->results.at[0]->shape)};
+    map->notes.layer = fold->notes.layer;
+    fold->notes.layer = 0;
     fold->results = (struct vars){0};
     add_results(cx, fold, name, shape);
     return map;

@@ -143,6 +143,7 @@ struct stmt *nest_segments(struct context *cx, struct stmt *hist)
                          .body = one_stmt(cx, hist),
                          .notes = hist->notes};
     vars_append(cx, &map->axes, bin_axes);
+    hist->notes.layer = 0;
     hist->axes = hist->results = (struct vars){0};
     add_results(cx, hist, "bins", bins);
     map->values = read_results(cx, hist, make_vars(cx, bin_axes));
@@ -180,4 +181,5 @@ void absorb_reader(struct context *cx, struct stmt *writer, const struct stmt *r
     writer->place = rewrite_exprs(&rewriter, stmt_destination(cx, reader));
     writer->values = rewrite_exprs(&rewriter, reader->values);
     writer->results = reader->results;
+    writer->notes.layer = reader->notes.layer;
 }

@@ -2,6 +2,7 @@
 
 #include "ir/linear.h"
 #include "ir/rewrite.h"
+#include "passes/rewrite/slices.h"
 
 #include <stdlib.h>
 
@@ -100,4 +101,78 @@ void apply_nesting(struct context *cx, struct stmt *stmt, const struct nesting *
     PUSH(cx, body, nesting->tile);
     stmts_append(cx, &body, (struct stmts){stmt->body.at + first_after, stmt->body.count - first_after});
     stmt->body = body;
+}
+
+/* A member's map over its region, which starts at `origin`. */
+struct slice {
+    struct var *array;
+    int dim;
+    struct expr *origin;
+};
+
+static struct expr *read_slice(struct rewriter *rewriter, struct expr *e)
+{
+    struct context *cx = rewriter->cx;
+    const struct slice *slice = e->kind == EXPR_READ ? table_get(rewriter->data, e->var) : NULL;
+    if (!slice)
+        return e;
+    struct expr *back = make_unary(cx, OP_NEG, slice->origin);
+    return make_read(cx, slice->array, shift_index(cx, read_indices(e), slice->dim, back), read_fallback(e));
+}
+
+static struct expr *moving_origin(struct context *cx, const struct member *member, const struct slice *slices,
+                                  struct interval region)
+{
+    struct linear first = {.constant = INT64_MAX};
+    for (int r = 0; r < member->reaches.count; r++)
+        first.constant = min64(first.constant, member->reaches.at[r].offsets.lo);
+    linear_add(cx, &first, slices[member->reaches.at[0].reader].origin, member->reaches.at[0].scale);
+    return simplify(cx, make_clamp(cx, linear_expr(cx, first), make_index(cx, 0),
+                                   make_index(cx, cut_extent(member) - 1 - region.hi)));
+}
+
+struct stmts nest_stage(struct context *cx, const struct stage *stage, int count, struct expr *start,
+                        int64_t step)
+{
+    bool is_fixed = start->kind == EXPR_CONST;
+    struct interval regions[MOST_MEMBERS];
+    struct slice slices[MOST_MEMBERS];
+    find_regions(stage, count, start->range.lo, step, is_fixed, regions);
+    for (int i = 0; i < count; i++)
+        slices[i].origin = !i         ? start
+                           : is_fixed ? make_index(cx, regions[i].lo)
+                                      : moving_origin(cx, &stage->members[i], slices, regions[i]);
+    struct table sliced = {cx};
+    struct stmts maps = {0};
+    for (int i = count - 1; i >= 0; i--) {
+        const struct member *member = &stage->members[i];
+        struct rewriter rewriter = new_simplifying_rewriter(cx);
+        rewriter.visit = read_slice;
+        rewriter.data = &sliced;
+        struct stmt *map = slice_map(&rewriter, member->map, member->dim, slices[i].origin,
+                                     regions[i].hi - regions[i].lo + 1);
+        slices[i] = (struct slice){map->results.at[0], member->dim, slices[i].origin};
+        table_put(&sliced, member->map->results.at[0], &slices[i]);
+        PUSH(cx, maps, map);
+    }
+    return maps;
+}
+
+void record_stage(const struct layers *layers, const struct stage *stage, int count, int64_t step,
+                  enum execution execution)
+{
+    int64_t pieces = ceil_div(cut_extent(&stage->members[0]), step);
+    for (int i = 0; i < count; i++) {
+        const struct member *member = &stage->members[i];
+        struct layer_record *layer = layer_of(layers, member->map);
+        int64_t macs = 0;
+        for (int64_t piece = 0; piece < pieces; piece++) {
+            struct interval regions[MOST_MEMBERS];
+            find_regions(stage, i + 1, piece * step, step, execution != EXECUTION_STRIPS, regions);
+            macs += share_of(member, regions[i], member->macs);
+        }
+        *layer = (struct layer_record){
+            layer->result, layer->source, layer->macs, max64(0, macs - member->macs), i > 0, execution, count,
+            member->dim,   pieces,        step};
+    }
 }

@@ -1,8 +1,10 @@
-/* The nest rewrite: a producer computed once for each tile of its consumer. */
+/* The nest rewrite: a producer computed once for each tile of its consumer, over the region that the
+ * intervals give. The producer is an expression, or the earlier layers of a stage. */
 #ifndef PASSES_REWRITE_NEST_H
 #define PASSES_REWRITE_NEST_H
 
-#include "ir/program.h"
+#include "passes/analysis/layers.h"
+#include "passes/analysis/stage.h"
 
 /* A producer as a map over the region that one tile reads, and what the consumer reads in its place. */
 struct nesting {
@@ -19,5 +21,14 @@ bool plan_nesting(struct context *cx, struct expr *producer, struct exprs indice
 
 /* Puts the tile first in the body of `stmt`, where it runs as far out as the axes that it uses allow. */
 void apply_nesting(struct context *cx, struct stmt *stmt, const struct nesting *nesting);
+
+/* The first `count` members of a stage, as maps over what one piece of the last needs, in running order. The
+ * piece starts at `start`. If that is no constant, each member's reaches must have one reader and one scale.
+ */
+struct stmts nest_stage(struct context *cx, const struct stage *stage, int count, struct expr *start,
+                        int64_t step);
+/* Enters in the members' records that they are run so, in pieces of `step`. */
+void record_stage(const struct layers *layers, const struct stage *stage, int count, int64_t step,
+                  enum execution execution);
 
 #endif

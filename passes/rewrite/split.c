@@ -106,3 +106,21 @@ void reorder_axes(struct context *cx, struct stmt *stmt, struct vars axes)
     fix_place(cx, stmt);
     stmt->axes = axes;
 }
+
+void give_role(struct vars axes, enum role role)
+{
+    for (int i = 0; i < axes.count && point_count(vars_slice(axes, 0, i + 1)) <= MAX_ELEMENTS; i++)
+        axes.at[i]->role = role;
+}
+
+void give_groups(struct context *cx, struct stmt *map, int count)
+{
+    if (!count && map->axes.count) {
+        struct vars axes = {0};
+        map->place = stmt_destination(cx, map);
+        PUSH(cx, axes, new_axis(cx, "group", 1, ROLE_GROUP));
+        vars_append(cx, &axes, map->axes);
+        map->axes = axes;
+    }
+    give_role(vars_slice(map->axes, 0, count), ROLE_GROUP);
+}

@@ -34,4 +34,9 @@ void drop_unit_axes(struct context *cx, struct stmt *stmt);
 /* `axes` are those of the statement, in a new order. */
 void reorder_axes(struct context *cx, struct stmt *stmt, struct vars axes);
 
+/* Gives `role` to as many of the leading axes as one loop can count through. */
+void give_role(struct vars axes, enum role role);
+/* A group for each point of the first `count` axes of a top-level map. */
+void give_groups(struct context *cx, struct stmt *map, int count);
+
 #endif

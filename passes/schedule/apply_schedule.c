@@ -1,16 +1,12 @@
 /* Carries out a schedule as a list of splits and nests. */
 #include "passes/schedule/schedule.h"
 
-#include "ir/text.h"
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/split.h"
-
-#include <inttypes.h>
 
 struct application {
     struct context *cx;
     struct stmt *stmt;
-    struct text list;
     int pinned;
     struct var *rest[MAX_AXES]; /* what is left of each axis */
     struct vars outer;
@@ -18,18 +14,18 @@ struct application {
     struct vars lanes;
 };
 
-static struct split split_and_note(struct application *a, int position, int64_t size, const char *purpose)
+static struct split split_and_note(struct application *a, struct stmt *owner, struct var *axis, int64_t size,
+                                   enum role role)
 {
-    text_printf(&a->list, "%ssplit %s %" PRId64 " %s", a->list.size ? "; " : "",
-                identifier_from(a->cx, a->rest[position]->name), size, purpose);
-    return split_axis(a->cx, a->stmt, a->rest[position], size);
+    note_rewrite(a->cx, &a->stmt->notes, (struct rewrite){REWRITE_SPLIT, axis, size, role});
+    return split_axis(a->cx, owner, axis, size);
 }
 
 static void split_block(struct application *a, int position, int64_t block)
 {
     if (block >= extent_of(a->rest[position]))
         return;
-    struct split split = split_and_note(a, position, block, "block");
+    struct split split = split_and_note(a, a->stmt, a->rest[position], block, ROLE_GROUP);
     split.outer->role = ROLE_GROUP;
     PUSH(a->cx, a->outer, split.outer);
     a->rest[position] = split.inner;
@@ -41,7 +37,7 @@ static void split_tile(struct application *a, int position, int size, enum role 
         return;
     if (size > extent_of(a->rest[position]))
         a->rest[position] = pad_axis(a->cx, a->stmt, a->rest[position], size);
-    struct split split = split_and_note(a, position, size, role_name(role));
+    struct split split = split_and_note(a, a->stmt, a->rest[position], size, role);
     split.inner->role = role;
     PUSH(a->cx, *(role == ROLE_VECTOR ? &a->lanes : &a->unrolled), split.inner);
     a->rest[position] = split.outer;
@@ -53,9 +49,8 @@ static void widen_tile(struct context *cx, struct nesting *nesting)
     const struct stmt *bytes = nesting->tile;
     nesting->tile = new_map(cx, "tile", bytes->axes, bytes->body,
                             one_expr(cx, make_convert(cx, TYPE_I16, bytes->values.at[0])));
-    struct expr *read = read_results(cx, nesting->tile, read_indices(nesting->replacement)).at[0];
-    nesting->replaced = make_convert(cx, TYPE_I32, nesting->replaced);
-    nesting->replacement = make_convert(cx, TYPE_I32, read);
+    nesting->replaced = make_convert(cx, TYPE_I16, nesting->replaced);
+    nesting->replacement = read_results(cx, nesting->tile, read_indices(nesting->replacement)).at[0];
 }
 
 static void nest_reads_of(struct application *a, const struct var *array)
@@ -66,9 +61,7 @@ static void nest_reads_of(struct application *a, const struct var *array)
     EACH (var, axis, a->stmt->axes)
         if (axis->role == ROLE_SERIAL && !vars_has((struct vars){a->rest, a->pinned}, axis))
             PUSH(cx, inner, axis);
-    vars_append(cx, &inner, survey.hottest->loops);
-    EACH (var, axis, survey.hottest->stmt->folded)
-        vars_add_once(cx, &inner, axis);
+    inner = with_folds(cx, inner, survey.hottest);
     EACH (access, access, survey.hottest->accesses) {
         struct nesting nesting;
         if (access->array != array || !access->operand || !is_index_math(access->offset) ||
@@ -78,7 +71,7 @@ static void nest_reads_of(struct application *a, const struct var *array)
             continue;
         if (needs_widening(survey.hottest, access) && scalar_bytes(nesting.replaced->type) == 1)
             widen_tile(cx, &nesting);
-        text_printf(&a->list, "%snest %s", a->list.size ? "; " : "", identifier_from(cx, array->name));
+        note_rewrite(cx, &a->stmt->notes, (struct rewrite){REWRITE_NEST, array});
         apply_nesting(cx, a->stmt, &nesting);
     }
 }
@@ -87,24 +80,20 @@ static void unroll_folds(struct application *a, struct stmt *reduce, int count, 
 {
     int end = reduce->folded.count - (dot_width_of(reduce) > 1);
     if (copies > 1) {
-        struct var *axis = reduce->folded.at[end - count - 1];
-        text_printf(&a->list, "%ssplit %s %d", a->list.size ? "; " : "", identifier_from(a->cx, axis->name),
-                    copies);
-        split_axis(a->cx, reduce, axis, copies);
+        split_and_note(a, reduce, reduce->folded.at[end - count - 1], copies, ROLE_SERIAL);
         end++;
         count++;
     }
     for (int i = end - count; i < end; i++) {
         reduce->folded.at[i]->role = ROLE_UNROLL;
-        text_printf(&a->list, "%sunroll %s", a->list.size ? "; " : "",
-                    identifier_from(a->cx, reduce->folded.at[i]->name));
+        note_rewrite(a->cx, &a->stmt->notes, (struct rewrite){REWRITE_UNROLL, reduce->folded.at[i]});
     }
 }
 
-void apply_schedule(struct context *cx, const struct target *target, enum level level,
-                    const struct survey *survey, const struct schedule *schedule)
+void apply_schedule(struct context *cx, enum role outer_role, const struct survey *survey,
+                    const struct schedule *schedule)
 {
-    struct application a = {cx, survey->stmt, {cx}, survey->pinned};
+    struct application a = {cx, survey->stmt, survey->pinned};
     int count = a.stmt->axes.count;
     for (int i = 0; i < count; i++)
         a.rest[i] = a.stmt->axes.at[i];
@@ -117,8 +106,7 @@ void apply_schedule(struct context *cx, const struct target *target, enum level 
         struct cut cut = schedule->cuts[position];
         split_tile(&a, position, cut.lanes, ROLE_VECTOR);
         split_tile(&a, position, (int)min64(cut.unroll, extent_of(a.rest[position])), ROLE_UNROLL);
-        bool shared = !is_cpu(target) && level == LEVEL_GRID && (!survey->pinned || i < survey->pinned);
-        a.rest[position]->role = shared ? ROLE_ITEM : ROLE_SERIAL;
+        a.rest[position]->role = !survey->pinned || i < survey->pinned ? outer_role : ROLE_SERIAL;
         PUSH(cx, a.outer, a.rest[position]);
     }
     unroll_folds(&a, survey->hottest->stmt, schedule->unrolled_folds, schedule->fold_copies);
@@ -126,5 +114,4 @@ void apply_schedule(struct context *cx, const struct target *target, enum level 
     vars_append(cx, &a.outer, a.lanes);
     reorder_axes(cx, a.stmt, a.outer);
     drop_unit_axes(cx, a.stmt);
-    a.stmt->notes.schedule = a.list.bytes;
 }

@@ -3,13 +3,15 @@
 #include "passes/passes.h"
 
 #include "ir/linear.h"
-#include "passes/analysis/layers.h"
 #include "passes/schedule/schedule.h"
 
 #include <stdlib.h>
 
 /* Later passes add scratch, locks, rows of padding and the like. */
 enum { SPARE_BUFFERS = 6, LEAST_BUFFERS = 4 };
+
+/* An argument is a pointer and an offset, which a driver may pad to two pointers. */
+enum { ARRAY_BYTES = 16 };
 
 struct bundle {
     struct var *array;
@@ -79,7 +81,7 @@ static struct stmt *copy_into_bundle(struct context *cx, struct vars members, st
         end = start;
     }
     struct stmt *copy = new_map(cx, "bundle", axes, (struct stmts){0}, one_expr(cx, value));
-    copy->notes.reason = "joins arrays, for a launch that would take too many";
+    note_why(cx, &copy->notes, REASON_JOINS_ARRAYS);
     bundle->array = copy->results.at[0];
     bundle->array->constant = members.at[0]->constant;
     return copy;
@@ -102,7 +104,7 @@ static struct expr *read_from_bundle(struct rewriter *rewriter, struct expr *e)
 static void bound_stmt(struct compilation *c, struct stmt *stmt, struct stmts *before)
 {
     struct context *cx = c->cx;
-    int most = (int)max64(LEAST_BUFFERS, most_buffers(&c->options.target) - SPARE_BUFFERS);
+    int most = (int)max64(LEAST_BUFFERS, c->options.target.argument_bytes / ARRAY_BYTES - SPARE_BUFFERS);
     for (;;) {
         struct vars arrays = free_vars(cx, stmt);
         int excess = arrays.count + stmt->results.count - most;
@@ -114,7 +116,7 @@ static void bound_stmt(struct compilation *c, struct stmt *stmt, struct stmts *b
         struct bundle bundle = {.starts = {cx}};
         struct stmt *copy = copy_into_bundle(cx, members, &bundle);
         if (!bundle.array->constant)
-            schedule_launch(c, copy);
+            schedule_stmt(c, NULL, copy, LEVEL_GRID);
         PUSH(cx, *before, copy);
         struct rewriter rewriter = new_rewriter(cx);
         rewriter.visit = read_from_bundle;

@@ -2,7 +2,6 @@
 
 #include "ir/kernel.h"
 #include "ir/linear.h"
-#include "passes/analysis/access.h"
 
 /* A dimension of the layout: `index / step % extent`, of dimension `dim` of the source. */
 struct digit {
@@ -61,7 +60,7 @@ static struct digits choose_digits(struct context *cx, const struct target *targ
 {
     struct shape shape = read->var->shape;
     int64_t lanes = target->vector_bytes / max64(4, scalar_bytes(read->type));
-    lanes = is_cpu(target) && shape.at[channel] % lanes == 0 ? lanes : shape.at[channel];
+    lanes = target->machine->computes_in_lanes && shape.at[channel] % lanes == 0 ? lanes : shape.at[channel];
     int word = word_dim(sum, read);
     struct digits digits = {0};
     for (int d = 0; d < shape.count; d++)

@@ -14,13 +14,13 @@
 
 /* Tiles that overlap at the end of an axis store some elements twice. */
 enum { MOST_GROWTH = 3, FREE_ELEMENTS = 256 };
-enum { LEAST_NARROWED = 1 << 14 }; /* elements */
 
 struct packer {
     struct compilation *c;
     struct table global; /* arrays that exist before the statement runs */
     struct stmts *packings;
-    struct table layers;    /* how many layers read each array */
+    struct table layers; /* how many layers read each array */
+    const struct stmt *launch;
     const struct stmt *sum; /* the reduce whose values are being packed, or NULL */
     struct vars loops;      /* all the axes around the expression, in reading order */
     bool in_pairs;          /* the expression is a product for a dot product of i16 */
@@ -54,7 +54,7 @@ static int64_t source_elements(const struct packer *p, const struct expr *e, boo
 static bool only_unrolled(struct vars axes)
 {
     EACH (var, axis, axes)
-        if (axis->role != ROLE_UNROLL)
+        if (axis->role != ROLE_UNROLL && axis->role != ROLE_DOT)
             return false;
     return true;
 }
@@ -78,6 +78,13 @@ static bool is_packable_constant(const struct packer *p, const struct expr *e)
     return !folds_away && point_count(axes) <= min64(MAX_ELEMENTS, MOST_GROWTH * elements + FREE_ELEMENTS);
 }
 
+static const char *describe_packing(struct context *cx, const struct stmt *launch, const void *choice)
+{
+    (void)cx;
+    (void)launch;
+    return *(const bool *)choice ? "packed" : "gathered";
+}
+
 static bool is_gathered_often(const struct packer *p, struct expr *e)
 {
     struct context *cx = p->c->cx;
@@ -88,8 +95,14 @@ static bool is_gathered_often(const struct packer *p, struct expr *e)
     if (stride_along(cx, flat_offset(cx, e->var->shape, read_indices(e)), lane, &stride) && stride == 1)
         return false;
     int64_t packed = point_count(axes_used(p, e));
-    return packed <= min64(MAX_ELEMENTS, MOST_GROWTH * shape_elements(e->var->shape)) &&
-           is_worth_packing(packed, point_count(p->loops));
+    if (packed > min64(MAX_ELEMENTS, MOST_GROWTH * shape_elements(e->var->shape)))
+        return false;
+    struct menu *menu = menu_for(p->c, p->sum ? p->launch : NULL, sizeof(bool));
+    offer(menu, 0, PRICE(menu->target, {[COST_COPIED_ELEMENT] = (double)packed, [COST_LAUNCH] = 1}),
+          &(bool){true});
+    offer(menu, 0, PRICE(menu->target, {[COST_GATHERED_USE] = (double)point_count(p->loops)}),
+          &(bool){false});
+    return *(const bool *)take_choice(menu, "pack", p->launch, describe_packing);
 }
 
 /* The values of a literal are at hand, so a read of one can have a narrower interval than its type. */
@@ -144,10 +157,10 @@ static void pack(struct packer *p, struct expr *e, enum scalar stored, bool cons
     struct var *packed = packing.tile->results.at[0];
     packed->name = format(cx, "packed_%s", source->name);
     packed->constant = constant;
-    packed->range = is_cpu(target) ? e->range : range_of(e);
+    packed->range = target->machine->optimises_loops ? e->range : range_of(e);
     packed->never_nan = constant && is_compared && reads_only_numbers(e);
     if (!constant)
-        schedule_launch(p->c, packing.tile);
+        schedule_stmt(p->c, NULL, packing.tile, LEVEL_GRID);
     PUSH(cx, *p->packings, packing.tile);
     bind_expr(&p->rewriter, e, make_convert(cx, e->type, packing.replacement));
 }
@@ -159,7 +172,8 @@ static enum scalar stored_type_of(const struct packer *p, const struct expr *e)
     static const enum scalar narrow[] = {TYPE_I8, TYPE_U8, TYPE_I16};
     if (is_pair_part(p, e))
         return TYPE_I16;
-    bool is_large = is_integer(e->type) && point_count(axes_used(p, e)) >= LEAST_NARROWED;
+    bool is_large = is_integer(e->type) &&
+                    point_count(axes_used(p, e)) >= p->c->options.target.machine->narrowed_elements;
     for (int i = 0; is_large && i < COUNT_OF(narrow); i++)
         if (scalar_bytes(narrow[i]) < scalar_bytes(e->type) &&
             interval_within(e->range, scalar_range(narrow[i])))
@@ -245,6 +259,7 @@ void pass_pack(struct compilation *c)
     EACH (var, param, program->params)
         table_visit(&packer.global, param);
     EACH (stmt, stmt, program->body) {
+        packer.launch = stmt;
         if (!is_constant_stmt(stmt))
             pack_stmt(&packer, stmt, (struct vars){0}, (struct vars){0});
         PUSH(c->cx, body, stmt);

@@ -4,55 +4,31 @@
 #include "passes/schedule/schedule.h"
 
 #include "ir/work.h"
-#include "passes/strategy/strategy.h"
-
-#include <string.h>
-
-struct vars group_axes(const struct stmt *stmt)
-{
-    int count = 0;
-    while (count < stmt->axes.count && stmt->axes.at[count]->role == ROLE_GROUP)
-        count++;
-    return vars_slice(stmt->axes, 0, count);
-}
-
-enum level *body_levels(const struct compilation *c, const struct stmt *stmt, enum level level)
-{
-    enum level *levels = NEW_ARRAY(c->cx, enum level, stmt->body.count);
-    const struct vars *dependences = body_dependences(c->cx, stmt);
-    struct vars space = stmt_space(c->cx, stmt);
-    struct vars groups = group_axes(stmt);
-    for (int i = 0; i < stmt->body.count; i++) {
-        bool shared = level == LEVEL_GRID
-                          ? (groups.count || !space.count) && depth_of(space, dependences[i]) <= groups.count
-                          : level == LEVEL_GROUP && stmt->kind == STMT_REDUCE;
-        levels[i] = shared && !is_cpu(&c->options.target) ? LEVEL_GROUP : LEVEL_ITEM;
-    }
-    return levels;
-}
+#include "passes/rewrite/split.h"
 
 /* The outer loops go to the group's items; but not so many that an inner array is computed again. */
 static void share_loops(struct context *cx, struct stmt *map)
 {
     if (vars_with_role(cx, map->axes, ROLE_ITEM).count)
         return;
-    int pinned = map->axes.count <= MAX_AXES / 2 ? survey_stmt(cx, map).pinned : 0;
+    int pinned = pinned_axes(cx, map);
     int serial = 0;
     while (serial < (pinned ? pinned : map->axes.count) && map->axes.at[serial]->role == ROLE_SERIAL)
         serial++;
     give_role(vars_slice(map->axes, 0, serial), ROLE_ITEM);
 }
 
-static void schedule_points(struct compilation *c, struct stmt *map, enum level level)
+static void schedule_points(struct compilation *c, const struct stmt *launch, struct stmt *map,
+                            enum level level)
 {
     if (!map->notes.schedule && map->axes.count <= MAX_AXES / 2)
-        schedule_map(c, map, level);
-    if (level != LEVEL_ITEM && !is_cpu(&c->options.target))
+        schedule_map(c, launch, map, level);
+    if (level != LEVEL_ITEM && has_items(&c->options.target))
         share_loops(c->cx, map);
 }
 
 /* What one group does with its own points is scheduled like a map inside it. */
-static void schedule_in_groups(struct compilation *c, struct stmt *map)
+static void schedule_in_groups(struct compilation *c, const struct stmt *launch, struct stmt *map)
 {
     struct context *cx = c->cx;
     struct vars axes = group_axes(map);
@@ -66,7 +42,7 @@ static void schedule_in_groups(struct compilation *c, struct stmt *map)
         struct stmts *home = depth_of(map->axes, dependences[i]) <= axes.count ? &body : &inner.body;
         PUSH(cx, *home, map->body.at[i]);
     }
-    schedule_points(c, &inner, is_cpu(&c->options.target) ? LEVEL_ITEM : LEVEL_GROUP);
+    schedule_points(c, launch, &inner, group_level(&c->options.target));
     vars_append(cx, &axes, inner.axes);
     stmts_append(cx, &body, inner.body);
     inner.axes = axes;
@@ -74,32 +50,21 @@ static void schedule_in_groups(struct compilation *c, struct stmt *map)
     *map = inner;
 }
 
-void schedule_stmt(struct compilation *c, struct stmt *stmt, enum level level)
+void schedule_stmt(struct compilation *c, const struct stmt *launch, struct stmt *stmt, enum level level)
 {
-    const char *strategy = stmt->notes.reason;
     if (!stmt->combiner && level == LEVEL_GRID &&
         (group_axes(stmt).count || (!stmt->axes.count && stmt->body.count)))
-        schedule_in_groups(c, stmt);
+        schedule_in_groups(c, launch, stmt);
     else if (!stmt->combiner)
-        schedule_points(c, stmt, level);
-    if (strategy && stmt->notes.reason && !strstr(stmt->notes.reason, strategy))
-        stmt->notes.reason = format(c->cx, "%s; %s", strategy, stmt->notes.reason);
-    const enum level *levels = body_levels(c, stmt, level);
+        schedule_points(c, launch, stmt, level);
+    const enum level *levels = body_levels(c->cx, &c->options.target, stmt, level);
     for (int i = 0; i < stmt->body.count; i++)
-        schedule_stmt(c, stmt->body.at[i], levels[i]);
-}
-
-void schedule_launch(struct compilation *c, struct stmt *stmt)
-{
-    schedule_stmt(c, stmt, LEVEL_GRID);
+        schedule_stmt(c, launch, stmt->body.at[i], levels[i]);
 }
 
 void pass_schedule(struct compilation *c)
 {
-    EACH (stmt, stmt, c->module.program->body) {
-        c->layer = layer_of(c->layers, stmt);
+    EACH (stmt, stmt, c->module.program->body)
         if (!is_constant_stmt(stmt))
-            schedule_launch(c, stmt);
-    }
-    c->layer = NULL;
+            schedule_stmt(c, stmt, stmt, LEVEL_GRID);
 }

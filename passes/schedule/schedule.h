@@ -3,10 +3,8 @@
 #define PASSES_SCHEDULE_SCHEDULE_H
 
 #include "passes/analysis/access.h"
-#include "passes/machine/menu.h"
-
-/* Where a statement stands, which decides what its outer loops can be shared among. */
-enum level { LEVEL_GRID, LEVEL_GROUP, LEVEL_ITEM };
+#include "passes/analysis/levels.h"
+#include "passes/passes.h"
 
 /* An axis becomes up to four: groups of `block` points, a loop over tiles, `unroll` copies, `lanes` lanes. */
 struct cut {
@@ -20,9 +18,10 @@ struct schedule {
     int order[MAX_AXES];       /* their positions, outermost first */
     int unrolled_folds;        /* how many of the hottest reduce's axes are unrolled, from the inside */
     int fold_copies;           /* and how many steps of the next, if more than one; they divide it */
-    int64_t items;             /* that it takes to keep a GPU, or the part that runs the statement, busy */
-    int cores;                 /* that share the map */
+    int64_t items;             /* that it takes to keep busy what runs the statement */
+    int cores;                 /* that share the map, each with a block */
     struct accesses nested;    /* reads that are copied into a tile for each block */
+    bool in_halves;            /* products of halves may be summed in halves */
     double cycles;             /* the model's estimate, on one core */
 };
 
@@ -31,34 +30,31 @@ static inline int64_t tile_size(struct cut cut)
     return (int64_t)cut.unroll * cut.lanes;
 }
 
-/* Schedules a top-level statement, and everything in it. */
-void schedule_launch(struct compilation *c, struct stmt *stmt);
+static inline int64_t tiles_in(struct cut cut, int64_t points)
+{
+    return ceil_div(ceil_div(points, cut.lanes), cut.unroll);
+}
 
-/* Schedules a map and the reduces in it, but not the arrays that it holds. */
-void schedule_map(struct compilation *c, struct stmt *map, enum level level);
+static inline bool is_nested(const struct schedule *schedule, const struct access *access)
+{
+    EACH (access, nested, schedule->nested)
+        if (nested == access)
+            return true;
+    return false;
+}
 
-/* Each of these offers `schedule` with a further part filled in, in every way that is worth a try. */
+/* Each offers `schedule` with a further part filled in, in every way that is worth a try. */
+typedef void offer_part(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
+offer_part offer_nests, offer_tiles, offer_orders, offer_blocks;
 
-/* choose_tile.c: `unroll`, `lanes`, `unrolled_folds` and `cycles`. */
-void offer_tiles(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
-/* Whether a read that is not constant is used often enough to pay for a launch that packs it. */
-bool is_worth_packing(int64_t elements, int64_t executions);
+/* Rewrites the statement, and notes the rewrites on it. */
+void apply_schedule(struct context *cx, enum role outer_role, const struct survey *survey,
+                    const struct schedule *schedule);
 
-/* choose_gpu_tile.c: the same with `fold_copies`, and the order. */
-void offer_gpu_tiles(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
-void offer_gpu_order(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
-
-/* choose_blocks.c: nests come before the tile, and the order and then the blocks after it. */
-void offer_nests(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
-void offer_orders(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
-void offer_blocks(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
-bool is_nested(const struct schedule *schedule, const struct access *access);
-
-/* absorb_addends.c */
-void absorb_addends(struct context *cx, struct stmt *map);
-
-/* apply_schedule.c: rewrites the statement, and notes the list of rewrites on it. */
-void apply_schedule(struct context *cx, const struct target *target, enum level level,
-                    const struct survey *survey, const struct schedule *schedule);
+/* Schedules a map and the reduces in it, but not the arrays that it holds. Its choices concern the layer of
+ * `launch`. */
+void schedule_map(struct compilation *c, const struct stmt *launch, struct stmt *map, enum level level);
+/* The same for any statement, and everything in it. */
+void schedule_stmt(struct compilation *c, const struct stmt *launch, struct stmt *stmt, enum level level);
 
 #endif

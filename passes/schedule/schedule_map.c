@@ -1,6 +1,8 @@
 /* Chooses the schedule of one map, a part at a time, and applies it. */
 #include "passes/schedule/schedule.h"
 
+#include "passes/rewrite/absorb_addends.h"
+
 #include <inttypes.h>
 
 static const char *describe_nests(struct context *cx, const struct stmt *map, const void *choice)
@@ -45,49 +47,57 @@ static const char *describe_blocks(struct context *cx, const struct stmt *map, c
     return label.bytes;
 }
 
-typedef void offer_part(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
-
 static const struct part {
     const char *kind;
     offer_part *offer;
     describe_choice *describe;
     bool needs_blocks;
-    offer_part *offer_on_gpu;
 } parts[] = {
     {"nest", offer_nests, describe_nests, true},
-    {"tile", offer_tiles, describe_tile, false, offer_gpu_tiles},
-    {"order", offer_orders, describe_order, false, offer_gpu_order},
+    {"tile", offer_tiles, describe_tile},
+    {"order", offer_orders, describe_order},
     {"blocks", offer_blocks, describe_blocks, true},
 };
 
-static int64_t items_at(const struct target *target, enum level level)
+static struct schedule plain_schedule(const struct options *options, const struct stmt *map, enum level level)
 {
-    return level == LEVEL_ITEM ? 1
-                               : (int64_t)target->group_size * (level == LEVEL_GRID ? 2 * target->cores : 1);
-}
-
-void schedule_map(struct compilation *c, struct stmt *map, enum level level)
-{
-    const struct target *target = &c->options.target;
-    struct survey survey = survey_stmt(c->cx, map);
-    struct schedule schedule = {.items = items_at(target, level),
-                                .cores = level == LEVEL_GRID ? target->cores : 1};
+    const struct target *target = &options->target;
+    const struct machine *m = target->machine;
+    int64_t groups = level == LEVEL_GRID ? m->latency_groups * target->cores : level == LEVEL_GROUP;
+    struct schedule schedule = {.items = max64(1, groups * target->group_size),
+                                .cores = level == LEVEL_GRID && m->caches_blocks ? target->cores : 1,
+                                .in_halves = options->half_precision && m->computes_halves};
     for (int i = 0; i < map->axes.count; i++)
         schedule.cuts[i] = (struct cut){extent_of(map->axes.at[i]), 1, 1};
+    return schedule;
+}
+
+static struct schedule search(struct compilation *c, const struct stmt *launch, const struct survey *survey,
+                              enum level level)
+{
+    struct schedule schedule = plain_schedule(&c->options, survey->stmt, level);
     for (int i = 0; i < COUNT_OF(parts); i++) {
         /* A nested layer is a block already, and its dot product needs its words ready. */
         bool has_blocks =
-            level == LEVEL_GRID || (parts[i].offer == offer_nests && dot_width_of(survey.hottest->stmt) > 1);
-        if (parts[i].needs_blocks && (!has_blocks || !is_cpu(target)))
+            level == LEVEL_GRID || (parts[i].offer == offer_nests && dot_width_of(survey->hottest->stmt) > 1);
+        if (parts[i].needs_blocks && (!has_blocks || !c->options.target.machine->caches_blocks))
             continue;
-        struct menu *menu = new_menu(c, sizeof schedule, level == LEVEL_GRID || survey.hottest->loops.count);
-        (is_cpu(target) ? parts[i].offer : parts[i].offer_on_gpu)(menu, &survey, &schedule);
-        const struct schedule *chosen = take_choice(menu, parts[i].kind, map, parts[i].describe);
+        bool is_worth_tuning = level == LEVEL_GRID || survey->hottest->loops.count;
+        struct menu *menu = menu_for(c, is_worth_tuning ? launch : NULL, sizeof schedule);
+        parts[i].offer(menu, survey, &schedule);
+        const struct schedule *chosen = take_choice(menu, parts[i].kind, survey->stmt, parts[i].describe);
         schedule = chosen ? *chosen : schedule;
     }
-    apply_schedule(c->cx, target, level, &survey, &schedule);
+    return schedule;
+}
+
+void schedule_map(struct compilation *c, const struct stmt *launch, struct stmt *map, enum level level)
+{
+    struct survey survey = survey_stmt(c->cx, map);
+    struct schedule schedule = search(c, launch, &survey, level);
+    bool is_shared = level == LEVEL_GRID && parallel_role(&c->options.target) == ROLE_ITEM;
+    apply_schedule(c->cx, is_shared ? ROLE_ITEM : ROLE_SERIAL, &survey, &schedule);
     absorb_addends(c->cx, map);
     if (!map->notes.reason)
-        map->notes.reason = format(c->cx, "the fastest tile in the model of %s, at about %.2g cycles",
-                                   target->name, schedule.cycles);
+        note_reason(c->cx, &map->notes, (struct reason){REASON_FASTEST_TILE, .cycles = schedule.cycles});
 }

@@ -1,19 +1,12 @@
 /* A reduce is shared among the lanes of a vector, the items of a group, or the groups of a launch. */
-#include "passes/strategy/strategy.h"
+#include "passes/strategy/strategies.h"
 
 #include "ir/linear.h"
 #include "passes/rewrite/factor.h"
 #include "passes/rewrite/flatten.h"
 #include "passes/rewrite/split.h"
 
-enum {
-    FEWEST_POINTS_TO_TILE = 4,
-    SHORTEST_VECTOR_FOLD = 8,
-    VECTORS_IN_FLIGHT = 4,    /* hide the latency of the operator */
-    POINTS_IN_CPU_TILE = 256, /* about as many as one register tile holds */
-    POINTS_IN_GPU_TILE = 8,
-    GRANULE = VECTORS_IN_FLIGHT * MAX_LANES,
-};
+enum { FEWEST_POINTS_TO_TILE = 4 };
 
 static bool is_streamed(struct context *cx, struct expr *read, const struct var *innermost, struct vars tiled)
 {
@@ -39,56 +32,54 @@ static bool runs_along_fold(struct context *cx, const struct stmt *reduce, struc
     return false;
 }
 
-static void fold_in_vectors(struct setting setting, struct stmt *reduce, int lanes, int vectors)
+static struct stmt *fold_in_vectors(struct setting setting, struct stmt *reduce, int lanes, int vectors)
 {
     struct context *cx = setting.c->cx;
     struct stmt *partial = factor_reduce(cx, reduce, (struct deal){(int64_t)lanes * vectors, true});
     struct split split = split_axis(cx, partial, partial->axes.at[0], lanes);
     split.outer->role = ROLE_UNROLL;
     split.inner->role = ROLE_VECTOR;
-    partial->notes.schedule = "lanes";
-    keep_stmt(setting, partial, NULL);
+    note_rewrite(cx, &partial->notes, (struct rewrite){REWRITE_LANES});
+    keep_stmt(setting, partial, REASON_NONE);
+    return partial;
 }
 
 /* Running values fill a few vectors, which are then folded in half until one lane is left. */
 static void reduce_in_vectors(struct setting setting, struct stmt *reduce, int lanes)
 {
-    struct context *cx = setting.c->cx;
+    int chains = setting.target->machine->chains_in_flight;
     int64_t length = extent_of(reduce->folded.at[reduce->folded.count - 1]);
-    int vectors = length >= (int64_t)4 * VECTORS_IN_FLIGHT * lanes ? VECTORS_IN_FLIGHT : 1;
+    int vectors = length >= (int64_t)4 * chains * lanes ? chains : 1;
     fold_in_vectors(setting, reduce, lanes, vectors);
-    for (int width = vectors > 1 ? lanes : lanes / 2; width > 1; width /= 2) {
-        fold_in_vectors(setting, reduce, width, 1);
-        give_role(setting.out->at[setting.out->count - 1]->body.at[0]->folded, ROLE_UNROLL);
-    }
+    for (int width = vectors > 1 ? lanes : lanes / 2; width > 1; width /= 2)
+        give_role(fold_in_vectors(setting, reduce, width, 1)->body.at[0]->folded, ROLE_UNROLL);
     give_role(reduce->folded, ROLE_UNROLL);
-    PUSH(cx, *setting.out, reduce);
+    add_task(setting, TASK_DONE, reduce);
 }
 
 /* What is left at the end is short, and every item folds it for itself. */
 static void reduce_in_group(struct setting setting, struct stmt *reduce)
 {
     struct context *cx = setting.c->cx;
-    const struct target *target = &setting.c->options.target;
+    const struct target *target = setting.target;
     for (int64_t parts; (parts = parts_in_group(target, 1, point_count(reduce->folded))) > 1;) {
         struct stmt *partial = factor_reduce(cx, reduce, (struct deal){parts, reduce->combiner->commutative});
-        give_role(partial->axes, ROLE_ITEM);
-        partial->notes.schedule = "items";
-        keep_stmt(setting, partial, NULL);
+        share_among_items(setting.c->cx, partial);
+        keep_stmt(setting, partial, REASON_NONE);
     }
-    PUSH(cx, *setting.out, reduce);
+    add_task(setting, TASK_DONE, reduce);
 }
 
 /* 1 if the reduce is best left to the schedule. */
 static int lanes_along_fold(struct setting setting, const struct stmt *reduce)
 {
     struct context *cx = setting.c->cx;
-    const struct target *target = &setting.c->options.target;
-    if (!is_cpu(target) || setting.settled || !reduce->combiner->commutative || holds_arrays(cx, reduce) ||
-        !runs_along_fold(cx, reduce, setting.tiled))
+    const struct target *target = setting.target;
+    if (!target->machine->computes_in_lanes || setting.settled || !reduce->combiner->commutative ||
+        holds_arrays(reduce) || !runs_along_fold(cx, reduce, setting.tiled))
         return 1;
     int64_t length = extent_of(reduce->folded.at[reduce->folded.count - 1]);
-    return length >= SHORTEST_VECTOR_FOLD ? lanes_for(target, reduce, length) : 1;
+    return length >= target->machine->vector_fold_points ? lanes_for(target, reduce, length) : 1;
 }
 
 void choose_for_reduce(struct setting setting, struct stmt *reduce)
@@ -96,10 +87,10 @@ void choose_for_reduce(struct setting setting, struct stmt *reduce)
     struct context *cx = setting.c->cx;
     bool factorable = can_factor(reduce);
     bool in_group = factorable && setting.level == LEVEL_GROUP &&
-                    parts_in_group(&setting.c->options.target, 1, point_count(reduce->folded)) > 1;
+                    parts_in_group(setting.target, 1, point_count(reduce->folded)) > 1;
     int lanes = factorable ? lanes_along_fold(setting, reduce) : 1;
     if (!in_group && lanes == 1) {
-        keep_stmt(setting, reduce, NULL);
+        keep_stmt(setting, reduce, REASON_NONE);
         return;
     }
     struct stmt *narrowing = widen_fold(cx, reduce, false);
@@ -108,12 +99,12 @@ void choose_for_reduce(struct setting setting, struct stmt *reduce)
     else
         reduce_in_vectors(setting, reduce, lanes);
     if (narrowing)
-        PUSH(cx, *setting.out, narrowing);
+        add_task(setting, TASK_DONE, narrowing);
 }
 
 bool wants_group_for_reduce(struct setting setting, const struct stmt *map)
 {
-    const struct target *target = &setting.c->options.target;
+    const struct target *target = setting.target;
     /* Neighbouring items then read neighbouring elements, which only some GPUs care for. */
     bool worth_it = target->has_fast_local || point_count(map->axes) < items_to_fill(target);
     EACH (stmt, inner, map->body)
@@ -128,21 +119,23 @@ bool wants_group_for_reduce(struct setting setting, const struct stmt *map)
 /* The count stops growing once the device is full, and so does the scratch. */
 static int64_t parts_across_groups(struct setting setting, const struct stmt *map, const struct stmt *reduce)
 {
-    const struct target *target = &setting.c->options.target;
+    const struct target *target = setting.target;
     int64_t points = point_count(map->axes);
     int64_t length = point_count(reduce->folded);
     int64_t items = target->group_size;
     bool streams = runs_along_fold(setting.c->cx, reduce, map->axes);
-    if (!streams && length < points * (is_cpu(target) ? 4 : 1))
-        return 1;
-    if (is_cpu(target)) {
-        int64_t groups = streams ? points : ceil_div(points, POINTS_IN_CPU_TILE);
-        return work_of(setting.c->cx, map) < WORK_OF_LAUNCH ? 1 : min64(target->max_groups / groups, length);
+    int64_t tile = target->machine->tile_points;
+    int64_t least = target->machine->reduce_item_points;
+    if (!has_items(target)) {
+        bool pays =
+            (streams || length >= 4 * points) && work_of(setting.c->cx, map) >= points_in_launch(target);
+        return pays ? min64(target->max_groups / (streams ? points : ceil_div(points, tile)), length) : 1;
     }
-    if (length < items * (streams ? 32 : 4))
-        return 1;
-    return streams ? min64(target->max_groups / points, length / (2 * items))
-                   : min64(target->max_groups * items * POINTS_IN_GPU_TILE / points, length / 32);
+    if (streams)
+        return length < items * least ? 1 : min64(target->max_groups / points, length / (2 * items));
+    return length < max64(points, 4 * items)
+               ? 1
+               : min64(target->max_groups * items * tile / points, length / least);
 }
 
 bool split_reduce_of(struct setting setting, struct stmt *map)
@@ -153,28 +146,29 @@ bool split_reduce_of(struct setting setting, struct stmt *map)
         return false;
     bool in_group = setting.level == LEVEL_GROUP;
     int64_t length = point_count(reduce->folded);
-    int64_t parts = in_group ? parts_in_group(&setting.c->options.target, point_count(map->axes), length)
+    int64_t parts = in_group ? parts_in_group(setting.target, point_count(map->axes), length)
                              : parts_across_groups(setting, map, reduce);
     if (parts < (in_group ? 4 : 2))
         return false;
     struct stmt *narrowing = widen_fold(cx, reduce, false);
-    struct deal deal = {
-        parts, .granule = is_cpu(&setting.c->options.target) && length >= parts * 8 * GRANULE ? GRANULE : 1};
+    int64_t granule = setting.target->machine->fold_granule_points;
+    struct deal deal = {parts, .granule = length >= parts * 8 * granule ? granule : 1};
     map->body = one_stmt(cx, factor_reduce(cx, reduce, deal));
     PUSH(cx, map->body, reduce);
     if (narrowing)
         PUSH(cx, map->body, narrowing);
     struct stmt *partial = lift_partial(cx, map);
-    partial->notes = (struct notes){map->notes.algorithm, .reason = "parts of a long reduce, across groups"};
-    map->notes = (struct notes){.reason = "joins the parts"};
+    partial->notes = (struct notes){.algorithm = map->notes.algorithm};
+    map->notes = (struct notes){map->notes.source, map->notes.layer};
+    note_why(cx, &partial->notes, REASON_PARTS_OF_REDUCE);
+    note_why(cx, &map->notes, REASON_JOINS_PARTS);
     if (in_group) {
-        give_role(partial->axes, ROLE_ITEM);
-        partial->notes.schedule = "items";
+        share_among_items(setting.c->cx, partial);
     } else if (point_count(map->axes) < FEWEST_POINTS_TO_TILE) {
         /* Or the schedule would fill its tile with parts, and leave most of the device idle. */
-        give_groups(cx, partial, is_cpu(&setting.c->options.target) ? 1 : partial->axes.count);
+        give_groups(cx, partial, has_items(setting.target) ? partial->axes.count : 1);
     }
-    choose_for(settled(setting), partial);
-    choose_for(settled(setting), map);
+    add_task(settled(setting), TASK_OPEN, partial);
+    add_task(settled(setting), TASK_OPEN, map);
     return true;
 }

@@ -1,15 +1,11 @@
 /* Local staging: the items of a group copy the window that their block reads, padding included, and then
  * read the copy many times. It is a split of each axis into blocks, and a nest. */
-#include "passes/strategy/strategy.h"
+#include "passes/strategy/strategies.h"
 
 #include "ir/rewrite.h"
+#include "passes/analysis/access.h"
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/split.h"
-
-enum {
-    POINTS_PER_ITEM = 32, /* about one register tile */
-    LEAST_REUSE = 16,
-};
 
 /* A read whose windows overlap, so that neighbouring items would each fetch the same elements. */
 static const struct access *overlapping_read(const struct site *site)
@@ -59,8 +55,8 @@ static bool grow(const struct survey *survey, const struct access *access, struc
 static struct shape choose_block(struct context *cx, const struct target *target, const struct survey *survey,
                                  const struct access *access)
 {
-    int64_t points =
-        min64((int64_t)POINTS_PER_ITEM * target->group_size, point_count(survey->stmt->axes) / target->cores);
+    int64_t points = min64((int64_t)target->machine->staged_item_points * target->group_size,
+                           point_count(survey->stmt->axes) / target->cores);
     struct shape block = {0};
     while (block.count < survey->stmt->axes.count)
         PUSH(cx, block, 1);
@@ -88,11 +84,7 @@ static bool nest_window(struct context *cx, const struct target *target, struct 
 {
     struct survey survey = survey_stmt(cx, map);
     const struct access *access = overlapping_read(survey.hottest);
-    struct vars inner = vars_with_role(cx, map->axes, ROLE_SERIAL);
-    vars_append(cx, &inner, survey.hottest->loops);
-    /* The axis within a dot product is not among the loops. */
-    EACH (var, axis, survey.hottest->stmt->folded)
-        vars_add_once(cx, &inner, axis);
+    struct vars inner = with_folds(cx, vars_with_role(cx, map->axes, ROLE_SERIAL), survey.hottest);
     struct nesting nesting;
     if (!access || !group_axes(map).count ||
         !plan_nesting(cx, access->read, access->indices, inner, &nesting) ||
@@ -106,7 +98,7 @@ bool stage_tiles(struct compilation *c, struct stmt *map)
 {
     struct context *cx = c->cx;
     const struct target *target = &c->options.target;
-    if (map->kind != STMT_MAP || !map->body.count || map->axes.count > MAX_AXES / 4 || holds_arrays(cx, map))
+    if (map->kind != STMT_MAP || !map->body.count || map->axes.count > MAX_AXES / 4 || holds_arrays(map))
         return false;
     struct survey survey = survey_stmt(cx, map);
     const struct access *access = overlapping_read(survey.hottest);
@@ -115,7 +107,7 @@ bool stage_tiles(struct compilation *c, struct stmt *map)
     struct shape block = choose_block(cx, target, &survey, access);
     int64_t reads = saturating_mul(shape_elements(block), point_count(survey.hottest->loops));
     if (shape_elements(block) < target->group_size ||
-        reads / LEAST_REUSE < staged_elements(&survey, access, block))
+        !copy_pays(target, COST_GUARDED_USE, reads, staged_elements(&survey, access, block), 0))
         return false;
     /* The nest may turn out impossible, so it is tried on a copy. */
     struct rewriter cloner = new_rewriter(cx);

@@ -1,6 +1,6 @@
-/* Starts a sum from what would be added to it afterwards, such as a bias, which saves an operation for
- * each result. Addends that follow one another are joined, so that packing can make one constant of them. */
-#include "passes/schedule/schedule.h"
+#include "passes/rewrite/absorb_addends.h"
+
+#include "ir/rewrite.h"
 
 /* `x + addend`, if that is the only use of `x` among `nodes`. */
 static struct expr *sole_addition(struct exprs roots, struct exprs nodes, const struct expr *x)

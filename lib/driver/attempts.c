@@ -1,7 +1,7 @@
-/* `patch-layers` counts only the layers' own arrays. Scratch and gaps in the arena come to light later, so
- * the passes run again with a lower budget until the arena fits. */
-#include "lib/driver/memory_cap.h"
+/* Runs the passes, and runs them again where the size of the arena, which comes to light last, demands it. */
+#include "lib/driver/compiler.h"
 
+#include "codegen/opencl/opencl.h"
 #include "passes/analysis/layers.h"
 
 #include <inttypes.h>
@@ -14,20 +14,29 @@ enum {
     LEAST_LOCAL_BYTES = 4096,
 };
 
+static struct compilation *attempt(struct context *cx, const struct program *program, struct options options)
+{
+    struct compilation *c = compile_program(cx, program, options, new_opencl_writer(cx));
+    options.needs_long_offsets = true;
+    return c->outgrew_short_offsets ? compile_program(cx, program, options, new_opencl_writer(cx)) : c;
+}
+
 static struct compilation *compile_for(struct context *cx, const struct program *program,
                                        struct options options, int64_t budget)
 {
     options.max_memory = budget;
-    /* Scratch is kept for each group, and a CPU runs no more than one on a core. */
-    if (is_cpu(&options.target))
+    /* Scratch is kept for each group, so there need be no more than can run at once. */
+    if (!options.target.machine->latency_groups)
         options.target.max_groups = options.target.cores;
     options.target.local_bytes =
         min64(options.target.local_bytes, max64(LEAST_LOCAL_BYTES, budget / LOCAL_SHARE));
-    return compile_program(cx, program, options);
+    return attempt(cx, program, options);
 }
 
-struct compilation *compile_within_cap(struct context *cx, const struct program *program,
-                                       struct options options)
+/* `patch-layers` counts only the layers' own arrays, and neither scratch nor gaps. So its budget is lowered
+ * until the arena fits. */
+static struct compilation *compile_within_cap(struct context *cx, const struct program *program,
+                                              struct options options)
 {
     int64_t cap = options.max_memory;
     int64_t budget = cap;
@@ -48,4 +57,12 @@ struct compilation *compile_within_cap(struct context *cx, const struct program 
              "no plan fits in %" PRId64 " bytes: the least is %" PRId64 " bytes (--max-memory %" PRId64 "K)",
              cap, least, ceil_div(least, 1024));
     return leanest;
+}
+
+struct compilation *run_passes(struct context *cx, const struct program *program, struct options options)
+{
+    options.evaluate = evaluate_constants;
+    if (options.group_size)
+        set_group_size(&options.target, (int)options.group_size);
+    return (options.max_memory ? compile_within_cap : attempt)(cx, program, options);
 }

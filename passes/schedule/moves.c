@@ -1,0 +1,151 @@
+/* Counts the loads and stores of a round. Reuse shows up as fewer of them: an operand that ignores an axis,
+ * or slides along it, is loaded once for many points. */
+#include "passes/schedule/round.h"
+
+#include "passes/analysis/halves.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static int64_t lane_stride(const struct round *round, const struct access *access)
+{
+    return round->lane ? stride_of(access, round->lane) : 0;
+}
+
+bool gets_packed(const struct round *round, const struct access *access)
+{
+    bool is_strided = lane_stride(round, access) && lane_stride(round, access) != 1;
+    return (access->array->constant || is_strided) && is_packable(access) &&
+           (access->array->constant ||
+            copy_pays(round->target, COST_GATHERED_USE, executions_of(round->survey, round->site),
+                      whole_footprint(access), 1));
+}
+
+bool is_walked(const struct round *round, const struct access *access)
+{
+    return round->loop && stride_of(access, round->loop) != IRREGULAR &&
+           !expr_uses(access->guard, round->loop);
+}
+
+static bool continues_run(const struct access *access, struct sweep sweep, int64_t span)
+{
+    int64_t step = llabs(stride_of(access, sweep.axis)) * sweep.step;
+    return step && step <= span + 1 && !expr_uses(access->guard, sweep.axis);
+}
+
+struct runs runs_of(const struct round *round, const struct access *access, struct sweeps sweeps)
+{
+    int64_t span = access->read ? dot_width_of(round->site->stmt) : 1;
+    if (gets_packed(round, access)) {
+        int64_t in_tile = footprint(access, &round->tile);
+        int bytes =
+            scalar_bytes(access->operand ? before_widening(access->operand)->type : access->array->type);
+        return (struct runs){ceil_div(footprint(access, &sweeps), in_tile), in_tile * span * bytes,
+                             gcd(GPU_LOAD_BYTES, in_tile * span * bytes)};
+    }
+    /* Between the values of each axis at which runs start; 0 if only one does. */
+    int64_t spacings[2 * MAX_AXES];
+    for (int i = 0; i < access->axes.count; i++)
+        spacings[i] = 1;
+    for (int i = 0; i < sweeps.count; i++) {
+        struct sweep sweep = sweeps.at[i];
+        bool is_lanes = sweep.axis == round->lane && sweep.step == 1;
+        /* Only lanes are stored together, and only without gaps. */
+        if (!continues_run(access, sweep, span) ||
+            (!access->read && (!is_lanes || stride_of(access, sweep.axis) != 1)))
+            continue;
+        span += llabs(stride_of(access, sweep.axis)) * sweep.step * (sweep.count - 1);
+        int64_t *spacing = &spacings[vars_find(access->axes, sweep.axis)];
+        int64_t covered = sweep.step * sweep.count;
+        *spacing = covered == extent_of(sweep.axis)  ? 0
+                   : extent_of(sweep.axis) % covered ? *spacing
+                                                     : covered;
+        sweeps.at[i] = sweeps.at[--sweeps.count];
+        i = -1;
+    }
+    int bytes = scalar_bytes(access->array->type);
+    int64_t alignment = GPU_LOAD_BYTES;
+    for (int i = 0; i < access->axes.count; i++)
+        alignment =
+            gcd(alignment, (access->strides[i] == IRREGULAR ? 1 : access->strides[i]) * spacings[i] * bytes);
+    return (struct runs){footprint(access, &sweeps), span * bytes, alignment};
+}
+
+/* Where registers are words, any aligned run of up to 128 bits is one load. */
+static void add_runs(const struct round *round, const struct access *access, bool is_packed,
+                     struct work *work)
+{
+    const struct machine *m = round->target->machine;
+    struct runs runs = runs_of(round, access, round->body);
+    int each = m->load_instructions;
+    if (!is_walked(round, access))
+        each +=
+            m->address_instructions + (is_packed || is_value(access->guard, 1) ? 0 : m->guard_instructions);
+    work->counts[COST_OPERATION] += (double)(runs.rows * ceil_div(runs.bytes, runs.alignment)) * each;
+}
+
+/* How many instructions move one vector or scalar of an access that is not packed. */
+static int64_t instructions_for(const struct round *round, const struct access *access)
+{
+    const struct machine *m = round->target->machine;
+    int64_t lanes = round->lanes;
+    int64_t stride = lane_stride(round, access);
+    bool padded = stride && lanes > extent_of(round->lane);
+    if (!stride || stride == 1)
+        return padded ? m->masked_instructions : 1;
+    if (stride == IRREGULAR)
+        return is_nested(round->trial, access) ? 1 : m->gather_instructions * lanes;
+    return access->read ? min64(2 * llabs(stride) - 1 + padded, 2 * lanes) : m->scatter_instructions * lanes;
+}
+
+/* Rows a multiple of the way size apart compete for one set of the first cache. */
+static bool thrashes(const struct round *round, const struct access *access)
+{
+    int64_t way = round->target->machine->way_bytes;
+    int64_t rivals = 1;
+    for (int i = 0; i < round->tile.count; i++) {
+        int64_t bytes = llabs(stride_of(access, round->tile.at[i].axis)) * round->tile.at[i].step *
+                        scalar_bytes(access->array->type);
+        rivals *= bytes ? ceil_div(round->tile.at[i].count * gcd(bytes, way), way) : 1;
+    }
+    return rivals >= round->target->machine->cache_ways;
+}
+
+/* The share of a panel of weights that has left the core's cache when the next tile reads it again. The next
+ * panel is on its way in meanwhile. */
+static double evicted_share(const struct round *round, const struct access *access)
+{
+    if (!access->array->constant || executions_of(round->survey, round->site) / whole_footprint(access) <=
+                                        round->target->machine->most_copies)
+        return 0;
+    struct sweeps sum = round->tile;
+    add_whole_sweeps(&sum, round->site->loops);
+    double panel = (double)footprint(access, &sum) * round->lanes * access->bytes;
+    return fmax(0,
+                fmin(1, panel / (double)round->target->cache_bytes - round->target->machine->resident_share));
+}
+
+static void add_vectors(const struct round *round, const struct access *access, bool is_packed,
+                        struct work *work)
+{
+    double count =
+        (double)footprint(access, &round->body) * (is_packed ? 1 : (double)instructions_for(round, access));
+    bool is_vector = lane_stride(round, access);
+    work->counts[COST_MOVE] += access->read ? count : 2 * count;
+    work->counts[!is_vector  ? COST_SCALAR_LOAD
+                 : is_packed ? COST_PACKED_LOAD
+                             : COST_VECTOR_LOAD] +=
+        count * (!is_packed && thrashes(round, access) ? round->target->machine->thrashing_factor : 1);
+    work->counts[COST_DISTANT_LOAD] += is_vector ? count * evicted_share(round, access) : 0;
+}
+
+void add_moves(const struct round *round, const struct access *access, struct work *work)
+{
+    const struct machine *m = round->target->machine;
+    bool is_packed = gets_packed(round, access);
+    int operations =
+        access->operations - (m->computes_halves && access->operand && is_widened_half(access->operand));
+    if (!is_packed && !is_nested(round->trial, access))
+        work->counts[COST_OPERATION] += (double)footprint(access, &round->body) * fmax(0, operations);
+    (m->computes_in_lanes ? add_vectors : add_runs)(round, access, is_packed, work);
+}
