@@ -213,14 +213,11 @@ libcompiler_la_SOURCES = \
 	passes/kernel/wide_lanes.c \
 	passes/kernel/wide_lanes.h \
 	passes/kernel/write_kernels.c \
-	passes/kernel/write_kernels.h \
 	passes/lower/lower.c \
 	passes/lower/lower.h \
 	passes/lower/sums.c \
 	passes/lower/updates.c \
-	passes/machine/decisions.h \
-	passes/machine/machine.c \
-	passes/machine/machine.h \
+	passes/machine/figures.h \
 	passes/machine/menu.c \
 	passes/machine/menu.h \
 	passes/machine/price.c \

@@ -127,6 +127,24 @@ bool expr_uses_any(const struct expr *e, struct vars vars)
     return false;
 }
 
+struct vars vars_used_by(struct context *cx, const struct expr *e, struct vars vars)
+{
+    struct vars used = {0};
+    EACH (var, var, vars)
+        if (expr_uses(e, var))
+            PUSH(cx, used, var);
+    return used;
+}
+
+struct vars indices_used_by(struct context *cx, const struct expr *e)
+{
+    struct vars indices = {0};
+    EACH (var, var, e->uses)
+        if (var->kind == VAR_INDEX)
+            PUSH(cx, indices, var);
+    return indices;
+}
+
 bool is_index_math(const struct expr *e)
 {
     EACH (var, var, e->uses)

@@ -110,6 +110,9 @@ static inline bool is_op(const struct expr *e, enum opcode op)
 bool is_value(const struct expr *e, int64_t value);
 bool expr_uses(const struct expr *e, const struct var *var);
 bool expr_uses_any(const struct expr *e, struct vars vars);
+/* Those of `vars` that `e` uses, in their order; and all the indices that it uses. */
+struct vars vars_used_by(struct context *cx, const struct expr *e, struct vars vars);
+struct vars indices_used_by(struct context *cx, const struct expr *e);
 /* Whether `e` depends on nothing but indices. */
 bool is_index_math(const struct expr *e);
 

@@ -41,6 +41,9 @@ struct expr *simplify(struct context *cx, struct expr *e);
 struct expr *flat_offset(struct context *cx, struct shape shape, struct exprs indices);
 /* The indices in `shape` of a row-major offset, simplified. */
 struct exprs unflatten(struct context *cx, struct shape shape, struct expr *offset);
+/* The same two for the points of `axes`, counted in order. */
+struct expr *point_number(struct context *cx, struct vars axes);
+struct exprs numbered_point(struct context *cx, struct vars axes, struct expr *number);
 /* Whether `indices` lie in `shape`: the tests that the intervals cannot decide, joined by `&`. */
 struct expr *in_bounds(struct context *cx, struct shape shape, struct exprs indices);
 

@@ -24,6 +24,16 @@ struct exprs unflatten(struct context *cx, struct shape shape, struct expr *offs
     return indices;
 }
 
+struct expr *point_number(struct context *cx, struct vars axes)
+{
+    return flat_offset(cx, shape_of_axes(cx, axes), make_vars(cx, axes));
+}
+
+struct exprs numbered_point(struct context *cx, struct vars axes, struct expr *number)
+{
+    return unflatten(cx, shape_of_axes(cx, axes), number);
+}
+
 struct expr *in_bounds(struct context *cx, struct shape shape, struct exprs indices)
 {
     struct expr *inside = make_bool(cx, true);

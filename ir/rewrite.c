@@ -12,6 +12,16 @@ struct rewriter new_simplifying_rewriter(struct context *cx)
     return (struct rewriter){cx, {cx}, {cx}, {cx}, .simplify = true};
 }
 
+struct rewriter new_visitor(struct context *cx, visitor *visit, void *data)
+{
+    return (struct rewriter){cx, {cx}, {cx}, {cx}, .visit = visit, .data = data};
+}
+
+struct rewriter new_simplifying_visitor(struct context *cx, visitor *visit, void *data)
+{
+    return (struct rewriter){cx, {cx}, {cx}, {cx}, .simplify = true, .visit = visit, .data = data};
+}
+
 struct rewriter *new_inner_rewriter(const struct rewriter *outer)
 {
     struct context *cx = outer->cx;
@@ -160,6 +170,21 @@ struct expr *substitute(struct context *cx, struct expr *e, const struct var *va
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     bind_var(&rewriter, var, value);
     return rewrite_expr(&rewriter, e);
+}
+
+void substitute_in(struct context *cx, struct stmt *stmt, const struct var *var, struct expr *value)
+{
+    struct rewriter rewriter = new_simplifying_rewriter(cx);
+    bind_var(&rewriter, var, value);
+    rewrite_stmt(&rewriter, stmt);
+}
+
+struct exprs replace_in(struct context *cx, struct exprs exprs, const struct expr *old,
+                        struct expr *replacement)
+{
+    struct rewriter rewriter = new_rewriter(cx);
+    bind_expr(&rewriter, old, replacement);
+    return rewrite_exprs(&rewriter, exprs);
 }
 
 struct exprs apply_combiner(struct context *cx, const struct combiner *combiner, struct exprs left,

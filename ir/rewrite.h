@@ -21,6 +21,10 @@ struct rewriter {
 struct rewriter new_rewriter(struct context *cx);
 /* One whose results are also simplified. */
 struct rewriter new_simplifying_rewriter(struct context *cx);
+/* These two with a `visit` and its `data`. */
+typedef struct expr *visitor(struct rewriter *rewriter, struct expr *e);
+struct rewriter new_visitor(struct context *cx, visitor *visit, void *data);
+struct rewriter new_simplifying_visitor(struct context *cx, visitor *visit, void *data);
 /* One that acts like `outer`, and can have further bindings. */
 struct rewriter *new_inner_rewriter(const struct rewriter *outer);
 
@@ -48,6 +52,12 @@ struct program *clone_program(struct context *cx, const struct program *program)
 
 /* `e` with `var` replaced by `value`, simplified. */
 struct expr *substitute(struct context *cx, struct expr *e, const struct var *var, struct expr *value);
+
+/* The same in place, at every depth. */
+void substitute_in(struct context *cx, struct stmt *stmt, const struct var *var, struct expr *value);
+/* `exprs` with the node `old` replaced. */
+struct exprs replace_in(struct context *cx, struct exprs exprs, const struct expr *old,
+                        struct expr *replacement);
 
 /* `left` combined with `right`. The statements that it takes are added to `body`. */
 struct exprs apply_combiner(struct context *cx, const struct combiner *combiner, struct exprs left,

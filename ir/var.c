@@ -3,6 +3,7 @@
 #include "ir/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct var *copy_var(struct context *cx, const struct var *var)
@@ -61,6 +62,16 @@ int64_t shape_elements(struct shape shape)
     return elements;
 }
 
+static int ascending(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+void sort_numbers(struct shape numbers)
+{
+    qsort(numbers.at, (size_t)numbers.count, sizeof *numbers.at, ascending);
+}
+
 bool shapes_equal(struct shape a, struct shape b)
 {
     return a.count == b.count && (!a.count || !memcmp(a.at, b.at, (size_t)a.count * sizeof *a.at));
@@ -99,6 +110,11 @@ const char *type_text(struct context *cx, enum scalar type, struct shape shape)
 const char *array_text(struct context *cx, const struct var *array)
 {
     return type_text(cx, array->type, array->shape);
+}
+
+struct vars one_var(struct context *cx, struct var *var)
+{
+    return (struct vars){arena_copy(cx, &var, 1, sizeof var), 1};
 }
 
 int vars_find(struct vars vars, const struct var *var)

@@ -74,6 +74,7 @@ static inline int64_t extent_of(const struct var *axis)
 const char *role_name(enum role role);
 
 int64_t shape_elements(struct shape shape);
+void sort_numbers(struct shape numbers);
 bool shapes_equal(struct shape a, struct shape b);
 struct shape shape_of_axes(struct context *cx, struct vars axes);
 /* One fresh serial axis for each dimension. */
@@ -83,6 +84,7 @@ int64_t array_bytes(const struct var *array);
 const char *type_text(struct context *cx, enum scalar type, struct shape shape);
 const char *array_text(struct context *cx, const struct var *array);
 
+struct vars one_var(struct context *cx, struct var *var);
 /* The position of `var`, or -1. */
 int vars_find(struct vars vars, const struct var *var);
 void vars_add_once(struct context *cx, struct vars *vars, struct var *var);

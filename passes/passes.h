@@ -3,6 +3,7 @@
 #define PASSES_PASSES_H
 
 #include "ir/kernel.h"
+#include "ir/work.h"
 #include "passes/analysis/layers.h"
 #include "passes/machine/menu.h"
 
@@ -26,7 +27,7 @@ struct options {
     bool needs_long_offsets;
     /* Computes constant statements into `memory`, for the choices that depend on values. May be NULL. */
     void (*evaluate)(struct context *cx, struct stmts body, const struct table *memory);
-    struct decisions *decisions; /* NULL to take the cheapest of each; see decisions.h */
+    struct decisions *decisions; /* NULL to take the cheapest of each; see menu.h */
     const char *dump_after;      /* a pass's name, or NULL */
     void (*progress)(void *data, const char *step, int done, int total);
     void *progress_data;
@@ -53,6 +54,20 @@ static inline struct menu *menu_for(const struct compilation *c, const struct st
 {
     return new_menu(c->cx, &c->options.target, c->options.decisions, stmt ? layer_of(c->layers, stmt) : NULL,
                     choice_size);
+}
+
+/* Calls `visit` for each statement that runs on the device. It may add others, to stand before that one. */
+static inline void visit_layers(struct compilation *c,
+                                void (*visit)(struct compilation *c, struct stmt *layer,
+                                              struct stmts *before))
+{
+    struct stmts body = {0};
+    EACH (stmt, stmt, c->module.program->body) {
+        if (!is_constant_stmt(stmt))
+            visit(c, stmt, &body);
+        PUSH(c->cx, body, stmt);
+    }
+    c->module.program->body = body;
 }
 
 /* Runs every pass on a copy of `program`, verifying after each. */

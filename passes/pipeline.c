@@ -78,12 +78,13 @@ static void run_pass(struct compilation *c, const struct pass *pass)
             pass->on_kernel(c, kernel);
         verify_kernel(c->cx, kernel, pass->name);
     }
-    if (!c->kernels.count)
+    bool is_segmented = !c->kernels.count && !c->module.launches.count;
+    if (is_segmented)
         verify_program(c->cx, c->module.program, pass->name);
     bool is_dumped = c->options.dump_after && !strcmp(c->options.dump_after, pass->name);
     if (c->kernels.count && (is_dumped || (pass->on_module == pass_write_kernels && shows_kernels(c, pass))))
         print_kernels(&c->dump, c->kernels);
-    else if (is_dumped && !c->module.launches.count)
+    else if (is_dumped && is_segmented)
         print_program(&c->dump, c->module.program);
 }
 

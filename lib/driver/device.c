@@ -6,22 +6,77 @@
 #include <string.h>
 #include <unistd.h>
 
-static struct target target_of(const clconvrt_device_info *info)
+/* Each profile stands for an architecture: Midgard, Bifrost, Valhall and the 5th generation. */
+static const struct {
+    const char *profile;
+    const char *models;
+} mali_families[] = {
+    {"mali-t860", " T600 T604 T620 T622 T624 T628 T658 T678 T720 T760 T820 T830 T860 T880 "},
+    {"mali-g52", " G31 G51 G52 G71 G72 G76 "},
+    /* The first driver for the RK3588 calls its G610 by a code name. */
+    {"mali-g610", " G57 G68 G77 G78 G310 G510 G610 G710 G615 G715 LODX "},
+    {"mali-g720", " G620 G720 G625 G725 G925 G1 "},
+};
+
+/* Names run from "Mali-T860" to "Mali-G610 MC4 (Panfrost)", "Mali G52" and "Immortalis-G715". */
+static const char *gpu_profile(const char *name)
 {
-    struct device_facts facts = {info->name,
-                                 info->is_cpu,
-                                 info->compute_units,
-                                 info->float_lanes,
-                                 (int64_t)info->max_group_size,
-                                 (int64_t)info->local_bytes,
-                                 info->extensions,
-                                 (int64_t)info->argument_bytes};
-    /* OpenCL tells the size of one cache, and not of which. But a CPU device is the machine that we run on.
-     */
+    const char *brand = strcasestr(name, "mali") ? strcasestr(name, "mali") : strcasestr(name, "immortalis");
+    if (!brand)
+        return "generic-gpu";
+    const char *model = brand + strcspn(brand, "- ");
+    model += strspn(model, "- ");
+    int digits = *model ? (int)strspn(model + 1, "0123456789") : 0;
+    char word[16];
+    snprintf(word, sizeof word, " %.*s ", digits ? digits + 1 : (int)strcspn(model, "- "), model);
+    for (int i = 0; i < COUNT_OF(mali_families); i++)
+        if (strcasestr(mali_families[i].models, word))
+            return mali_families[i].profile;
+    /* A model that is not listed is most likely newer than the list. */
+    return mali_families[digits && *model == 'T' ? 0 : COUNT_OF(mali_families) - 1].profile;
+}
+
+static const char *profile_for(const clconvrt_device_info *device)
+{
+    if (!device->is_cpu)
+        return gpu_profile(device->name);
+        /* OpenCL tells neither registers nor instructions, but a CPU device is the machine that we run on. */
+#if defined(__x86_64__) || defined(__i386__)
+    if (device->float_lanes >= 16)
+        return __builtin_cpu_supports("avx512vnni") ? "cpu-avx512-vnni" : "cpu-avx512";
+    return device->float_lanes >= 8 ? "cpu-avx2" : "cpu-sse";
+#else
+    return "cpu-neon";
+#endif
+}
+
+/* OpenCL tells the size of one cache, and not of which. But a CPU device is the machine that we run on. */
+static void ask_for_caches(struct target *target)
+{
     const int levels[] = {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE, _SC_LEVEL3_CACHE_SIZE};
-    for (int i = 0; info->is_cpu && i < COUNT_OF(levels) && !getenv("NOCACHE"); i++)
-        facts.cache_bytes[i] = sysconf(levels[i]);
-    return target_for_device(&facts);
+    int64_t *sizes[] = {&target->first_cache_bytes, &target->cache_bytes, &target->shared_cache_bytes};
+    for (int i = 0; i < COUNT_OF(levels) && !getenv("NOCACHE"); i++)
+        *sizes[i] = sysconf(levels[i]) > 0 ? sysconf(levels[i]) : *sizes[i];
+    /* Its local memory is plain memory that stays in the cache, so all that it offers is welcome. */
+    target->local_bytes = target->cache_bytes / 2;
+}
+
+/* The nearest profile, with the device's own cores and limits. */
+static struct target target_of(const clconvrt_device_info *device)
+{
+    struct target target = find_target(profile_for(device));
+    if (device->is_cpu)
+        ask_for_caches(&target);
+    if (device->argument_bytes)
+        target.argument_bytes = min64(target.argument_bytes, (int64_t)device->argument_bytes);
+    int groups_per_core = target.max_groups / target.cores;
+    target.cores = (int)max64(1, device->compute_units);
+    target.max_groups = groups_per_core * target.cores;
+    target.group_size = (int)max64(1, min64(target.group_size, (int64_t)device->max_group_size));
+    target.local_bytes = min64((int64_t)device->local_bytes / 2, target.local_bytes);
+    target.has_64_bit_atomics = strstr(device->extensions, "cl_khr_int64_base_atomics") &&
+                                strstr(device->extensions, "cl_khr_int64_extended_atomics");
+    return target;
 }
 
 const char *clconv_target_of(const clconvrt_device_info *device)

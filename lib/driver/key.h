@@ -4,7 +4,7 @@
 #define LIB_DRIVER_KEY_H
 
 #include "ir/table.h"
-#include "passes/machine/decisions.h"
+#include "passes/machine/menu.h"
 
 struct key {
     const char *subject; /* the kind of decision and the computation */

@@ -3,7 +3,6 @@
  * Needs: epilogues fused. Gives: on each such map, the algorithm's name and the reason. */
 #include "passes/passes.h"
 
-#include "ir/work.h"
 #include "passes/algorithms/algorithms.h"
 #include "passes/algorithms/winograd.h"
 #include "passes/rewrite/divisions.h"
@@ -42,10 +41,9 @@ static enum algorithm cheaper_winograd(const struct choice *choice)
                : ALGORITHM_WINOGRAD_2;
 }
 
-static const char *describe_plan(struct context *cx, const struct stmt *map, const void *choice)
+static const char *describe_plan(struct context *cx, const void *choice)
 {
     const struct winograd_plan *plan = choice;
-    (void)map;
     return format(cx, "%d tiles by %d channels", (int)plan->tiles_per_block, (int)plan->channels_per_block);
 }
 
@@ -108,10 +106,9 @@ static enum reason_kind objection_to_winograd(const struct choice *choice)
     return choice->c->options.max_memory ? REASON_MEMORY_CAPPED : REASON_NONE;
 }
 
-static const char *describe_algorithm(struct context *cx, const struct stmt *map, const void *choice)
+static const char *describe_algorithm(struct context *cx, const void *choice)
 {
     (void)cx;
-    (void)map;
     return algorithm_name(*(const enum algorithm *)choice);
 }
 
@@ -169,24 +166,15 @@ static void choose_for(struct compilation *c, struct stmt *map, struct stmts *be
     }
 }
 
-static void use_dot_products(struct compilation *c, struct stmt *top, struct stmts *before)
+static void rewrite_layer(struct compilation *c, struct stmt *layer, struct stmts *before)
 {
-    struct stmts all = all_stmts(c->cx, one_stmt(c->cx, top));
+    choose_for(c, layer, before);
+    struct stmts all = all_stmts(c->cx, one_stmt(c->cx, layer));
     EACH (stmt, stmt, all)
         use_dot_product(c->cx, &c->options.target, stmt, before);
 }
 
 void pass_choose_algorithm(struct compilation *c)
 {
-    struct program *program = c->module.program;
-    struct stmts body = {0};
-
-    EACH (stmt, stmt, program->body) {
-        if (!is_constant_stmt(stmt)) {
-            choose_for(c, stmt, &body);
-            use_dot_products(c, stmt, &body);
-        }
-        PUSH(c->cx, body, stmt);
-    }
-    program->body = body;
+    visit_layers(c, rewrite_layer);
 }

@@ -7,15 +7,6 @@
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/split.h"
 
-static struct vars used_by(struct context *cx, const struct expr *e, struct vars axes)
-{
-    struct vars used = {0};
-    EACH (var, axis, axes)
-        if (expr_uses(e, axis))
-            PUSH(cx, used, axis);
-    return used;
-}
-
 /* Integers are copied as narrow as they came. */
 static struct expr *stored_operand(const struct product *product)
 {
@@ -30,7 +21,7 @@ static bool plan_patches(struct context *cx, const struct product *product, stru
     vars_append(cx, &axes, rows);
     vars_append(cx, &axes, product->sum->folded);
     struct expr *stored = stored_operand(product);
-    return plan_nesting(cx, stored, make_vars(cx, used_by(cx, stored, axes)), axes, nesting);
+    return plan_nesting(cx, stored, make_vars(cx, vars_used_by(cx, stored, axes)), axes, nesting);
 }
 
 bool apply_im2col(struct context *cx, const struct product *product, struct stmts *before)

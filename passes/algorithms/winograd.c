@@ -120,7 +120,7 @@ static struct vectors vectors_over(const struct winograd *w, const char *name, i
 
 static void bind_digits(struct rewriter *rewriter, struct vars axes, struct expr *number)
 {
-    bind_vars(rewriter, axes, unflatten(rewriter->cx, shape_of_axes(rewriter->cx, axes), number));
+    bind_vars(rewriter, axes, numbered_point(rewriter->cx, axes, number));
 }
 
 /* Binds the pixel axes to a place within a tile of the block. Returns whether that place is in the map. */
@@ -349,7 +349,7 @@ void apply_winograd(struct context *cx, const struct target *target, const struc
         vars_append(cx, &axes, VARS(channel_block, tile_block));
     }
     EACH (var, axis, axes)
-        axis->role = parallel_role(target);
+        axis->role = has_items(target) ? ROLE_ITEM : ROLE_GROUP;
     vars_append(cx, &axes, transform_outputs(w, products->results.at[0], &body));
     map->axes = axes;
     map->body = body;

@@ -4,7 +4,6 @@
  * Runs before `schedule`, which can then read strides where there were quotients. */
 #include "passes/passes.h"
 
-#include "ir/work.h"
 #include "passes/analysis/access.h"
 #include "passes/rewrite/divisions.h"
 #include "passes/rewrite/split.h"

@@ -3,7 +3,6 @@
  * on from what they read. Inputs and outputs keep the caller's layout. Needs: views inlined. */
 #include "passes/passes.h"
 
-#include "ir/work.h"
 #include "passes/analysis/readers.h"
 
 /* Fewer would not fill a vector, and the positions can. */
@@ -151,9 +150,7 @@ void pass_choose_layouts(struct compilation *compilation)
 
     EACH (stmt, map, maps)
         move_result(&c, map);
-    struct rewriter rewriter = new_rewriter(cx);
-    rewriter.visit = move_read;
-    rewriter.data = &c;
+    struct rewriter rewriter = new_visitor(cx, move_read, &c);
     EACH (stmt, stmt, program->body)
         rewrite_stmt(&rewriter, stmt);
 }

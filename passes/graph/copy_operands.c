@@ -5,7 +5,6 @@
 #include "passes/passes.h"
 
 #include "ir/linear.h"
-#include "ir/work.h"
 #include "passes/analysis/access.h"
 #include "passes/analysis/halves.h"
 #include "passes/rewrite/nest.h"
@@ -53,6 +52,9 @@ static void align_rows(struct context *cx, struct nesting *nesting)
 static void copy_operands(struct compilation *c, struct stmt *layer, struct stmts *before)
 {
     struct context *cx = c->cx;
+    if (layer->notes.algorithm != ALGORITHM_DIRECT || layer->body.count != 1 ||
+        layer->body.at[0]->kind != STMT_REDUCE || layer->body.at[0]->body.count)
+        return;
     struct survey survey = survey_stmt(cx, layer);
     struct vars space = with_folds(cx, layer->axes, survey.hottest);
     struct rewriter rewriter = new_rewriter(cx);
@@ -71,23 +73,10 @@ static void copy_operands(struct compilation *c, struct stmt *layer, struct stmt
     survey.hottest->stmt->values = rewrite_exprs(&rewriter, survey.hottest->stmt->values);
 }
 
-static bool is_direct_sum(const struct stmt *layer)
-{
-    return !is_constant_stmt(layer) && layer->notes.algorithm == ALGORITHM_DIRECT && layer->body.count == 1 &&
-           layer->body.at[0]->kind == STMT_REDUCE && !layer->body.at[0]->body.count;
-}
-
 void pass_copy_operands(struct compilation *c)
 {
     const struct options *options = &c->options;
-    if (options->target.machine->caches_blocks || options->target.has_fast_local || options->max_memory ||
-        options->algorithm != ALGORITHM_AUTO)
-        return;
-    struct stmts body = {0};
-    EACH (stmt, layer, c->module.program->body) {
-        if (is_direct_sum(layer))
-            copy_operands(c, layer, &body);
-        PUSH(c->cx, body, layer);
-    }
-    c->module.program->body = body;
+    if (!options->target.machine->caches_blocks && !options->target.has_fast_local && !options->max_memory &&
+        !options->algorithm)
+        visit_layers(c, copy_operands);
 }

@@ -3,8 +3,8 @@
  * Needs: fused epilogues. */
 #include "passes/passes.h"
 
-#include "ir/work.h"
 #include "passes/analysis/readers.h"
+#include "passes/rewrite/nest.h"
 
 /* `scale * sum + bias`, where both are constant. */
 struct affine {
@@ -59,28 +59,16 @@ static struct expr *climb_epilogue(struct context *cx, const struct stmt *map, s
     return top;
 }
 
-static struct vars axes_in(struct context *cx, struct vars space, const struct expr *e)
-{
-    struct vars axes = {0};
-    EACH (var, axis, space)
-        if (expr_uses(e, axis))
-            PUSH(cx, axes, axis);
-    return axes;
-}
-
 /* Adds a constant map of `e` over the axes that it uses, and returns the read that stands for it. */
 static struct expr *precompute(struct context *cx, struct stmts *body, const char *name, struct vars space,
                                struct expr *e)
 {
     if (e->kind != EXPR_APPLY)
         return e;
-    struct vars axes = axes_in(cx, space, e);
-    struct rewriter cloner = new_rewriter(cx);
-    struct vars own = clone_axes(&cloner, axes);
-    struct stmt *map = new_map(cx, name, own, (struct stmts){0}, one_expr(cx, rewrite_expr(&cloner, e)));
-    map->results.at[0]->constant = true;
-    PUSH(cx, *body, map);
-    return read_results(cx, map, make_vars(cx, axes)).at[0];
+    struct nesting table = tabulate(cx, name, e, e, vars_used_by(cx, e, space));
+    table.tile->results.at[0]->constant = true;
+    PUSH(cx, *body, table.tile);
+    return table.replacement;
 }
 
 /* The constant factor of a lone sum of products. Narrower weights would lose their size or their precision.
@@ -99,12 +87,16 @@ static struct expr *weight_of(const struct stmt *map)
     return NULL;
 }
 
-static void fold_scale(struct context *cx, struct stmt *map, struct expr *weight, struct stmts *body)
+static void fold_scale(struct compilation *c, struct stmt *map, struct stmts *body)
 {
+    struct context *cx = c->cx;
+    struct expr *weight = weight_of(map);
+    if (!weight)
+        return;
     struct stmt *sum = map->body.at[0];
     struct vars space = stmt_space(cx, map);
     vars_append(cx, &space, sum->folded);
-    struct vars axes = axes_in(cx, space, weight);
+    struct vars axes = vars_used_by(cx, weight, space);
     if (!is_constant_over(weight, axes) || point_count(axes) > shape_elements(weight->var->shape))
         return;
     struct affine form;
@@ -118,19 +110,10 @@ static void fold_scale(struct context *cx, struct stmt *map, struct expr *weight
                                            precompute(cx, body, weight->var->name, axes, scaled)));
     if (form.bias)
         value = make_binary(cx, OP_ADD, value, precompute(cx, body, "bias", axes, form.bias));
-    struct rewriter rewriter = new_rewriter(cx);
-    bind_expr(&rewriter, top, value);
-    map->values = rewrite_exprs(&rewriter, map->values);
+    map->values = replace_in(cx, map->values, top, value);
 }
 
 void pass_fold_scales(struct compilation *c)
 {
-    struct stmts body = {0};
-    EACH (stmt, stmt, c->module.program->body) {
-        struct expr *weight = weight_of(stmt);
-        if (weight)
-            fold_scale(c->cx, stmt, weight, &body);
-        PUSH(c->cx, body, stmt);
-    }
-    c->module.program->body = body;
+    visit_layers(c, fold_scale);
 }

@@ -7,7 +7,6 @@
 #include "passes/passes.h"
 
 #include "ir/linear.h"
-#include "ir/work.h"
 #include "passes/analysis/readers.h"
 #include "passes/rewrite/slices.h"
 
@@ -137,9 +136,7 @@ static void fuse_stmt(struct fuser *f, struct stmt *stmt, int64_t runs)
         fuse_stmt(f, stmt->body.at[i], saturating_mul(runs, repeats[i]));
 
     struct consumer consumer = {f, stmt, saturating_mul(runs, point_count(stmt_space(cx, stmt)))};
-    struct rewriter rewriter = new_simplifying_rewriter(cx);
-    rewriter.visit = inline_read;
-    rewriter.data = &consumer;
+    struct rewriter rewriter = new_simplifying_visitor(cx, inline_read, &consumer);
     stmt->place = rewrite_exprs(&rewriter, stmt->place);
     stmt->values = rewrite_exprs(&rewriter, stmt->values);
 

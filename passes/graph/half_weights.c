@@ -1,17 +1,12 @@
 #include "passes/graph/half_weights.h"
 
-#include "ir/work.h"
 #include "passes/analysis/halves.h"
 
 /* The largest magnitude of `factor`, over all the axes that it uses. */
 static struct stmt *measure(struct context *cx, struct expr *factor)
 {
-    struct vars axes = {0};
-    EACH (var, var, factor->uses)
-        if (var->kind == VAR_INDEX)
-            PUSH(cx, axes, var);
     struct rewriter cloner = new_rewriter(cx);
-    axes = clone_axes(&cloner, axes);
+    struct vars axes = clone_axes(&cloner, indices_used_by(cx, factor));
     struct exprs size = one_expr(cx, make_unary(cx, OP_ABS, rewrite_expr(&cloner, factor)));
     return new_reduce(cx, "largest", axes, builtin_combiner(cx, OP_MAX, size), (struct stmts){0}, size);
 }

@@ -6,7 +6,6 @@
 #include "passes/passes.h"
 
 #include "ir/linear.h"
-#include "ir/work.h"
 #include "passes/analysis/halves.h"
 #include "passes/analysis/readers.h"
 #include "passes/graph/half_weights.h"
@@ -174,9 +173,7 @@ static void narrow_arrays(struct context *cx, const struct program *program, con
 {
     struct table chains = find_chains(cx, program, wide);
     struct table narrowed = {cx};
-    struct rewriter rewriter = new_rewriter(cx);
-    rewriter.visit = read_half;
-    rewriter.data = &narrowed;
+    struct rewriter rewriter = new_visitor(cx, read_half, &narrowed);
     EACH (stmt, stmt, program->body) {
         rewrite_stmt(&rewriter, stmt);
         const struct chain *chain = table_get(&chains, stmt->results.at[0]);
@@ -186,8 +183,7 @@ static void narrow_arrays(struct context *cx, const struct program *program, con
         array->type = TYPE_F16;
         table_put(&narrowed, stmt->results.at[0], array);
         stmt->base = stmt->base ? table_get(&narrowed, stmt->base) : NULL;
-        stmt->results = (struct vars){0};
-        PUSH(cx, stmt->results, array);
+        stmt->results = one_var(cx, array);
         stmt->values = one_expr(cx, to_half(cx, stmt->values.at[0]));
     }
 }
@@ -203,9 +199,7 @@ static void round_factors(struct context *cx, const struct target *target, const
         if (all_constant(factors[i]) || (target->machine->computes_halves && only_picks(wide, factors[i])))
             factors[i] = make_convert(cx, TYPE_F32, to_half(cx, factors[i]));
     }
-    struct rewriter rewriter = new_rewriter(cx);
-    bind_expr(&rewriter, product, remake_expr(cx, product, factors));
-    sum->values = rewrite_exprs(&rewriter, sum->values);
+    sum->values = replace_in(cx, sum->values, product, remake_expr(cx, product, factors));
 }
 
 void pass_lower_precision(struct compilation *c)

@@ -5,7 +5,6 @@
 #include "passes/passes.h"
 
 #include "ir/linear.h"
-#include "ir/work.h"
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/slices.h"
 #include "passes/rewrite/split.h"
@@ -142,10 +141,9 @@ static void offer_endings(const struct nester *n, int last)
     close_scratch(scratch);
 }
 
-static const char *describe_nest(struct context *cx, const struct stmt *last, const void *choice)
+static const char *describe_nest(struct context *cx, const void *choice)
 {
     const struct nest_plan *plan = choice;
-    (void)last;
     return plan->count > 1
                ? format(cx, "%d layers in strips of %" PRId64 " along %d", plan->count, plan->step, plan->dim)
                : "alone";
@@ -161,8 +159,7 @@ static void run_in_strips(struct compilation *c, const struct stage *stage, int6
     struct stmts slices = nest_stage(cx, stage, stage->count, start, step);
     const struct stmt *last = slices.at[--slices.count];
     struct stmt *map = layer->map;
-    map->axes = (struct vars){0};
-    PUSH(cx, map->axes, strip);
+    map->axes = one_var(cx, strip);
     vars_append(cx, &map->axes, last->axes);
     map->place = shift_index(cx, make_vars(cx, last->axes), layer->dim, start);
     stmts_append(cx, &slices, last->body);

@@ -4,7 +4,6 @@
  * of a stage's last layer joined by a concatenation, which `write-through` removes. */
 #include "passes/passes.h"
 
-#include "ir/work.h"
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/slices.h"
 

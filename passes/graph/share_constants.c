@@ -3,7 +3,6 @@
 #include "passes/passes.h"
 
 #include "ir/linear.h"
-#include "ir/work.h"
 
 #include <inttypes.h>
 
@@ -27,7 +26,7 @@ static void bind_in_order(struct sharer *s, struct rewriter *rewriter, struct va
     struct context *cx = s->cx;
     struct var *counter = stand_in(s, format(cx, "axis %d of %" PRId64, depth, point_count(axes)),
                                    new_axis(cx, "n", point_count(axes), ROLE_SERIAL));
-    bind_vars(rewriter, axes, unflatten(cx, shape_of_axes(cx, axes), make_var(cx, counter)));
+    bind_vars(rewriter, axes, numbered_point(cx, axes, make_var(cx, counter)));
 }
 
 /* Each rewrite makes its own literals, as Winograd does its matrices, so they go by their values. */
@@ -91,9 +90,7 @@ void pass_share_constants(struct compilation *c)
     struct context *cx = c->cx;
     struct program *program = c->module.program;
     struct sharer s = {cx, {cx, .by_text = true}, {cx, .by_text = true}, {cx}};
-    struct rewriter redirector = new_rewriter(cx);
-    redirector.visit = read_twin;
-    redirector.data = &s.twins;
+    struct rewriter redirector = new_visitor(cx, read_twin, &s.twins);
     EACH (stmt, stmt, program->body) {
         if (s.twins.count)
             rewrite_stmt(&redirector, stmt);

@@ -3,6 +3,8 @@
  * and the `constant` mark on what is to be evaluated at compile time. */
 #include "passes/passes.h"
 
+#include "passes/analysis/readers.h"
+
 enum { MOST_GROWTH = 4, FREE_ELEMENTS = 1024, SPARE_BYTES = 4 << 20 };
 
 static struct stmts hoist_invariants(struct context *cx, struct stmts stmts)
@@ -65,14 +67,12 @@ static void mark_constants(struct context *cx, const struct program *program)
 {
     struct allowance allowance = {{cx}, SPARE_BYTES};
     EACH (stmt, stmt, program->body) {
-        struct vars free = free_vars(cx, stmt);
-        bool constant = true;
-        EACH (var, var, free)
-            constant = constant && var->constant;
+        note_if_constant(cx, stmt);
+        bool constant = is_constant_stmt(stmt);
         /* An output has to be written at run time. */
         EACH (var, result, stmt->results)
             constant = constant && !vars_has(program->outputs, result);
-        constant = constant && is_affordable(&allowance, stmt, free);
+        constant = constant && is_affordable(&allowance, stmt, free_vars(cx, stmt));
         EACH (var, result, stmt->results)
             result->constant = constant;
     }
@@ -99,8 +99,7 @@ void pass_simplify(struct compilation *c)
 {
     struct context *cx = c->cx;
     struct program *program = c->module.program;
-    struct rewriter simplifier = new_simplifying_rewriter(cx);
-    simplifier.visit = expand_dot;
+    struct rewriter simplifier = new_simplifying_visitor(cx, expand_dot, NULL);
     EACH (stmt, stmt, program->body) {
         keep_group_roles(cx, stmt);
         rewrite_stmt(&simplifier, stmt);

@@ -3,7 +3,6 @@
  * Runs after `choose-algorithm`, which knows a layer only while it is a map. */
 #include "passes/passes.h"
 
-#include "ir/work.h"
 #include "passes/analysis/readers.h"
 #include "passes/rewrite/slices.h"
 

@@ -194,9 +194,7 @@ void pass_allocate_local(struct compilation *c, struct kernel *kernel)
     struct context *cx = c->cx;
     struct slots slots = assign_slots(cx, &c->options.target, kernel);
     struct table slices = {cx};
-    struct rewriter rewriter = new_rewriter(cx);
-    rewriter.visit = move_load;
-    rewriter.data = &slices;
+    struct rewriter rewriter = new_visitor(cx, move_load, &slices);
     kernel->arrays = (struct vars){0};
     EACH (slot, slot, slots) {
         struct var *array = slot->tenants.count > 1 ? merge_tenants(cx, slot) : slot->tenants.at[0];

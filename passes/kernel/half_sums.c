@@ -89,7 +89,7 @@ static void cut_loop(struct context *cx, struct step *loop, int64_t terms_in_rou
     struct var *inner = new_axis(cx, loop->var->name, rounds, ROLE_SERIAL);
     struct vars both = {(struct var *[]){outer, inner}, 2};
     struct rewriter rewriter = new_simplifying_rewriter(cx);
-    bind_var(&rewriter, loop->var, flat_offset(cx, shape_of_axes(cx, both), make_vars(cx, both)));
+    bind_var(&rewriter, loop->var, point_number(cx, both));
     loop->body = one_step(cx, loop_step(cx, inner, rewrite_steps(&rewriter, loop->body)));
     loop->var = outer;
 }

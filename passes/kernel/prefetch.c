@@ -85,7 +85,7 @@ static void fetch_next_panel(const struct prefetcher *p, struct step *loop, stru
     struct linear ahead = {.constant = size};
 
     linear_add(cx, &ahead, panel, 1);
-    linear_add(cx, &ahead, flat_offset(cx, shape_of_axes(cx, turns), make_vars(cx, turns)), share);
+    linear_add(cx, &ahead, point_number(cx, turns), share);
     struct steps body = {0};
     for (int64_t line = 0; line < share * bytes;
          line += p->line_bytes, ahead.constant += p->line_bytes / bytes)

@@ -95,9 +95,7 @@ static void redirect_in(struct redirector *r, struct steps steps, struct vars ou
             vars_append(r->cx, &r->loops, outer_loops);
         }
         if (r->loops.count && !inner_loop_of(step)) {
-            struct rewriter rewriter = new_rewriter(r->cx);
-            rewriter.visit = redirect;
-            rewriter.data = r;
+            struct rewriter rewriter = new_visitor(r->cx, redirect, r);
             r->nodes = step_nodes(r->cx, step->body);
             step->body = rewrite_steps(&rewriter, step->body);
             continue;

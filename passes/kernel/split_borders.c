@@ -7,15 +7,9 @@
 
 #include "ir/linear.h"
 
-#include <stdlib.h>
-
 enum {
     NODE_BUDGET = 10000,    /* that the copies of one block may add up to */
     MOST_ENUMERATED = 4096, /* values of a sum */
-};
-
-struct numbers {
-    LIST_OF(int64_t);
 };
 
 /* A comparison of `position + lane_stride * lane` with a constant. */
@@ -87,23 +81,16 @@ static void find_tests(const struct splitter *s, struct steps steps, struct expr
     }
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    int64_t first = *(const int64_t *)a;
-    int64_t second = *(const int64_t *)b;
-    return (first > second) - (first < second);
-}
-
 /* The values from which some test, in some lane, has another outcome. The last is past the range. */
-static struct numbers thresholds_of(struct context *cx, struct tests tests)
+static struct shape thresholds_of(struct context *cx, struct tests tests)
 {
-    struct numbers thresholds = {0};
+    struct shape thresholds = {0};
     for (int i = 0; i < tests.count; i++)
         for (int64_t lane = 0; lane < (tests.at[i].lane ? extent_of(tests.at[i].lane) : 1); lane++)
             PUSH(cx, thresholds,
                  tests.at[i].comparison->args.at[1]->value.i - lane * tests.at[i].lane_stride);
     PUSH(cx, thresholds, tests.at[0].position->range.hi + 1);
-    qsort(thresholds.at, (size_t)thresholds.count, sizeof *thresholds.at, compare_numbers);
+    sort_numbers(thresholds);
     return thresholds;
 }
 
@@ -158,7 +145,7 @@ static int64_t multiples_within(struct context *cx, struct expr *position, int64
 static struct stretches stretches_of(struct context *cx, struct tests tests)
 {
     struct expr *position = tests.at[0].position;
-    struct numbers thresholds = thresholds_of(cx, tests);
+    struct shape thresholds = thresholds_of(cx, tests);
     struct stretches all = {0};
     int64_t first = position->range.lo;
     for (int i = 0; i < thresholds.count && first <= position->range.hi; i++)

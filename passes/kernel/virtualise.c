@@ -47,7 +47,7 @@ void pass_virtualise(struct compilation *c, struct kernel *kernel)
     /* Each physical group takes neighbours, which share what they read. */
     struct var *round = new_axis(cx, "round", rounds, ROLE_SERIAL);
     struct vars both = {(struct var *[]){kernel->group_id, round}, 2};
-    struct expr *number = flat_offset(cx, shape_of_axes(cx, both), make_vars(cx, both));
+    struct expr *number = point_number(cx, both);
     number = simplify(cx, make_binary_int(cx, OP_SUB, number, idle * rounds));
     struct steps body = one_step(cx, declare_step(cx, loop->var, number));
     steps_append(cx, &body, loop->body);

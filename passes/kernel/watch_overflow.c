@@ -4,7 +4,6 @@
 #include "passes/passes.h"
 
 #include "passes/analysis/halves.h"
-#include "passes/kernel/write_kernels.h"
 
 #include <math.h>
 
@@ -65,9 +64,7 @@ static struct steps watch_steps(struct watcher *w, const struct table *carries, 
         struct step *copy = copy_step(cx, *step);
         copy->body = watch_steps(w, carries, step->body);
         copy->otherwise = watch_steps(w, carries, step->otherwise);
-        struct rewriter rewriter = new_rewriter(cx);
-        rewriter.visit = watch_narrowing;
-        rewriter.data = w;
+        struct rewriter rewriter = new_visitor(cx, watch_narrowing, w);
         w->out = &out;
         copy->args = rewrite_exprs(&rewriter, step->args);
         PUSH(cx, out, copy);
@@ -108,45 +105,11 @@ static void watch_kernel(struct context *cx, struct kernel *kernel, struct var *
     kernel->body = body;
 }
 
-static bool is_watching(const struct compilation *c)
-{
-    return c->options.half_precision && c->options.watches_overflow;
-}
-
 void pass_watch_overflow(struct compilation *c, struct kernel *kernel)
 {
     int piece = 0;
     while (c->kernels.at[piece] != kernel)
         piece++;
-    if (is_watching(c))
+    if (c->options.half_precision && c->options.watches_overflow)
         watch_kernel(c->cx, kernel, c->overflow_flags, 1 + c->module.launches.count + piece);
-}
-
-/* The first launch is made last, when their number is known. */
-void pass_clear_flags(struct compilation *c)
-{
-    struct context *cx = c->cx;
-    if (!is_watching(c))
-        return;
-    struct dispatches watched = c->module.launches;
-    struct var *flags = c->overflow_flags;
-    PUSH(cx, flags->shape, watched.count + 1);
-    struct stmt *map = new_copy(cx, flags->name, flags);
-    map->results.at[0] = flags;
-    map->values = one_expr(cx, make_bool(cx, false));
-    note_why(cx, &map->notes, REASON_CLEARS_FLAGS);
-    struct step *store = store_step(cx, flags, make_var(cx, map->axes.at[0]), map->values.at[0], NULL);
-    struct kernel clearer = {map,
-                             one_step(cx, loop_step(cx, map->axes.at[0], one_step(cx, store))),
-                             .groups = 1,
-                             .group_size = 1,
-                             .group_id = new_axis(cx, "group_id", 1, ROLE_SERIAL),
-                             .item_id = new_axis(cx, "item_id", 1, ROLE_SERIAL)};
-    c->module.launches = (struct dispatches){0};
-    struct context *scratch = open_scratch(cx);
-    write_kernel(c, &clearer, &(struct table){scratch});
-    close_scratch(scratch);
-    EACH (dispatch, launch, watched)
-        PUSH(cx, c->module.launches, launch);
-    PUSH(cx, c->module.program->outputs, flags);
 }

@@ -61,7 +61,7 @@ static void lower_points(struct lowering *l, const struct stmt *stmt, struct poi
 
 static void declare_digits(struct context *cx, struct vars axes, struct expr *number, struct steps *out)
 {
-    struct exprs digits = unflatten(cx, shape_of_axes(cx, axes), number);
+    struct exprs digits = numbered_point(cx, axes, number);
     for (int i = 0; i < axes.count; i++)
         PUSH(cx, *out, declare_step(cx, axes.at[i], digits.at[i]));
 }
@@ -232,7 +232,7 @@ static struct step *lower_items(struct lowering *l, const struct nest *nest, str
     struct var *group = new_axis(cx, "group", ceil_div(items, l->kernel->group_size), ROLE_GROUP);
     struct var *item = new_axis(cx, "item", l->kernel->group_size, ROLE_ITEM);
     struct vars both = {(struct var *[]){group, item}, 2};
-    struct expr *number = flat_offset(cx, shape_of_axes(cx, both), make_vars(cx, both));
+    struct expr *number = point_number(cx, both);
     struct steps body = lower_shared_point(l, nest, 0, points, number);
     struct step *within = if_step(cx, make_binary_int(cx, OP_LT, number, items), body, (struct steps){0});
     return loop_step(cx, group, one_step(cx, loop_step(cx, item, one_step(cx, within))));
@@ -243,8 +243,7 @@ void pass_lower(struct compilation *c, struct kernel *kernel)
     struct context *cx = c->cx;
     const struct stmt *stmt = kernel->origin;
     struct lowering l = {cx, &c->options.target, kernel, lower_stmt};
-    struct rewriter rewriter = new_simplifying_rewriter(cx);
-    rewriter.visit = lower_read;
+    struct rewriter rewriter = new_simplifying_visitor(cx, lower_read, NULL);
     rewriter.outer = &c->homes;
     struct points points = {(struct point *[]){&(struct point){&rewriter}}, 1};
     struct nest nest = nest_of(cx, stmt);

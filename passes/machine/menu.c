@@ -40,8 +40,7 @@ const void *take_choice(struct menu *menu, const char *kind, const struct stmt *
     struct context *cx = root_of(menu->cx);
     struct candidate *candidates = NEW_ARRAY(cx, struct candidate, menu->count);
     for (int i = 0; i < menu->count; i++)
-        candidates[i] =
-            (struct candidate){describe(cx, subject, menu->offers[i].choice), menu->offers[i].cost};
+        candidates[i] = (struct candidate){describe(cx, menu->offers[i].choice), menu->offers[i].cost};
     struct decision decision = {kind, subject, menu->layer, menu->count, candidates};
     return menu->offers[menu->decisions->decide(menu->decisions, cx, &decision).candidate].choice;
 }

@@ -3,7 +3,20 @@
 #define PASSES_MACHINE_TARGET_H
 
 #include "ir/expr.h"
-#include "passes/machine/machine.h"
+
+enum cost {
+#define COST(name, cpu, gpu) COST_##name,
+#define FIGURE(type, name, cpu, gpu)
+#include "passes/machine/figures.h"
+    COST_COUNT
+};
+
+struct machine {
+    double cycles[COST_COUNT];
+#define COST(name, cpu, gpu)
+#define FIGURE(type, name, cpu, gpu) type name;
+#include "passes/machine/figures.h"
+};
 
 /* The widest instruction that multiplies small integers and sums them into i32 lanes. */
 enum dot_product {
@@ -37,24 +50,10 @@ struct target {
     int64_t argument_bytes; /* of one kernel */
 };
 
-/* What a driver says about its device. */
-struct device_facts {
-    const char *name;
-    bool is_cpu;
-    int compute_units;
-    int float_lanes;
-    int64_t max_group_size;
-    int64_t local_bytes;
-    const char *extensions;
-    int64_t argument_bytes;
-    int64_t cache_bytes[3]; /* from the first level on; 0 where it is not known */
-};
-
 /* Fails, listing the names, if there is no such profile. */
 struct target target_named(struct context *cx, const char *name);
-/* The nearest profile, with the device's own cores and limits. */
-struct target target_for_device(const struct device_facts *device);
-
+/* Its name is NULL if there is none. */
+struct target find_target(const char *name);
 /* Groups of several items are scheduled as a GPU's are, whatever the device. */
 void set_group_size(struct target *target, int size);
 
@@ -67,12 +66,6 @@ static inline bool has_items(const struct target *target)
 static inline bool stays_in(const struct target *target, int64_t cache_bytes, int64_t bytes)
 {
     return (double)bytes <= target->machine->usable_share * (double)cache_bytes;
-}
-
-/* The role of the axes that run side by side in a launch. */
-static inline enum role parallel_role(const struct target *target)
-{
-    return has_items(target) ? ROLE_ITEM : ROLE_GROUP;
 }
 
 /* The lanes of the target's vectors of `type`. */

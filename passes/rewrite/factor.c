@@ -38,10 +38,8 @@ static struct expr *count_through(struct context *cx, struct stmt *fold, const s
                                   struct var *outer, struct var *inner)
 {
     struct vars digits = {(struct var *[]){outer, inner}, 2};
-    struct expr *number = flat_offset(cx, shape_of_axes(cx, digits), make_vars(cx, digits));
-    struct rewriter rewriter = new_simplifying_rewriter(cx);
-    bind_var(&rewriter, axis, number);
-    rewrite_stmt(&rewriter, fold);
+    struct expr *number = point_number(cx, digits);
+    substitute_in(cx, fold, axis, number);
     return simplify(cx, make_binary_int(cx, OP_LT, number, extent_of(axis)));
 }
 
@@ -81,8 +79,7 @@ struct stmt *factor_reduce(struct context *cx, struct stmt *reduce, struct deal 
     share->notes = reduce->notes;
     for (int i = 0; i < share->values.count; i++)
         share->values.at[i] = make_select(cx, exists, share->values.at[i], reduce->combiner->neutral.at[i]);
-    struct vars parts = {0};
-    PUSH(cx, parts, part);
+    struct vars parts = one_var(cx, part);
     struct stmt *partial =
         new_map(cx, "partial", parts, one_stmt(cx, share), read_results(cx, share, (struct exprs){0}));
     reduce->folded = axes_over(cx, partial->results.at[0]->shape);
@@ -118,8 +115,7 @@ struct stmt *factor_hist(struct context *cx, struct stmt *hist, struct deal deal
     struct stmt *merged = take_results(cx, hist, "partial", shape);
 
     struct vars indices = vars_slice(merged->axes, 0, segment);
-    struct vars parts = {0};
-    PUSH(cx, parts, copy_var(cx, part));
+    struct vars parts = one_var(cx, copy_var(cx, part));
     vars_append(cx, &indices, parts);
     vars_append(cx, &indices, vars_slice(merged->axes, segment, old.count));
     struct stmt *sum = new_reduce(cx, "merged", parts, hist->combiner, (struct stmts){0},
@@ -270,8 +266,7 @@ static struct combiner *wide_combiner(struct context *cx, const struct combiner 
     bool narrowed = reads_an_array(narrow);
     wide->left = wide_operands(cx, narrow->left, &left, narrowed);
     wide->right = wide_operands(cx, narrow->right, &right, narrowed);
-    struct rewriter rewriter = new_rewriter(cx);
-    rewriter.visit = narrowed ? NULL : widen_node;
+    struct rewriter rewriter = new_visitor(cx, narrowed ? NULL : widen_node, NULL);
     bind_vars(&rewriter, narrow->left, left);
     bind_vars(&rewriter, narrow->right, right);
     wide->body = narrowed ? clone_stmts(&rewriter, narrow->body) : (struct stmts){0};

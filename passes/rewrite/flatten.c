@@ -87,9 +87,7 @@ static struct vars in_order_of(struct context *cx, struct vars space, struct var
 static struct stmts lift(struct context *cx, struct stmt *parent, int count, bool axes_last)
 {
     struct table moved = {cx};
-    struct rewriter rewriter = new_simplifying_rewriter(cx);
-    rewriter.visit = read_lifted;
-    rewriter.data = &moved;
+    struct rewriter rewriter = new_simplifying_visitor(cx, read_lifted, &moved);
     const struct vars *dependences = body_dependences(cx, parent);
     struct stmts out = {0};
     for (int i = 0; i < count; i++) {
@@ -161,7 +159,7 @@ bool reads_in_step(struct context *cx, const struct stmt *reader, const struct s
     if (reader->kind != STMT_MAP || reader->body.count || reader->notes.schedule ||
         point_count(reader->axes) != shape_elements(shape))
         return false;
-    struct expr *own = flat_offset(cx, shape_of_axes(cx, reader->axes), make_vars(cx, reader->axes));
+    struct expr *own = point_number(cx, reader->axes);
     struct exprs nodes = expr_nodes(cx, stmt_exprs(cx, reader));
     EACH (expr, e, nodes)
         if (is_result_read(writer, e) && (read_fallback(e) || flat_offset(cx, shape, read_indices(e)) != own))
@@ -173,7 +171,7 @@ void absorb_reader(struct context *cx, struct stmt *writer, const struct stmt *r
 {
     struct expr *offset = flat_offset(cx, writer->results.at[0]->shape, stmt_destination(cx, writer));
     struct rewriter rewriter = new_simplifying_rewriter(cx);
-    bind_vars(&rewriter, reader->axes, unflatten(cx, shape_of_axes(cx, reader->axes), offset));
+    bind_vars(&rewriter, reader->axes, numbered_point(cx, reader->axes, offset));
     struct exprs nodes = expr_nodes(cx, stmt_exprs(cx, reader));
     EACH (expr, e, nodes)
         if (is_result_read(writer, e))

@@ -86,6 +86,17 @@ bool plan_nesting(struct context *cx, struct expr *producer, struct exprs indice
     return true;
 }
 
+struct nesting tabulate(struct context *cx, const char *name, struct expr *producer, struct expr *value,
+                        struct vars axes)
+{
+    struct rewriter cloner = new_rewriter(cx);
+    struct vars own = clone_axes(&cloner, axes);
+    EACH (var, axis, own)
+        axis->role = ROLE_SERIAL;
+    struct stmt *map = new_map(cx, name, own, (struct stmts){0}, one_expr(cx, rewrite_expr(&cloner, value)));
+    return (struct nesting){map, producer, read_results(cx, map, make_vars(cx, axes)).at[0]};
+}
+
 void apply_nesting(struct context *cx, struct stmt *stmt, const struct nesting *nesting)
 {
     struct rewriter rewriter = new_rewriter(cx);
@@ -146,9 +157,7 @@ struct stmts nest_stage(struct context *cx, const struct stage *stage, int count
     struct stmts maps = {0};
     for (int i = count - 1; i >= 0; i--) {
         const struct member *member = &stage->members[i];
-        struct rewriter rewriter = new_simplifying_rewriter(cx);
-        rewriter.visit = read_slice;
-        rewriter.data = &sliced;
+        struct rewriter rewriter = new_simplifying_visitor(cx, read_slice, &sliced);
         struct stmt *map = slice_map(&rewriter, member->map, member->dim, slices[i].origin,
                                      regions[i].hi - regions[i].lo + 1);
         slices[i] = (struct slice){map->results.at[0], member->dim, slices[i].origin};

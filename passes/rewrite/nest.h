@@ -19,6 +19,10 @@ struct nesting {
 bool plan_nesting(struct context *cx, struct expr *producer, struct exprs indices, struct vars inner,
                   struct nesting *nesting);
 
+/* The plainest such plan: a map of `value` over `axes`, which is read at them in place of `producer`. */
+struct nesting tabulate(struct context *cx, const char *name, struct expr *producer, struct expr *value,
+                        struct vars axes);
+
 /* Puts the tile first in the body of `stmt`, where it runs as far out as the axes that it uses allow. */
 void apply_nesting(struct context *cx, struct stmt *stmt, const struct nesting *nesting);
 

@@ -3,8 +3,6 @@
 #include "ir/linear.h"
 #include "passes/analysis/readers.h"
 
-#include <stdlib.h>
-
 /* Each piece is a launch, and a level of the expression that joins them. */
 enum { MOST_PIECES = 128 };
 
@@ -43,11 +41,6 @@ static const struct var *choosing_axis(const struct expr *e)
     return simple ? test->args.at[0]->var : NULL;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 struct stmts pieces_of(struct context *cx, const struct stmt *map, int *dim)
 {
     struct stmts pieces = {0};
@@ -66,7 +59,7 @@ struct stmts pieces_of(struct context *cx, const struct stmt *map, int *dim)
     EACH (expr, e, nodes)
         if (choosing_axis(e) == axis)
             PUSH(cx, ends, min64(e->args.at[0]->args.at[1]->value.i, extent_of(axis)));
-    qsort(ends.at, (size_t)ends.count, sizeof *ends.at, ascending);
+    sort_numbers(ends);
     for (int64_t i = 0, start = 0; i < ends.count && ends.count <= MOST_PIECES; i++)
         if (ends.at[i] > start) {
             struct rewriter rewriter = new_simplifying_rewriter(cx);
@@ -98,6 +91,5 @@ void write_into(struct context *cx, struct stmt *map, struct var *base, struct v
     map->place = shift_index(cx, stmt_destination(cx, map), dim, make_index(cx, start));
     map->kind = base ? STMT_SCATTER : STMT_MAP;
     map->base = base;
-    map->results = (struct vars){0};
-    PUSH(cx, map->results, result);
+    map->results = one_var(cx, result);
 }

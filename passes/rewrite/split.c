@@ -54,9 +54,7 @@ struct var *pad_axis(struct context *cx, struct stmt *map, struct var *axis, int
         return axis;
     fix_place(cx, map);
     struct var *padded = new_axis(cx, axis->name, extent, ROLE_SERIAL);
-    struct rewriter rewriter = new_simplifying_rewriter(cx);
-    bind_var(&rewriter, axis, make_var(cx, padded));
-    rewrite_stmt(&rewriter, map);
+    substitute_in(cx, map, axis, make_var(cx, padded));
     replace_axis(cx, map, axis, (struct vars){&padded, 1});
     write_only_where(cx, map, make_binary_int(cx, OP_LT, make_var(cx, padded), extent_of(axis)));
     return padded;
@@ -68,9 +66,7 @@ struct split split_axis(struct context *cx, struct stmt *stmt, struct var *axis,
     struct var *outer = new_axis(cx, axis->name, ceil_div(extent_of(axis), size), ROLE_SERIAL);
     struct var *inner = new_axis(cx, axis->name, size, ROLE_SERIAL);
     struct expr *first = piece_start(cx, outer, size, extent_of(axis));
-    struct rewriter rewriter = new_simplifying_rewriter(cx);
-    bind_var(&rewriter, axis, simplify(cx, make_binary(cx, OP_ADD, first, make_var(cx, inner))));
-    rewrite_stmt(&rewriter, stmt);
+    substitute_in(cx, stmt, axis, simplify(cx, make_binary(cx, OP_ADD, first, make_var(cx, inner))));
     replace_axis(cx, stmt, axis, (struct vars){(struct var *[]){outer, inner}, 2});
     return (struct split){outer, inner};
 }
@@ -82,7 +78,7 @@ struct var *merge_axes(struct context *cx, struct stmt *stmt, struct var *outer,
     struct var *merged =
         new_axis(cx, format(cx, "%.12s_%.12s", outer->name, inner->name), point_count(pair), ROLE_SERIAL);
     struct rewriter rewriter = new_simplifying_rewriter(cx);
-    bind_vars(&rewriter, pair, unflatten(cx, shape_of_axes(cx, pair), make_var(cx, merged)));
+    bind_vars(&rewriter, pair, numbered_point(cx, pair, make_var(cx, merged)));
     rewrite_stmt(&rewriter, stmt);
     replace_axis(cx, stmt, outer, (struct vars){0});
     replace_axis(cx, stmt, inner, (struct vars){&merged, 1});

@@ -67,8 +67,7 @@ static struct stmt *copy_into_bundle(struct context *cx, struct vars members, st
         table_add(&bundle->starts, member, end + 1);
         end += room_for(member);
     }
-    struct vars axes = {0};
-    PUSH(cx, axes, new_axis(cx, "i", end, ROLE_SERIAL));
+    struct vars axes = one_var(cx, new_axis(cx, "i", end, ROLE_SERIAL));
     struct expr *at = make_var(cx, axes.at[0]);
     struct expr *value = NULL;
     for (int i = members.count - 1; i >= 0; i--) {
@@ -118,9 +117,7 @@ static void bound_stmt(struct compilation *c, struct stmt *stmt, struct stmts *b
         if (!bundle.array->constant)
             schedule_stmt(c, NULL, copy, LEVEL_GRID);
         PUSH(cx, *before, copy);
-        struct rewriter rewriter = new_rewriter(cx);
-        rewriter.visit = read_from_bundle;
-        rewriter.data = &bundle;
+        struct rewriter rewriter = new_visitor(cx, read_from_bundle, &bundle);
         rewrite_stmt(&rewriter, stmt);
         if (free_vars(cx, stmt).count >= arrays.count)
             return;
@@ -129,11 +126,5 @@ static void bound_stmt(struct compilation *c, struct stmt *stmt, struct stmts *b
 
 void pass_bound_arguments(struct compilation *c)
 {
-    struct stmts body = {0};
-    EACH (stmt, stmt, c->module.program->body) {
-        if (!stmt->results.at[0]->constant)
-            bound_stmt(c, stmt, &body);
-        PUSH(c->cx, body, stmt);
-    }
-    c->module.program->body = body;
+    visit_layers(c, bound_stmt);
 }

@@ -6,7 +6,6 @@
 #include "passes/passes.h"
 
 #include "ir/linear.h"
-#include "ir/work.h"
 #include "passes/schedule/common_layout.h"
 #include "passes/schedule/schedule.h"
 
@@ -27,15 +26,6 @@ struct packer {
     struct table seen;
     struct rewriter rewriter;
 };
-
-static struct vars axes_used(const struct packer *p, const struct expr *e)
-{
-    struct vars axes = {0};
-    EACH (var, axis, p->loops)
-        if (expr_uses(e, axis))
-            PUSH(p->c->cx, axes, axis);
-    return axes;
-}
 
 /* The elements of the largest array in `e`; 0 unless all of them are global, and constant if so wanted. */
 static int64_t source_elements(const struct packer *p, const struct expr *e, bool constant)
@@ -71,17 +61,16 @@ static bool is_packable_constant(const struct packer *p, const struct expr *e)
     bool widens = is_op(e, OP_CONVERT) && scalar_bytes(e->type) > scalar_bytes(e->args.at[0]->type);
     if (!elements || (widens && !is_pair_part(p, e)))
         return false;
-    struct vars axes = axes_used(p, e);
+    struct vars axes = vars_used_by(p->c->cx, e, p->loops);
     bool folds_away = only_unrolled(axes);
     EACH (var, var, e->uses)
         folds_away = folds_away && var->kind != VAR_ARRAY;
     return !folds_away && point_count(axes) <= min64(MAX_ELEMENTS, MOST_GROWTH * elements + FREE_ELEMENTS);
 }
 
-static const char *describe_packing(struct context *cx, const struct stmt *launch, const void *choice)
+static const char *describe_packing(struct context *cx, const void *choice)
 {
     (void)cx;
-    (void)launch;
     return *(const bool *)choice ? "packed" : "gathered";
 }
 
@@ -94,7 +83,7 @@ static bool is_gathered_often(const struct packer *p, struct expr *e)
         return false;
     if (stride_along(cx, flat_offset(cx, e->var->shape, read_indices(e)), lane, &stride) && stride == 1)
         return false;
-    int64_t packed = point_count(axes_used(p, e));
+    int64_t packed = point_count(vars_used_by(p->c->cx, e, p->loops));
     if (packed > min64(MAX_ELEMENTS, MOST_GROWTH * shape_elements(e->var->shape)))
         return false;
     struct menu *menu = menu_for(p->c, p->sum ? p->launch : NULL, sizeof(bool));
@@ -128,20 +117,6 @@ static bool reads_only_numbers(const struct expr *e)
     return true;
 }
 
-static struct nesting in_reading_order(const struct packer *p, struct expr *e, enum scalar stored)
-{
-    struct context *cx = p->c->cx;
-    struct vars axes = axes_used(p, e);
-    struct rewriter cloner = new_rewriter(cx);
-    struct vars own = {0};
-    EACH (var, axis, axes)
-        PUSH(cx, own, new_axis(cx, axis->name, extent_of(axis), ROLE_SERIAL));
-    bind_vars(&cloner, axes, make_vars(cx, own));
-    struct stmt *packing = new_map(cx, "packed", own, (struct stmts){0},
-                                   one_expr(cx, make_convert(cx, stored, rewrite_expr(&cloner, e))));
-    return (struct nesting){packing, e, read_results(cx, packing, make_vars(cx, axes)).at[0]};
-}
-
 static void pack(struct packer *p, struct expr *e, enum scalar stored, bool constant, bool is_compared)
 {
     struct context *cx = p->c->cx;
@@ -153,7 +128,7 @@ static void pack(struct packer *p, struct expr *e, enum scalar stored, bool cons
                      shape_elements(source->shape) > FREE_ELEMENTS;
     struct nesting packing;
     if (!is_shared || !plan_common_layout(cx, target, p->sum, e, stored, &packing))
-        packing = in_reading_order(p, e, stored);
+        packing = tabulate(cx, "packed", e, make_convert(cx, stored, e), vars_used_by(cx, e, p->loops));
     struct var *packed = packing.tile->results.at[0];
     packed->name = format(cx, "packed_%s", source->name);
     packed->constant = constant;
@@ -172,8 +147,8 @@ static enum scalar stored_type_of(const struct packer *p, const struct expr *e)
     static const enum scalar narrow[] = {TYPE_I8, TYPE_U8, TYPE_I16};
     if (is_pair_part(p, e))
         return TYPE_I16;
-    bool is_large = is_integer(e->type) &&
-                    point_count(axes_used(p, e)) >= p->c->options.target.machine->narrowed_elements;
+    bool is_large = is_integer(e->type) && point_count(vars_used_by(p->c->cx, e, p->loops)) >=
+                                               p->c->options.target.machine->narrowed_elements;
     for (int i = 0; is_large && i < COUNT_OF(narrow); i++)
         if (scalar_bytes(narrow[i]) < scalar_bytes(e->type) &&
             interval_within(e->range, scalar_range(narrow[i])))

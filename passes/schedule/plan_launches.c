@@ -76,9 +76,8 @@ static struct stmt *first_values_in(struct context *cx, const struct stmt *map, 
     return NULL;
 }
 
-static const char *describe_group(struct context *cx, const struct stmt *stmt, const void *choice)
+static const char *describe_group(struct context *cx, const void *choice)
 {
-    (void)stmt;
     return format(cx, "%d items", *(const int *)choice);
 }
 

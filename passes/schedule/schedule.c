@@ -3,7 +3,6 @@
  * Gives: group axes first, then items or loops, then the register tile with its lanes last. */
 #include "passes/schedule/schedule.h"
 
-#include "ir/work.h"
 #include "passes/rewrite/split.h"
 
 /* The outer loops go to the group's items; but not so many that an inner array is computed again. */

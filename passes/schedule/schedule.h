@@ -14,7 +14,8 @@ struct cut {
 };
 
 struct schedule {
-    struct cut cuts[MAX_AXES]; /* for each of the statement's axes */
+    struct vars axes;          /* of the statement */
+    struct cut cuts[MAX_AXES]; /* for each of them */
     int order[MAX_AXES];       /* their positions, outermost first */
     int unrolled_folds;        /* how many of the hottest reduce's axes are unrolled, from the inside */
     int fold_copies;           /* and how many steps of the next, if more than one; they divide it */

@@ -5,19 +5,18 @@
 
 #include <inttypes.h>
 
-static const char *describe_nests(struct context *cx, const struct stmt *map, const void *choice)
+static const char *describe_nests(struct context *cx, const void *choice)
 {
     const struct schedule *schedule = choice;
-    (void)map;
     return format(cx, "%d copied", schedule->nested.count);
 }
 
 /* For each axis its copies, and after an `x` its lanes. */
-static const char *describe_tile(struct context *cx, const struct stmt *map, const void *choice)
+static const char *describe_tile(struct context *cx, const void *choice)
 {
     const struct schedule *schedule = choice;
     struct text label = {cx};
-    for (int i = 0; i < map->axes.count; i++) {
+    for (int i = 0; i < schedule->axes.count; i++) {
         struct cut cut = schedule->cuts[i];
         text_printf(&label, "%d%s ", cut.unroll, cut.lanes > 1 ? format(cx, "x%d", cut.lanes) : "");
     }
@@ -27,23 +26,23 @@ static const char *describe_tile(struct context *cx, const struct stmt *map, con
     return label.bytes;
 }
 
-static const char *describe_order(struct context *cx, const struct stmt *map, const void *choice)
+static const char *describe_order(struct context *cx, const void *choice)
 {
     const struct schedule *schedule = choice;
     struct text label = {cx};
-    for (int i = 0; i < map->axes.count; i++)
+    for (int i = 0; i < schedule->axes.count; i++)
         text_printf(&label, "%s%d", i ? " " : "", schedule->order[i]);
     return label.bytes;
 }
 
 /* How many groups lie along each axis. */
-static const char *describe_blocks(struct context *cx, const struct stmt *map, const void *choice)
+static const char *describe_blocks(struct context *cx, const void *choice)
 {
     const struct schedule *schedule = choice;
     struct text label = {cx};
-    for (int i = 0; i < map->axes.count; i++)
+    for (int i = 0; i < schedule->axes.count; i++)
         text_printf(&label, "%s%" PRId64, i ? "x" : "",
-                    ceil_div(extent_of(map->axes.at[i]), schedule->cuts[i].block));
+                    ceil_div(extent_of(schedule->axes.at[i]), schedule->cuts[i].block));
     return label.bytes;
 }
 
@@ -64,7 +63,7 @@ static struct schedule plain_schedule(const struct options *options, const struc
     const struct target *target = &options->target;
     const struct machine *m = target->machine;
     int64_t groups = level == LEVEL_GRID ? m->latency_groups * target->cores : level == LEVEL_GROUP;
-    struct schedule schedule = {.items = max64(1, groups * target->group_size),
+    struct schedule schedule = {map->axes, .items = max64(1, groups * target->group_size),
                                 .cores = level == LEVEL_GRID && m->caches_blocks ? target->cores : 1,
                                 .in_halves = options->half_precision && m->computes_halves};
     for (int i = 0; i < map->axes.count; i++)
@@ -95,7 +94,7 @@ void schedule_map(struct compilation *c, const struct stmt *launch, struct stmt 
 {
     struct survey survey = survey_stmt(c->cx, map);
     struct schedule schedule = search(c, launch, &survey, level);
-    bool is_shared = level == LEVEL_GRID && parallel_role(&c->options.target) == ROLE_ITEM;
+    bool is_shared = level == LEVEL_GRID && has_items(&c->options.target);
     apply_schedule(c->cx, is_shared ? ROLE_ITEM : ROLE_SERIAL, &survey, &schedule);
     absorb_addends(c->cx, map);
     if (!map->notes.reason)

@@ -3,7 +3,6 @@
  * Needs: aligned axes. Gives: roles for the axes of scans and histograms, and for those that groups take. */
 #include "passes/strategy/strategies.h"
 
-#include "ir/work.h"
 #include "passes/rewrite/flatten.h"
 #include "passes/rewrite/split.h"
 

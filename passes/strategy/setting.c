@@ -1,7 +1,6 @@
 #include "passes/strategy/setting.h"
 
 #include "ir/linear.h"
-#include "ir/work.h"
 #include "passes/rewrite/split.h"
 
 #include <math.h>
