@@ -22,9 +22,19 @@ the_tuning_file_is_used() {
     clconvc check "${tuned[@]}"
 }
 
+# A record that has been given an illegal choice draws a warning only if its key is still asked.
+each_tuning_record_is_asked_for() {
+    local line
+    for line in $(grep -n '"key"' "$1/tuning.json" | cut -d: -f1); do
+        sed "${line}s/\"choice\": \"[^\"]*/&?/" "$1/tuning.json" >spoilt.json
+        clconvc explain "$1/layer.seg" --target mali-g610 --tuning spoilt.json 2>&1 | grep "?' is no longer legal"
+    done
+}
+
 for release in "$SOURCE_DIR"/tests/compatibility/*/; do
     run_test the_program_runs_unchanged "$release"
     run_test the_program_builds_with_the_new_headers "$release"
     run_test the_tuning_file_is_used "$release"
+    run_test each_tuning_record_is_asked_for "$release"
 done
 run_tests

@@ -25,6 +25,16 @@ pkg-config() {
     PKG_CONFIG_PATH=$BUILD_DIR command pkg-config "$@" | sed -E 's/-[IL][^ ]*//g'
 }
 
+# A `text` block that opens with `$ COMMAND` must hold just what the command prints.
+check_transcripts() {
+    awk '/^```/ { file = ""; is_first = $0 == "```text"; next }
+        is_first && /^\$ / { file = "transcript-" ++count; print substr($0, 3) >(file ".sh"); next }
+        { is_first = 0 } file { print >file }' "$1"
+    for command in transcript-*.sh; do
+        [ ! -e "$command" ] || bash "$command" | diff - "${command%.sh}"
+    done
+}
+
 run_page() {
     cp -a files "page-${1##*/}"
     cd "page-${1##*/}"
@@ -34,6 +44,7 @@ run_page() {
         kind { block = block $0 "\n"; if (file) print >file }' "$1" >commands.sh
     # shellcheck disable=SC1091 # it was made just now
     . ./commands.sh
+    check_transcripts "$1"
 }
 
 # The files that a page links to, and the scripts that it names.
@@ -50,7 +61,7 @@ test_the_files_that_pages_name_exist() {
 }
 
 for page in "$SOURCE_DIR/README.md" "$SOURCE_DIR"/docs/*.md; do
-    if [ "${page##*/}" != install.md ] && grep -q '^```sh' "$page"; then
+    if [ "${page##*/}" != install.md ] && grep -qE '^(```sh|\$ )' "$page"; then
         run_test run_page "$page"
     fi
 done

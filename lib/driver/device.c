@@ -2,7 +2,6 @@
 #include "lib/driver/compiler.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -55,7 +54,7 @@ static void ask_for_caches(struct target *target)
 {
     const int levels[] = {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE, _SC_LEVEL3_CACHE_SIZE};
     int64_t *sizes[] = {&target->first_cache_bytes, &target->cache_bytes, &target->shared_cache_bytes};
-    for (int i = 0; i < COUNT_OF(levels) && !getenv("NOCACHE"); i++)
+    for (int i = 0; i < COUNT_OF(levels); i++)
         *sizes[i] = sysconf(levels[i]) > 0 ? sysconf(levels[i]) : *sizes[i];
     /* Its local memory is plain memory that stays in the cache, so all that it offers is welcome. */
     target->local_bytes = target->cache_bytes / 2;

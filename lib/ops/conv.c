@@ -2,7 +2,6 @@
  * of the gradients each find one of them as a sum of products of the other two. */
 #include "ir/linear.h"
 #include "ir/text.h"
-#include "lib/ops/conv_shape.h"
 
 struct builder {
     struct context *cx;

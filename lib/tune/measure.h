@@ -2,7 +2,18 @@
 #ifndef LIB_TUNE_MEASURE_H
 #define LIB_TUNE_MEASURE_H
 
-#include "lib/tune/trial.h"
+#include "lib/tune/variant.h"
+#include "lib/tune/worker.h"
+
+/* What all trials share. */
+struct lab {
+    clconv_compiler *compiler;
+    struct table questions;
+    struct batch alone;   /* the default */
+    struct batch crowded; /* as many copies of it as a batch of candidates has variants */
+    void **wanted;        /* the reference's outputs */
+    const char *cache_folder;
+};
 
 struct bench {
     const struct lab *lab;

@@ -1,8 +1,6 @@
 /* Both ends of what a trial's worker and its parent say to each other. */
 #include "lib/tune/trial.h"
 
-#include "lib/tune/measure.h"
-
 #include <string.h>
 
 /* Returns false if patience ran out. */

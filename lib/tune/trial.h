@@ -2,18 +2,7 @@
 #ifndef LIB_TUNE_TRIAL_H
 #define LIB_TUNE_TRIAL_H
 
-#include "lib/tune/variant.h"
-#include "lib/tune/worker.h"
-
-/* What all trials share. */
-struct lab {
-    clconv_compiler *compiler;
-    struct table questions;
-    struct batch alone;   /* the default */
-    struct batch crowded; /* as many copies of it as a batch of candidates has variants */
-    void **wanted;        /* the reference's outputs */
-    const char *cache_folder;
-};
+#include "lib/tune/measure.h"
 
 enum trial_state {
     TRIAL_STARTED,

@@ -22,13 +22,13 @@ COST(TILE, 0, 60)
 
 /* For choices that come before the tile is known. */
 COST(PRODUCT, 0.53, 1.4)  /* a vector of them, with its share of the loads */
-COST(WEIGHT_LOAD, 0.4, 0) /* a vector, for each tile that uses it */
+COST(WEIGHT_LOAD, 0.5, 0) /* a vector, for each tile that uses it */
 COST(COPIED_ELEMENT, 3, 80)
 COST(GATHERED_USE, 3.0 / 8, 10)  /* what a copy saves for each use of an element that is strided, */
 COST(COMPUTED_USE, 1.0 / 8, 2.5) /* ... that takes arithmetic, */
 COST(GUARDED_USE, 3.0 / 128, 5)  /* ... that may be padding, or lies far from the last, */
 COST(UNJOINED_USE, 1.5, 0)       /* ... or that a dot product must put into a word */
-COST(TRANSFORMED, 4, 20) /* from here on they come after the products; these three count vectors of results */
+COST(TRANSFORMED, 6, 20) /* from here on they come after the products; these three count vectors of results */
 COST(RESULT, 3, 0)
 COST(REQUANTISED, 12, 0)
 COST(GATHERED_LANE, 1.5, 0)
