@@ -1,5 +1,7 @@
 /* A convolution ties together three arrays: its input, its weights and its output. The forward pass and two
  * of the gradients each find one of them as a sum of products of the other two. */
+#include "lib/ops/conv.h"
+
 #include "ir/linear.h"
 #include "ir/text.h"
 

@@ -8,13 +8,11 @@
 
 #include "ir/linear.h"
 
-enum { MOST_PASSES = 32, MOST_LINES_AHEAD = 32, LEAST_PANEL_BYTES = 2048 };
-
 struct prefetcher {
     struct context *cx;
     int64_t cached_bytes; /* a smaller array is likely to be in the core's cache */
     bool constants_are_distant;
-    int64_t line_bytes;
+    const struct machine *machine;
 };
 
 static struct step *prefetch_step(struct context *cx, struct var *array, struct expr *offset)
@@ -77,8 +75,8 @@ static void fetch_next_panel(const struct prefetcher *p, struct step *loop, stru
     struct vars turns = vars_slice(loops, first, loops.count);
     int64_t size = point_count(folds) * step;
     int64_t passes = point_count(turns) / point_count(folds);
-    if (passes == 1 || passes > MOST_PASSES || size * bytes < LEAST_PANEL_BYTES ||
-        size > shape_elements(load->var->shape) / 2)
+    if (passes == 1 || passes > p->machine->prefetching_passes ||
+        size * bytes < p->machine->prefetched_panel_bytes || size > shape_elements(load->var->shape) / 2)
         return;
 
     int64_t share = ceil_div(step, passes);
@@ -88,7 +86,7 @@ static void fetch_next_panel(const struct prefetcher *p, struct step *loop, stru
     linear_add(cx, &ahead, point_number(cx, turns), share);
     struct steps body = {0};
     for (int64_t line = 0; line < share * bytes;
-         line += p->line_bytes, ahead.constant += p->line_bytes / bytes)
+         line += p->machine->line_bytes, ahead.constant += p->machine->line_bytes / bytes)
         if (!linear_expr(cx, ahead)->wraps)
             PUSH(cx, body, prefetch_step(cx, load->var, linear_expr(cx, ahead)));
     steps_append(cx, &body, loop->body);
@@ -104,7 +102,7 @@ static void ask_for_line(const struct prefetcher *p, struct steps *asked, struct
         return;
     int64_t constant;
     struct expr *base = split_constant(cx, first_lane(cx, offset), &constant);
-    int64_t line = p->line_bytes / scalar_bytes(array->type);
+    int64_t line = p->machine->line_bytes / scalar_bytes(array->type);
     offset = simplify(cx, make_binary_int(cx, OP_ADD, base, floor_div(constant, line) * line));
     EACH (step, step, *asked)
         if (step->var == array && step->args.at[0] == offset)
@@ -125,7 +123,7 @@ static struct steps fetch_for_stores(const struct prefetcher *p, struct steps st
 
         ask_for_line(p, &asked, steps.at[i]->var, steps.at[i]->args.at[STORE_OFFSET]);
     }
-    return asked.count <= MOST_LINES_AHEAD ? asked : (struct steps){0};
+    return asked.count <= p->machine->prefetched_lines ? asked : (struct steps){0};
 }
 
 static bool holds_loop(struct context *cx, struct steps steps)
@@ -164,7 +162,7 @@ void pass_prefetch(struct compilation *c, struct kernel *kernel)
 {
     const struct target *target = &c->options.target;
     struct prefetcher p = {c->cx, (int64_t)(target->machine->resident_share * (double)target->cache_bytes),
-                           c->weight_bytes > target->cache_bytes, target->machine->line_bytes};
+                           c->weight_bytes > target->cache_bytes, target->machine};
     if (target->machine->takes_hints)
         kernel->body = add_prefetches(&p, kernel->body, (struct vars){0}, 0);
 }

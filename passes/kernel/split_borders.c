@@ -7,10 +7,7 @@
 
 #include "ir/linear.h"
 
-enum {
-    NODE_BUDGET = 10000,    /* that the copies of one block may add up to */
-    MOST_ENUMERATED = 4096, /* values of a sum */
-};
+enum { MOST_ENUMERATED = 4096 }; /* values of a sum */
 
 /* A comparison of `position + lane_stride * lane` with a constant. */
 struct test {
@@ -287,6 +284,6 @@ void pass_split_borders(struct compilation *c, struct kernel *kernel)
     struct table known = {c->cx};
     table_add(&known, kernel->group_id, 1);
     struct rewriter tidier = new_rewriter(c->cx);
-    struct splitter splitter = {c->cx, &known, .budget = NODE_BUDGET};
+    struct splitter splitter = {c->cx, &known, .budget = c->options.target.machine->most_border_nodes};
     kernel->body = rewrite_steps(&tidier, split_block(splitter, kernel->body));
 }

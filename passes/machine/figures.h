@@ -48,12 +48,13 @@ FIGURE(double, exposed_share, 0.25, 1)             /* of the shorter of arithmet
 FIGURE(double, straggling_share, 0.1, 0)           /* of a group, for which the last ones leave a core idle */
 FIGURE(double, code_share, 1.0 / 6000, 1.0 / 8000) /* for each instruction of code */
 FIGURE(double, row_share, 0.0002, 0) /* for each doubling of a tile's rows, times that of their distance */
-FIGURE(double, plain_code_weight, 0.3, 1)     /* of an instruction outside any sum, in `code_share` */
-FIGURE(double, thrashing_factor, 4, 0)        /* on loads that compete for a set of the first cache */
-FIGURE(double, lone_vector_factor, 1.2, 1)    /* on products in a tile that is one vector wide */
-FIGURE(double, byte_dot_speedup, 3, 1)        /* over products of floats */
-FIGURE(double, winograd_margin, 1.15, 1.15)   /* to win by, since it stores and rounds more */
-FIGURE(double, copying_margin, 0.2, 0.2)      /* for each step to an algorithm that copies more */
+FIGURE(double, plain_code_weight, 0.3, 1)   /* of an instruction outside any sum, in `code_share` */
+FIGURE(double, thrashing_factor, 4, 0)      /* on loads that compete for a set of the first cache */
+FIGURE(double, lone_vector_factor, 1.2, 1)  /* on products in a tile that is one vector wide */
+FIGURE(double, byte_dot_speedup, 3, 1)      /* over products of floats */
+FIGURE(double, winograd_margin, 1.15, 1.15) /* to win by, since it stores and rounds more */
+FIGURE(double, copying_margin, 0.2, 0.2)    /* for each step to an algorithm that copies more */
+FIGURE(double, overflow_factor, 100, 1) /* on the traffic of a block whose copies do not fit local memory */
 FIGURE(double, late_start_cycles, 70000, 0)   /* of the other cores; small groups make up for it */
 FIGURE(double, serial_point_cycles, 0.14, 10) /* of a point that one work-item runs while the device waits */
 FIGURE(double, longest_job_cycles, 0, 2e7)    /* 100 ms at 600 MHz, with a third of the arithmetic busy */
@@ -67,6 +68,7 @@ FIGURE(int, gather_instructions, 6, 0)      /* for each lane */
 FIGURE(int, scatter_instructions, 3, 0)     /* likewise */
 FIGURE(int, most_loop_operations, 200, 256) /* for the build's time, or the instruction cache */
 FIGURE(int, most_undecided_guards, 14, 0)   /* each is a branch, and the build's time grows fast with them */
+FIGURE(int, most_border_nodes, 10000, 0)    /* in all the copies that decide a block's borders */
 
 /* Of a register tile. */
 FIGURE(int, most_copies, 28, 8)
@@ -79,8 +81,11 @@ FIGURE(int, tile_points, 256, 8) /* likewise */
 FIGURE(int, line_bytes, 64, 0)
 FIGURE(int, cache_ways, 8, 0)
 FIGURE(int, way_bytes, 4096, 0)
-FIGURE(int, wasted_run_bytes, 384, 0) /* before the hardware follows a run of memory */
-FIGURE(int, private_bytes, 256, 0)    /* a larger array is better in local memory; 0 for no such limit */
+FIGURE(int, wasted_run_bytes, 384, 0)        /* before the hardware follows a run of memory */
+FIGURE(int, prefetched_panel_bytes, 2048, 0) /* from which fetching the next panel of weights pays */
+FIGURE(int, prefetching_passes, 32, 0)       /* over a panel, beyond which its fetch no longer counts */
+FIGURE(int, prefetched_lines, 32, 0)         /* that can be under way at once */
+FIGURE(int, private_bytes, 256, 0) /* a larger array is better in local memory; 0 for no such limit */
 FIGURE(int64_t, unordered_bytes, 65536, INT64_MAX) /* at hand, whatever the order of the loops */
 FIGURE(double, usable_share, 5.0 / 8, 0)           /* that one operand can keep while others pass through */
 FIGURE(double, resident_share, 0.5, 0)             /* that stays from one group or tile to the next */
@@ -96,7 +101,8 @@ FIGURE(int, serial_fold_points, 0, 12)  /* up to which a fold in a group costs l
 FIGURE(int, group_array_points, 0, 16)  /* for a group to share an inner array */
 FIGURE(int, staged_item_points, 0, 32)  /* in a block whose input is staged */
 FIGURE(int, hist_item_points, 32768, 8) /* in a part of a histogram */
-FIGURE(int, reduce_item_points, 0, 32)  /* in a part of a reduce */
+FIGURE(int, copied_bin_points, 16, 0)   /* for each bin of a copy within one item */
+FIGURE(int, reduce_item_points, 0, 32)  /* in a part of a reduce or scan */
 FIGURE(int, fold_granule_points, 64, 1) /* so that each part is whole vectors, at aligned addresses */
 FIGURE(int, chains_in_flight, 4, 1)     /* sums, or copies of bins, that hide an operator's latency */
 FIGURE(int, latency_groups, 0, 2)       /* that a core must hold to hide the latency of loads */

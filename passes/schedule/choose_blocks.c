@@ -125,8 +125,6 @@ static void add_fetches(const struct search *s, struct work *work, const struct 
 
 static void add_traffic(const struct search *s, struct work *work)
 {
-    /* Only if no block fits should a nested tile go to global memory. */
-    enum { DETERRENT = 100 };
     struct vars axes = s->survey->stmt->axes;
     struct sweeps block = {.count = 0};
     for (int i = 0; i < axes.count; i++)
@@ -147,7 +145,7 @@ static void add_traffic(const struct search *s, struct work *work)
     /* The estimate leaves out the padding, so keep clear of the budget. */
     for (enum cost cost = COST_PREFETCHED_BYTE;
          cost <= COST_CACHE_BYTE && local_bytes > s->target->local_bytes * 3 / 4; cost++)
-        work->counts[cost] *= DETERRENT;
+        work->counts[cost] *= s->target->machine->overflow_factor;
 }
 
 static void try_blocks(struct search *s)

@@ -43,7 +43,7 @@ static void hist_in_item(struct setting setting, struct stmt *hist, bool atomic)
         share_with_atomics(setting, hist, REASON_NONE);
     else if (copies > 1 && !setting.settled && can_factor(hist) && !holds_arrays(hist) &&
              copies * bytes_of_segment(hist) <= setting.target->first_cache_bytes / 2 &&
-             point_count(hist->folded) >= 16 * copies * bins_of(hist))
+             point_count(hist->folded) >= setting.target->machine->copied_bin_points * copies * bins_of(hist))
         give_copies(setting, hist, copies, ROLE_UNROLL);
     else
         keep_stmt(setting, hist, REASON_NONE);

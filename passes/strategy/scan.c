@@ -89,7 +89,9 @@ static int64_t parts_across_groups(struct setting setting, const struct stmt *sc
                    ? 1
                    : min64(target->cores / segments, length / target->machine->fold_granule_points);
     int64_t items = target->group_size;
-    return length < 32 * items ? 1 : min64(target->max_groups / segments, length / (4 * items));
+    return length < target->machine->reduce_item_points * items
+               ? 1
+               : min64(target->max_groups / segments, length / (4 * items));
 }
 
 static void scan_in_launches(struct setting setting, struct stmt *scan)
