@@ -25,7 +25,7 @@ the_tuning_file_is_used() {
 # A record that has been given an illegal choice draws a warning only if its key is still asked.
 each_tuning_record_is_asked_for() {
     local line
-    for line in $(grep -n '"key"' "$1/tuning.json" | cut -d: -f1); do
+    grep -n '"key"' "$1/tuning.json" | while IFS=: read -r line _; do
         sed "${line}s/\"choice\": \"[^\"]*/&?/" "$1/tuning.json" >spoilt.json
         clconvc explain "$1/layer.seg" --target mali-g610 --tuning spoilt.json 2>&1 | grep "?' is no longer legal"
     done

@@ -39,14 +39,14 @@ struct target {
     int group_size;
     int max_groups; /* enough to fill the device; it bounds scratch that is kept for each group */
     enum dot_product dot_product;
-    int64_t local_bytes;
-    int64_t cache_bytes; /* that a core has to itself */
-    int64_t first_cache_bytes;
-    int64_t shared_cache_bytes;
     bool has_watchdog;        /* its drivers kill a job that runs too long */
     bool computes_on_vectors; /* though its registers are counted in words */
     bool has_fast_local;      /* local memory is on the chip, so staging in it pays */
     bool has_64_bit_atomics;
+    int64_t local_bytes;
+    int64_t cache_bytes; /* that a core has to itself */
+    int64_t first_cache_bytes;
+    int64_t shared_cache_bytes;
     int64_t argument_bytes; /* of one kernel */
 };
 

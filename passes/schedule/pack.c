@@ -121,9 +121,9 @@ static void pack(struct packer *p, struct expr *e, enum scalar stored, bool cons
 {
     struct context *cx = p->c->cx;
     const struct target *target = &p->c->options.target;
-    const struct var *source = NULL;
+    const struct var *source = e->uses.at[0];
     EACH (var, var, e->uses)
-        source = source || var->kind == VAR_INDEX ? source : var;
+        source = source->kind == VAR_INDEX ? var : source;
     bool is_shared = constant && p->sum && table_number(&p->layers, source) > 1 &&
                      shape_elements(source->shape) > FREE_ELEMENTS;
     struct nesting packing;

@@ -57,23 +57,23 @@ static void read_levels(struct expansion *x, struct flat_table sparsity)
     require_sound(x, blocked.count <= shape.count && order.count == shape.count + blocked.count &&
                          stored.count == order.count);
     x->depth = order.count;
-    struct level *by_dimension[2 * MAX_RANK] = {0};
+    int level_of[2 * MAX_RANK] = {0}; /* each dimension, plus one */
     for (int i = 0; i < order.count; i++) {
         struct flat_table level = flat_item(stored, i);
-        require_sound(x, order.at[i] >= 0 && order.at[i] < order.count && !by_dimension[order.at[i]]);
+        require_sound(x, order.at[i] >= 0 && order.at[i] < order.count && !level_of[order.at[i]]);
         x->levels[i] = (struct level){
             flat_integer(level, LEVEL_SIZE, TYPE_I32, 0), 0, !flat_integer(level, LEVEL_FORMAT, TYPE_U8, 0),
             read_list(level, LEVEL_SEGMENTS_KIND), read_list(level, LEVEL_INDICES_KIND)};
-        by_dimension[order.at[i]] = &x->levels[i];
+        level_of[order.at[i]] = i + 1;
     }
     for (int d = 0; d < shape.count; d++) {
-        by_dimension[d]->extent = shape.at[d];
-        by_dimension[d]->stride = shape_elements(shape_slice(shape, d + 1, shape.count));
+        x->levels[level_of[d] - 1].extent = shape.at[d];
+        x->levels[level_of[d] - 1].stride = shape_elements(shape_slice(shape, d + 1, shape.count));
     }
     for (int b = 0; b < blocked.count; b++) {
         require_sound(x, blocked.at[b] >= 0 && blocked.at[b] < shape.count);
-        struct level *within = by_dimension[shape.count + b];
-        struct level *across = by_dimension[blocked.at[b]];
+        struct level *within = &x->levels[level_of[shape.count + b] - 1];
+        struct level *across = &x->levels[level_of[blocked.at[b]] - 1];
         require_sound(x, within->extent > 0 && across->extent % within->extent == 0);
         within->stride = across->stride;
         across->extent /= within->extent;

@@ -90,11 +90,11 @@ static struct steps needed_steps(struct tflite_importer *im, struct flat_vector 
                                  struct flat_vector nodes, struct shape outputs)
 {
     struct context *cx = im->cx;
-    struct steps all = {0};
+    struct steps all = {NEW_ARRAY(cx, struct step *, nodes.count), nodes.count};
     int *makers = NEW_ARRAY(cx, int, im->declared.count);
     for (int i = 0; i < nodes.count; i++) {
         struct step *step = read_step(im, codes, flat_item(nodes, i));
-        PUSH(cx, all, step);
+        all.at[i] = step;
         for (int o = 0; o < step->node.outputs.count; o++) {
             int64_t tensor = step->node.outputs.at[o];
             const char *name = tensor_name(im, tensor); /* which also checks the index */
