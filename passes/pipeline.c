@@ -109,8 +109,10 @@ struct compilation *compile_program(struct context *cx, const struct program *pr
     struct compilation *c = NEW(cx, struct compilation);
     *c = (struct compilation){cx, options, {clone_program(cx, program), writer, .offsets = {cx}}, {cx}};
     c->overflow_flags = new_array(cx, OVERFLOW_OUTPUT, TYPE_BOOL, (struct shape){0});
+    struct table counted = {cx};
     EACH (var, param, program->params)
-        c->weight_bytes += param->constant ? array_bytes(param) : 0;
+        if (param->constant && (!param->data || table_visit(&counted, param->data)))
+            c->weight_bytes += array_bytes(param);
     for (int i = 0; i < program->body.count; i++)
         c->module.program->body.at[i]->notes.source = i + 1;
     for (const struct pass *pass = pipeline; pass < pipeline + COUNT_OF(pipeline); pass++) {

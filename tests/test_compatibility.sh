@@ -31,10 +31,18 @@ each_tuning_record_is_asked_for() {
     done
 }
 
+# Another release's model may have ranked it among its best.
+a_choice_that_the_model_ranks_low_is_followed() {
+    sed -E '/"kind": "tile"/s/"choice": "[^"]*/"choice": "1 1 1 unroll 0/' "$1/tuning.json" >low.json
+    clconvc explain "$1/layer.seg" --target mali-g610 --tuning low.json 2>warnings | grep 'schedule *none'
+    [ ! -s warnings ]
+}
+
 for release in "$SOURCE_DIR"/tests/compatibility/*/; do
     run_test the_program_runs_unchanged "$release"
     run_test the_program_builds_with_the_new_headers "$release"
     run_test the_tuning_file_is_used "$release"
     run_test each_tuning_record_is_asked_for "$release"
+    run_test a_choice_that_the_model_ranks_low_is_followed "$release"
 done
 run_tests

@@ -59,7 +59,8 @@ static struct answer borrow(const struct advisor *advisor, struct key key, const
         double distance = distance_between(key.shape, record->shape) +
                           (is_for_device(advisor->compiler, record) ? 0 : OTHER_DEVICE);
         bool is_nearer = distance < least || (nearest && distance == least && is_better(record, nearest));
-        if (is_nearer && candidate_of(record, decision) >= 0) {
+        int candidate = is_nearer ? candidate_of(record, decision) : -1;
+        if (candidate >= 0 && candidate < SEARCHED_CANDIDATES) {
             nearest = record;
             least = distance;
         }
@@ -115,8 +116,14 @@ struct advisor *new_advisor(clconv_compiler *compiler)
 {
     struct context *cx = &compiler->cx;
     struct advisor *advisor = NEW(cx, struct advisor);
-    *advisor = (struct advisor){{decide}, compiler, {cx, .by_text = true}, {cx, .by_text = true}, {cx}, {cx},
-                                {cx},     {cx}};
+    *advisor = (struct advisor){{decide, RECORDED_CANDIDATES},
+                                compiler,
+                                {cx, .by_text = true},
+                                {cx, .by_text = true},
+                                {cx},
+                                {cx},
+                                {cx},
+                                {cx}};
     EACH (record, record, compiler->records) {
         if (record->choice && strcmp(record->target, compiler->options.target.name) != 0)
             continue;

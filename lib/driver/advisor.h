@@ -6,6 +6,10 @@
 #include "lib/driver/launches.h"
 #include "lib/driver/records.h"
 
+/* A search tries only the model's best, and so does a choice that is borrowed. But a record's own choice is
+ * looked for further down, since another release's model may have ranked it higher. */
+enum { SEARCHED_CANDIDATES = 48, RECORDED_CANDIDATES = 512 };
+
 struct advisor {
     struct decisions decisions;
     clconv_compiler *compiler;

@@ -28,7 +28,8 @@ static int slot_of(const struct layer_record *layer)
     return layer ? layer->source - 1 : -1;
 }
 
-/* The copies share only their constants, so that no pass finds work that one could do for another. */
+/* The copies share only the bytes of their constants, so that no pass finds work that one could do for
+ * another. */
 static struct program *replicate(struct context *cx, const struct program *source, int variants)
 {
     struct program *program = NEW(cx, struct program);
@@ -37,7 +38,7 @@ static struct program *replicate(struct context *cx, const struct program *sourc
     for (int variant = 0; variant < variants; variant++) {
         struct rewriter rewriter = new_rewriter(cx);
         EACH (var, param, source->params)
-            if (variant && !param->constant) {
+            if (variant) {
                 bind_array(&rewriter, param, copy_var(cx, param));
                 PUSH(cx, program->params, rewrite_array(&rewriter, param));
             }
@@ -168,8 +169,12 @@ struct batch compile_batch(clconv_compiler *compiler, struct table *questions, c
     struct context *cx = &compiler->cx;
     int places = compiler->program->body.count;
     struct observer *o = NEW(cx, struct observer);
-    *o = (struct observer){{observe}, choices, choices ? NULL : new_advisor(compiler),
-                           questions, places,  {cx}};
+    *o = (struct observer){{observe, SEARCHED_CANDIDATES},
+                           choices,
+                           choices ? NULL : new_advisor(compiler),
+                           questions,
+                           places,
+                           {cx}};
     struct options options = compiler->options;
     options.decisions = &o->decisions;
     options.progress = NULL;

@@ -17,8 +17,7 @@ static struct expr *stored_operand(const struct product *product)
 static bool plan_patches(struct context *cx, const struct product *product, struct vars rows,
                          struct nesting *nesting)
 {
-    struct vars axes = {0};
-    vars_append(cx, &axes, rows);
+    struct vars axes = vars_slice(rows, 0, rows.count);
     vars_append(cx, &axes, product->sum->folded);
     struct expr *stored = stored_operand(product);
     return plan_nesting(cx, stored, make_vars(cx, vars_used_by(cx, stored, axes)), axes, nesting);
@@ -87,8 +86,7 @@ static bool nest_in_blocks(struct context *cx, const struct target *target, cons
     struct nesting nesting;
     if (!find_product(cx, whole->map, &product))
         return false;
-    struct vars moving = {0};
-    vars_append(cx, &moving, inner);
+    struct vars moving = vars_slice(inner, 0, inner.count);
     vars_append(cx, &moving, product.sum->folded);
     /* Where strides leave a block's data no single region, its tile holds each window apart. */
     bool planned = !as_patches &&

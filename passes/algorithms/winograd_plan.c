@@ -50,7 +50,7 @@ bool find_window_pair(struct context *cx, const struct product *product, struct 
 static void add_fetches(const struct target *target, const struct product *product, struct work *work,
                         double bytes, double all_bytes, double blocks)
 {
-    double shared_cache = (double)target->shared_cache_bytes;
+    double shared_cache = target->machine->resident_share * (double)target->shared_cache_bytes;
     if (all_bytes > shared_cache) {
         work->counts[COST_STREAMED_MEMORY_BYTE] = bytes;
         return;

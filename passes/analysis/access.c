@@ -24,8 +24,7 @@ static struct access *new_access(struct surveyor *s, struct site *site, struct v
                               flat_offset(cx, array->shape, indices),
                               in_bounds(cx, array->shape, indices),
                               .bytes = scalar_bytes(array->type)};
-    struct vars space = {0};
-    vars_append(cx, &space, s->survey->stmt->axes);
+    struct vars space = vars_slice(s->survey->stmt->axes, 0, s->survey->stmt->axes.count);
     vars_append(cx, &space, site->loops);
     access->strides = NEW_ARRAY(cx, int64_t, space.count);
     EACH (var, axis, space) {

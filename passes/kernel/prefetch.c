@@ -81,7 +81,6 @@ static void fetch_next_panel(const struct prefetcher *p, struct step *loop, stru
 
     int64_t share = ceil_div(step, passes);
     struct linear ahead = {.constant = size};
-
     linear_add(cx, &ahead, panel, 1);
     linear_add(cx, &ahead, point_number(cx, turns), share);
     struct steps body = {0};
@@ -116,11 +115,9 @@ static struct steps fetch_for_stores(const struct prefetcher *p, struct steps st
     struct steps asked = {0};
     for (int i = 0; i < steps.count && steps.at[i]->kind == STEP_STORE; i++) {
         struct exprs nodes = expr_nodes(p->cx, steps.at[i]->args);
-
         EACH (expr, e, nodes)
             if (e->kind == EXPR_LOAD)
                 ask_for_line(p, &asked, e->var, e->args.at[LOAD_OFFSET]);
-
         ask_for_line(p, &asked, steps.at[i]->var, steps.at[i]->args.at[STORE_OFFSET]);
     }
     return asked.count <= p->machine->prefetched_lines ? asked : (struct steps){0};

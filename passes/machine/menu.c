@@ -7,8 +7,8 @@ struct menu *new_menu(struct context *cx, const struct target *target, struct de
                       const struct layer_record *layer, size_t choice_size)
 {
     struct menu *menu = NEW(cx, struct menu);
-    *menu =
-        (struct menu){cx, target, decisions, layer, choice_size, decisions && layer ? MOST_CANDIDATES : 1};
+    *menu = (struct menu){cx,    target,      decisions,
+                          layer, choice_size, decisions && layer ? decisions->most_candidates : 1};
     menu->offers = NEW_ARRAY(cx, struct offer, menu->room);
     return menu;
 }

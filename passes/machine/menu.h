@@ -33,9 +33,8 @@ struct answer {
 
 struct decisions {
     struct answer (*decide)(struct decisions *self, struct context *cx, const struct decision *decision);
+    int most_candidates; /* that it wants to see */
 };
-
-enum { MOST_CANDIDATES = 48 };
 
 struct offer {
     uint64_t family;

@@ -21,7 +21,7 @@ static const struct machine gpu_machine = {
 /* Vector bytes, registers, dot product, and KiB of local memory and of a core's cache. */
 #define CPU(vector, registers, dot, local, cache)                                                         \
     &cpu_machine, 4, 1, vector, registers, 1, 16, dot, .local_bytes = (local)*KIB, (cache)*KIB, 32 * KIB, \
-                                                       20 * KIB * (cache)
+                                                       40 * KIB * (cache)
 /* Cores, items at once, registers, group size, most groups, dot product, and KiB of a core's cache. */
 #define GPU(cores, items, registers, size, groups, dot, cache)                                          \
     &gpu_machine, cores, items, 16, registers, size, groups, dot, .local_bytes = 16 * KIB, (cache)*KIB, \

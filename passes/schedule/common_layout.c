@@ -85,6 +85,29 @@ static struct digits choose_digits(struct context *cx, const struct target *targ
     return digits;
 }
 
+/* A last block that was moved inwards starts at `min(piece * size, last)`. Taking out their common factor
+ * shows that it starts at a whole vector. */
+static struct expr *factor_start(struct rewriter *rewriter, struct expr *e)
+{
+    struct context *cx = rewriter->cx;
+    if (!is_op(e, OP_MIN) || e->type != TYPE_I32)
+        return e;
+    struct linear start = linear_of(cx, e->args.at[0]);
+    if (start.count != 1 || start.constant || e->args.at[1]->kind != EXPR_CONST)
+        return e;
+    int64_t factor = gcd(start.at[0].scale, e->args.at[1]->value.i);
+    start.at[0].scale /= factor;
+    struct expr *least = make_binary_int(cx, OP_MIN, linear_expr(cx, start), e->args.at[1]->value.i / factor);
+    return make_binary_int(cx, OP_MUL, least, factor);
+}
+
+static bool reads_whole_vectors(struct context *cx, struct shape shape, struct exprs place)
+{
+    struct expr *offset = flat_offset(cx, shape, place);
+    int64_t stride;
+    return !lane_axis_of(offset) || stride_along(cx, offset, lane_axis_of(offset), &stride);
+}
+
 bool plan_common_layout(struct context *cx, const struct target *target, const struct stmt *sum,
                         struct expr *operand, enum scalar stored, struct nesting *nesting)
 {
@@ -96,13 +119,17 @@ bool plan_common_layout(struct context *cx, const struct target *target, const s
     struct linear *sums = NEW_ARRAY(cx, struct linear, read->args.count);
     struct vars axes = {0};
     struct exprs place = {0};
+    struct rewriter factorer = new_simplifying_visitor(cx, factor_start, NULL);
     for (int i = 0; i < digits.count; i++) {
         struct digit digit = digits.at[i];
         PUSH(cx, axes, new_axis(cx, "i", digit.extent, ROLE_SERIAL));
         linear_add(cx, &sums[digit.dim], make_var(cx, axes.at[i]), digit.step);
-        struct expr *steps = make_binary_int(cx, OP_DIV, read->args.at[digit.dim], digit.step);
+        struct expr *steps =
+            make_binary_int(cx, OP_DIV, rewrite_expr(&factorer, read->args.at[digit.dim]), digit.step);
         PUSH(cx, place, simplify(cx, make_binary_int(cx, OP_MOD, steps, digit.extent)));
     }
+    if (!reads_whole_vectors(cx, shape_of_axes(cx, axes), place))
+        return false;
     struct exprs source = {0};
     for (int d = 0; d < read->args.count; d++)
         PUSH(cx, source, linear_expr(cx, sums[d]));

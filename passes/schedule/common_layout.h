@@ -8,7 +8,7 @@
 #include "passes/rewrite/nest.h"
 
 /* Plans a map that lays out `operand` of `sum` as `stored`, and the read that takes its place. False unless
- * the operand is the same function of every element of one array. */
+ * the operand is the same function of every element of one array, and its vectors stay whole. */
 bool plan_common_layout(struct context *cx, const struct target *target, const struct stmt *sum,
                         struct expr *operand, enum scalar stored, struct nesting *nesting);
 

@@ -1,9 +1,11 @@
 """Bounds on what a plan stores, and on what one kernel takes."""
 
+import json
 import re
+from pathlib import Path
 
 import numpy as np
-from commands import prints
+from commands import prints, save
 from onnx_writer import Onnx
 from programs import CPU, MALI, gives, numbers, plan_bytes, small_integers, source
 
@@ -54,3 +56,15 @@ def test_a_kernels_arguments_fit_a_mali():
     buffers = [header.count("*") for header in re.findall(r"kernel [^{]*\{", code)]
     assert 0 < 12 * max(buffers) <= 1024
     gives(text, [x, *w], [(np.arange(count)[:, None] * np.cumsum(x)[::-1] * w).sum(0)], *MALI)
+
+
+def test_a_shared_weight_is_still_read_in_vectors():
+    """The last block of channels is moved inwards, so its start is no plain multiple of the lanes."""
+    layer = "reduce(p < 49, k < 4096; c < 512) with add {{ {}[p, c] * w[k, c] }}"
+    text = f"""fn f(a: f32[49, 512], b: f32[49, 512], const w: f32[4096, 512]) -> (y, z) {{
+      let y = {layer.format("a")}; let z = {layer.format("b")}; }}"""
+    words = [save("shared.seg", text), "--target", "cpu-avx512"]
+    prints("compile", *words, "--emit", "opencl", "-o", "shared.cl")
+    code = Path("shared.cl").read_text()
+    assert "vload_global_float16(a1" in code and "(*(a1" not in code
+    assert json.loads(prints("explain", *words, "--json"))["weight_bytes"] == 4096 * 512 * 4

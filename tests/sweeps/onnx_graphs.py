@@ -193,6 +193,17 @@ def arithmetic(g, x):
     return g.op(kind, *operands, exact=kind == "Div")
 
 
+@operator(2)
+def repetition(g, x):
+    """Exporters leave views between a layer and its copies, which often lie along an axis of one element."""
+    x = g.c.pick(convolution, pool)(g, x) if g.c.chance(0.5) else x
+    axis = g.c.pick(*[axis for axis, extent in enumerate(x.shape) if extent == 1], g.axis(x))
+    forwards, backwards = np.array([[0], [1 << 30], [axis], [1]]), np.array([[-1], [-1 << 30], [axis], [-1]])
+    views = [("Slice", *forwards), ("Slice", *backwards)] if g.c.chance(0.7) else [("Unsqueeze", forwards[2])]
+    chosen = [g.c.pick(*views) for _ in range(g.c.between(2, 3))]
+    return g.op("Concat", *(g.op(kind, x, *operands) for kind, *operands in chosen), axis=axis)
+
+
 @operator(4)
 def concatenation(g, x):
     axis = g.axis(x)
