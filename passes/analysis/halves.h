@@ -1,6 +1,5 @@
 /* How `lower-precision` marks a product that may be taken in half precision: both factors are halves,
- * widened.
- */
+ * widened. */
 #ifndef PASSES_ANALYSIS_HALVES_H
 #define PASSES_ANALYSIS_HALVES_H
 

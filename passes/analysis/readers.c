@@ -47,11 +47,10 @@ bool is_plain_map(const struct stmt *stmt)
            !is_constant_stmt(stmt) && (!stmt->axes.count || stmt->axes.at[0]->role == ROLE_SERIAL);
 }
 
-bool holds_only_reduces(struct context *cx, const struct stmt *stmt)
+bool holds_only_reduces(const struct stmt *stmt)
 {
-    struct stmts all = all_stmts(cx, stmt->body);
-    EACH (stmt, inner, all)
-        if (inner->kind != STMT_REDUCE)
+    EACH (stmt, inner, stmt->body)
+        if (inner->kind != STMT_REDUCE || !holds_only_reduces(inner))
             return false;
     return true;
 }

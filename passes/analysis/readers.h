@@ -16,7 +16,7 @@ struct table count_users(struct context *cx, const struct program *program);
 
 /* Whether it is a map of one result, written at its axes, whose source asked for no work-groups. */
 bool is_plain_map(const struct stmt *stmt);
-bool holds_only_reduces(struct context *cx, const struct stmt *stmt);
+bool holds_only_reduces(const struct stmt *stmt);
 
 /* Whether `e` needs only constants and indices. */
 bool all_constant(const struct expr *e);

@@ -3,9 +3,9 @@
 #include "ir/linear.h"
 #include "ir/work.h"
 
-static bool can_be_member(struct context *cx, const struct stmt *stmt)
+static bool can_be_member(const struct stmt *stmt)
 {
-    return is_plain_map(stmt) && holds_only_reduces(cx, stmt);
+    return is_plain_map(stmt) && holds_only_reduces(stmt);
 }
 
 static struct member new_member(struct context *cx, struct stmt *map, int dim)
@@ -55,11 +55,11 @@ struct stage find_stage(struct context *cx, struct stmts layers, const struct ta
                         int dim, int most)
 {
     struct stage stage = {.count = 0};
-    if (!can_be_member(cx, layers.at[last]) || extent_of(layers.at[last]->axes.at[dim]) == 1)
+    if (!can_be_member(layers.at[last]) || extent_of(layers.at[last]->axes.at[dim]) == 1)
         return stage;
     stage.members[stage.count++] = new_member(cx, layers.at[last], dim);
     for (int at = last - 1; at >= 0 && stage.count < most; at--)
-        if (!can_be_member(cx, layers.at[at]) || !add_member(cx, &stage, readers, layers.at[at]))
+        if (!can_be_member(layers.at[at]) || !add_member(cx, &stage, readers, layers.at[at]))
             break;
     return stage;
 }

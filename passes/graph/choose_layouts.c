@@ -112,7 +112,7 @@ static void move_result(struct chooser *c, struct stmt *map)
     struct var *result = map->results.at[0];
     int dim = channel_dim(c, result);
     if (dim < 0 || dim == map->axes.count - 1 || result->shape.at[dim] < LEAST_CHANNELS ||
-        table_number(&c->fixed, result) || !holds_only_reduces(cx, map))
+        table_number(&c->fixed, result) || !holds_only_reduces(map))
         return;
     struct vars axes = {0};
     for (int d = 0; d < map->axes.count; d++)

@@ -97,7 +97,7 @@ static bool should_inline(const struct consumer *consumer, const struct producer
         if (!is_index_math(index))
             return false;
     return consumer->stmt->kind == STMT_MAP && !consumer->stmt->body.count && !read_fallback(read) &&
-           holds_only_reduces(consumer->fuser->cx, map);
+           holds_only_reduces(map);
 }
 
 /* The reads inside an inlined view now happen in one more place. */

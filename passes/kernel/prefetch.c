@@ -123,11 +123,10 @@ static struct steps fetch_for_stores(const struct prefetcher *p, struct steps st
     return asked.count <= p->machine->prefetched_lines ? asked : (struct steps){0};
 }
 
-static bool holds_loop(struct context *cx, struct steps steps)
+static bool holds_loop(struct steps steps)
 {
-    struct steps all = all_steps(cx, steps);
-    EACH (step, step, all)
-        if (step->kind == STEP_LOOP)
+    EACH (step, step, steps)
+        if (step->kind == STEP_LOOP || holds_loop(step->body) || holds_loop(step->otherwise))
             return true;
     return false;
 }
@@ -146,7 +145,7 @@ static struct steps add_prefetches(const struct prefetcher *p, struct steps step
             PUSH(cx, inner, step->var);
         if (is_sum && !sums)
             steps_append(cx, &out, fetch_for_stores(p, steps_slice(steps, i + 1, steps.count)));
-        if (is_sum && !holds_loop(cx, step->body))
+        if (is_sum && !holds_loop(step->body))
             fetch_next_panel(p, step, inner, sums + 1);
         step->body = add_prefetches(p, step->body, inner, sums + is_sum);
         step->otherwise = add_prefetches(p, step->otherwise, inner, sums + is_sum);

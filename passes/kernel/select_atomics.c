@@ -15,7 +15,6 @@ struct selector {
     const struct options *options;
     struct kernel *kernel;
     struct var *locks;
-    enum atomics costliest;
 };
 
 /* Where a value lies in an array that is seen as words. */
@@ -209,7 +208,7 @@ static struct steps select_in(struct selector *s, struct steps steps)
             continue;
         }
         enum atomics tier = tier_for(&s->options->target, s->options->atomics, step->combiner);
-        s->costliest = tier > s->costliest ? tier : s->costliest;
+        s->kernel->atomics = tier > s->kernel->atomics ? tier : s->kernel->atomics;
         if (tier == ATOMICS_PRIM)
             emit_atomic(s->cx, &out, primitive_for(step->combiner), store_of(step, 0)->var, step->args.at[0],
                         step->args.at[1], NULL);
@@ -236,5 +235,4 @@ void pass_select_atomics(struct compilation *c, struct kernel *kernel)
     kernel->body = select_in(&selector, kernel->body);
     if (selector.locks)
         open_locks(c->cx, selector.locks, kernel->body.at[0]);
-    kernel->atomics = selector.costliest;
 }

@@ -90,26 +90,26 @@ static void unroll_folds(struct application *a, struct stmt *reduce, int count, 
     }
 }
 
-void apply_schedule(struct context *cx, enum role outer_role, const struct survey *survey,
+void apply_schedule(struct context *cx, enum role outer_role, const struct subject *subject,
                     const struct schedule *schedule)
 {
-    struct application a = {cx, survey->stmt, survey->pinned};
+    struct application a = {cx, subject->map, subject->pinned};
     int count = a.stmt->axes.count;
     for (int i = 0; i < count; i++)
         a.rest[i] = a.stmt->axes.at[i];
     for (int i = 0; i < count; i++)
         split_block(&a, schedule->order[i], schedule->cuts[schedule->order[i]].block);
-    EACH (access, access, schedule->nested)
-        nest_reads_of(&a, access->array);
+    EACH (var, array, subject->nested)
+        nest_reads_of(&a, array);
     for (int i = 0; i < count; i++) {
         int position = schedule->order[i];
         struct cut cut = schedule->cuts[position];
         split_tile(&a, position, cut.lanes, ROLE_VECTOR);
         split_tile(&a, position, (int)min64(cut.unroll, extent_of(a.rest[position])), ROLE_UNROLL);
-        a.rest[position]->role = !survey->pinned || i < survey->pinned ? outer_role : ROLE_SERIAL;
+        a.rest[position]->role = !subject->pinned || i < subject->pinned ? outer_role : ROLE_SERIAL;
         PUSH(cx, a.outer, a.rest[position]);
     }
-    unroll_folds(&a, survey->hottest->stmt, schedule->unrolled_folds, schedule->fold_copies);
+    unroll_folds(&a, subject->hottest, schedule->unrolled_folds, schedule->fold_copies);
     vars_append(cx, &a.outer, a.unrolled);
     vars_append(cx, &a.outer, a.lanes);
     reorder_axes(cx, a.stmt, a.outer);

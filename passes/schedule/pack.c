@@ -6,6 +6,7 @@
 #include "passes/passes.h"
 
 #include "ir/linear.h"
+#include "passes/analysis/readers.h"
 #include "passes/schedule/common_layout.h"
 #include "passes/schedule/schedule.h"
 
@@ -215,22 +216,12 @@ static void pack_stmt(struct packer *p, struct stmt *stmt, struct vars outer_loo
     p->sum = NULL;
 }
 
-static struct table count_reading_layers(struct context *cx, const struct program *program)
-{
-    struct table layers = {cx};
-    EACH (stmt, stmt, program->body) {
-        struct vars operands = is_constant_stmt(stmt) ? (struct vars){0} : free_vars(cx, stmt);
-        EACH (var, operand, operands)
-            table_add(&layers, operand, 1);
-    }
-    return layers;
-}
-
 void pass_pack(struct compilation *c)
 {
     struct program *program = c->module.program;
     struct stmts body = {0};
-    struct packer packer = {c, {c->cx}, &body, count_reading_layers(c->cx, program)};
+    struct packer packer = {
+        c, {c->cx}, &body, count_users(c->cx, &(struct program){.body = layers_of(c->cx, program)})};
     EACH (var, param, program->params)
         table_visit(&packer.global, param);
     EACH (stmt, stmt, program->body) {

@@ -48,8 +48,16 @@ static inline bool is_nested(const struct schedule *schedule, const struct acces
 typedef void offer_part(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
 offer_part offer_nests, offer_tiles, offer_orders, offer_blocks;
 
+/* What outlives the survey. */
+struct subject {
+    struct stmt *map;
+    struct stmt *hottest;
+    int pinned;
+    struct vars nested; /* the arrays of the schedule's nested reads */
+};
+
 /* Rewrites the statement, and notes the rewrites on it. */
-void apply_schedule(struct context *cx, enum role outer_role, const struct survey *survey,
+void apply_schedule(struct context *cx, enum role outer_role, const struct subject *subject,
                     const struct schedule *schedule);
 
 /* Schedules a map and the reduces in it, but not the arrays that it holds. Its choices concern the layer of

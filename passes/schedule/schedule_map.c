@@ -92,10 +92,17 @@ static struct schedule search(struct compilation *c, const struct stmt *launch, 
 
 void schedule_map(struct compilation *c, const struct stmt *launch, struct stmt *map, enum level level)
 {
+    struct context *cx = c->cx;
+    c->cx = open_scratch(cx);
     struct survey survey = survey_stmt(c->cx, map);
     struct schedule schedule = search(c, launch, &survey, level);
+    struct subject subject = {map, survey.hottest->stmt, survey.pinned};
+    EACH (access, access, schedule.nested)
+        PUSH(cx, subject.nested, access->array);
+    close_scratch(c->cx);
+    c->cx = cx;
     bool is_shared = level == LEVEL_GRID && has_items(&c->options.target);
-    apply_schedule(c->cx, is_shared ? ROLE_ITEM : ROLE_SERIAL, &survey, &schedule);
+    apply_schedule(cx, is_shared ? ROLE_ITEM : ROLE_SERIAL, &subject, &schedule);
     absorb_addends(c->cx, map);
     if (!map->notes.reason)
         note_reason(c->cx, &map->notes, (struct reason){REASON_FASTEST_TILE, .cycles = schedule.cycles});
