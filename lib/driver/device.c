@@ -1,6 +1,7 @@
 /* Asks a device which target it gets. */
 #include "lib/driver/compiler.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -54,8 +55,10 @@ static void ask_for_caches(struct target *target)
 {
     const int levels[] = {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE, _SC_LEVEL3_CACHE_SIZE};
     int64_t *sizes[] = {&target->first_cache_bytes, &target->cache_bytes, &target->shared_cache_bytes};
+    /* Rounded down to a power of two, as the sizes were to which the model's shares are fitted. */
     for (int i = 0; i < COUNT_OF(levels); i++)
-        *sizes[i] = sysconf(levels[i]) > 0 ? sysconf(levels[i]) : *sizes[i];
+        if (sysconf(levels[i]) > 0)
+            *sizes[i] = (int64_t)1 << ilogb((double)sysconf(levels[i]));
     /* Its local memory is plain memory that stays in the cache, so all that it offers is welcome. */
     target->local_bytes = target->cache_bytes / 2;
 }

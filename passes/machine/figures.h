@@ -22,7 +22,7 @@ COST(TILE, 0, 60)
 
 /* For choices that come before the tile is known. */
 COST(PRODUCT, 0.53, 1.4)  /* a vector of them, with its share of the loads */
-COST(WEIGHT_LOAD, 0.5, 0) /* a vector, for each tile that uses it */
+COST(WEIGHT_LOAD, 0.6, 0) /* a vector, for each tile that uses it */
 COST(COPIED_ELEMENT, 3, 80)
 COST(GATHERED_USE, 3.0 / 8, 10)  /* what a copy saves for each use of an element that is strided, */
 COST(COMPUTED_USE, 1.0 / 8, 2.5) /* ... that takes arithmetic, */
