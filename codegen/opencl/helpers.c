@@ -30,8 +30,6 @@ static const struct {
     [HELPER_SMALLER_NUMBER] = {"smaller_number", "($T a, $T b) {\n  return b != b ? a : a < b ? a : b;\n"},
     [HELPER_LARGER_OR_NAN] = {"larger_or_nan", "($T a, $T b) {\n  return b != b ? b : b > a ? b : a;\n"},
     [HELPER_SMALLER_OR_NAN] = {"smaller_or_nan", "($T a, $T b) {\n  return b != b ? b : b < a ? b : a;\n"},
-    /* It may be contracted where its caller may not. `fma` is slow on a device without that instruction. */
-    [HELPER_MULTIPLY_ADD] = {"multiply_add", "($T sum, $T a, $T b) {\n  return sum + a * b;\n"},
     /* A device may be off by 2.5 units in the last place. One step of Newton's method leaves it beside the
      * true value, and the exact remainders then choose between it and its neighbour. */
     [HELPER_QUOTIENT] = {"quotient", "($T a, $T b) {\n"

@@ -128,6 +128,16 @@ static void emit_guarded_store(struct emitter *em, struct text *out, int depth, 
         text_line(out, depth, "if (%s) %s;", emit_expr(em, step->args.at[STORE_GUARD]), store);
 }
 
+/* A function may be contracted where its caller may not. `fma` is slow on a device that lacks it. */
+static const char *multiply_add(struct emitter *em, const char *type)
+{
+    const char *name = format(em->cx, "multiply_add_%s", type);
+    if (is_new_helper(em, name))
+        text_printf(&em->helpers, "static inline %s %s(%s sum, %s a, %s b) {\n  return sum + a * b;\n}\n\n",
+                    type, name, type, type, type);
+    return name;
+}
+
 static void emit_assignment(struct emitter *em, struct text *out, int depth, const struct step *step)
 {
     const char *name = var_name(em, step->var);
@@ -136,7 +146,7 @@ static void emit_assignment(struct emitter *em, struct text *out, int depth, con
         text_line(out, depth, "%s = %s;", name, emit_expr(em, step->args.at[0]));
         return;
     }
-    const char *helper = use_helper(em, HELPER_MULTIPLY_ADD, product->type, product->type, product->lanes);
+    const char *helper = multiply_add(em, type_of(em, product));
     const char *factor = emit_expr(em, product->args.at[0]);
     text_line(out, depth, "%s = %s(%s, %s, %s);", name, helper, name, factor,
               emit_expr(em, product->args.at[1]));

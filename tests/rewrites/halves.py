@@ -1,5 +1,7 @@
 """Half precision, given values that halves cannot hold."""
 
+from pathlib import Path
+
 import numpy as np
 from commands import BAD_INPUT, call, prints, refuses
 from programs import CPU, MALI, convolve, gives, numbers, run, source
@@ -70,3 +72,16 @@ def test_a_named_layer_stays_in_f32():
 
 def test_the_reference_says_that_it_ignores_the_precision():
     assert "no half precision" in run(LAYERS, layers(1), "--device", "reference", *HALVES)[1]
+
+
+def test_a_sum_of_halves_before_an_epilogue_that_must_not_contract():
+    text = """fn f(x: f32[6, 16], const w: f32[8, 16], const scale: f32[8], const bias: f32[8]) -> (y) {
+      let sum = reduce(p < 6, k < 8; c < 16) with add { x[p, c] * w[k, c] };
+      let y = map(p < 6, k < 8) { max(sum[p, k], 0.0) * scale[k] + bias[k] };
+    }"""
+    x, w, scale, bias = arrays = [numbers(6, 16), numbers(8, 16), numbers(8), numbers(8)]
+    gives(text, arrays, [np.maximum(x @ w.T, 0) * scale + bias], *MALI, *HALVES, tolerance=1e-2)
+    # A driver without halves takes them for floats, and so accepts a mix of the two.
+    prints("compile", *source(text, arrays), *MALI, *HALVES, "--emit", "opencl", "-o", "net.cl")
+    kernels = Path("net.cl").read_text()
+    assert "multiply_add_f16x" in kernels and "multiply_add_float" not in kernels
