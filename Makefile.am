@@ -328,21 +328,27 @@ libcompiler_la_SOURCES = \
 	lib/import/order.h \
 	lib/import/picture.c \
 	lib/import/refusals.c \
-	lib/import/onnx/conv.c \
-	lib/import/onnx/conv.h \
+	lib/import/onnx/operators/conv.c \
+	lib/import/onnx/operators/conv.h \
 	lib/import/onnx/external.c \
 	lib/import/onnx/inputs.c \
-	lib/import/onnx/layers.c \
-	lib/import/onnx/math.c \
+	lib/import/onnx/operators/layers.c \
+	lib/import/onnx/operators/math.c \
 	lib/import/onnx/node.c \
 	lib/import/onnx/onnx.c \
 	lib/import/onnx/onnx.h \
-	lib/import/onnx/product.c \
+	lib/import/onnx/operators/product.c \
 	lib/import/onnx/protobuf.c \
 	lib/import/onnx/protobuf.h \
-	lib/import/onnx/quantised.c \
-	lib/import/onnx/resize.c \
-	lib/import/onnx/shapes.c \
+	lib/import/onnx/operators/quantised.c \
+	lib/import/onnx/operators/resize.c \
+	lib/import/onnx/operators/shapes.c \
+	lib/import/onnx/operators/detection.c \
+	lib/import/onnx/operators/operators.h \
+	lib/import/onnx/operators/recurrent.c \
+	lib/import/onnx/operators/table.c \
+	lib/import/tflite/detection.c \
+	lib/import/tflite/recurrent.c \
 	lib/import/onnx/tensor.c \
 	lib/import/tflite/flatbuffer.c \
 	lib/import/tflite/flatbuffer.h \
@@ -564,6 +570,12 @@ dist_check_SCRIPTS = \
 	tests/test_tuning.sh
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites
+
+include $(srcdir)/parts/graphs.am
+include $(srcdir)/parts/operators.am
+include $(srcdir)/parts/tflite.am
+include $(srcdir)/parts/loops.am
+include $(srcdir)/parts/plans.am
 
 endif
 

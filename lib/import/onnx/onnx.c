@@ -29,18 +29,6 @@ static const char *operator_name(struct context *cx, const Onnx__NodeProto *node
                                      : format(cx, "%s.%s", node->domain, or_empty(node->op_type));
 }
 
-static const struct onnx_operator *find_operator(const char *name)
-{
-    const struct onnx_operator *const tables[] = {onnx_layer_operators, onnx_math_operators,
-                                                  onnx_quantised_operators, onnx_resize_operators,
-                                                  onnx_shape_operators};
-    for (int i = 0; i < COUNT_OF(tables); i++)
-        for (const struct onnx_operator *op = tables[i]; op->name; op++)
-            if (!strcmp(op->name, name))
-                return op;
-    return NULL;
-}
-
 static const char *node_name(const Onnx__NodeProto *node)
 {
     return *or_empty(node->name) || !node->n_output ? or_empty(node->name) : node->output[0];
@@ -59,7 +47,7 @@ static void require_operators(struct importer *im, struct nodes nodes)
     struct missing_operators missing = {{im->cx, .by_text = true}, {im->cx}};
     for (int i = 0; i < nodes.count; i++) {
         const char *name = operator_name(im->cx, nodes.at[i]);
-        const struct onnx_operator *op = find_operator(name);
+        const struct onnx_operator *op = find_onnx_operator(name);
         if (op && im->opset < op->since)
             name = format(im->cx, "%s before opset %d", name, op->since);
         if (!op || im->opset < op->since)
@@ -131,7 +119,7 @@ static struct vars find_inputs(struct importer *im, const struct layer *layer, c
 static void import_node(struct importer *im, const Onnx__NodeProto *proto)
 {
     struct context *cx = im->cx;
-    const struct onnx_operator *op = find_operator(operator_name(cx, proto));
+    const struct onnx_operator *op = find_onnx_operator(operator_name(cx, proto));
     struct layer layer = {cx, im->program, proto->op_type, node_name(proto)};
     struct onnx_node node = {cx,
                              im,

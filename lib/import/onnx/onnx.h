@@ -40,12 +40,8 @@ struct onnx_operator {
     bool (*on_integers)(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
 };
 
-/* Each ends with an entry without a name. */
-extern const struct onnx_operator onnx_layer_operators[];
-extern const struct onnx_operator onnx_math_operators[];
-extern const struct onnx_operator onnx_quantised_operators[];
-extern const struct onnx_operator onnx_resize_operators[];
-extern const struct onnx_operator onnx_shape_operators[];
+/* operators/table.c: NULL if there is none. */
+const struct onnx_operator *find_onnx_operator(const char *name);
 
 /* inputs.c */
 void import_inputs(struct importer *im, const Onnx__GraphProto *graph);
@@ -93,17 +89,5 @@ struct shape node_axes(const struct onnx_node *node, size_t index, int count, in
 /* From the attributes of a convolution or a pool over `rank` spatial dimensions. */
 void node_windows(const struct onnx_node *node, const int64_t *input, const int64_t *kernel, int rank,
                   bool transposed, struct window *windows);
-
-/* quantised.c: ways for `on_integers` */
-bool move_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
-bool convolve_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
-bool multiply_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
-
-/* product.c */
-enum { PRODUCT_MATMUL, PRODUCT_GEMM };
-/* Operand 0 or 1 of a MatMul or Gemm, transposed if the node says so. */
-struct var *product_operand(const struct onnx_node *node, int index, struct var *array);
-/* Scales the sums, adds `addend` if there is one, and makes that the node's output. */
-void finish_product(const struct onnx_node *node, struct var *sums, struct var *addend);
 
 #endif

@@ -25,7 +25,8 @@ struct steps {
 
 static const struct tflite_operator *find_operator(const char *name)
 {
-    const struct tflite_operator *const tables[] = {tflite_layer_operators, tflite_math_operators,
+    const struct tflite_operator *const tables[] = {tflite_detection_operators, tflite_layer_operators,
+                                                    tflite_math_operators, tflite_recurrent_operators,
                                                     tflite_shape_operators};
     for (int i = 0; i < COUNT_OF(tables); i++)
         for (const struct tflite_operator *op = tables[i]; op->name; op++)

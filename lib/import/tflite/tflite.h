@@ -48,6 +48,8 @@ struct tflite_operator {
 };
 
 /* Each ends with an entry without a name. */
+extern const struct tflite_operator tflite_detection_operators[];
+extern const struct tflite_operator tflite_recurrent_operators[];
 extern const struct tflite_operator tflite_layer_operators[];
 extern const struct tflite_operator tflite_math_operators[];
 extern const struct tflite_operator tflite_shape_operators[];

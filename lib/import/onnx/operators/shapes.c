@@ -1,5 +1,5 @@
 /* ONNX's constants, and its operators that move elements. */
-#include "lib/import/onnx/onnx.h"
+#include "lib/import/onnx/operators/operators.h"
 
 #include "lib/ops/pointwise.h"
 #include "lib/ops/view.h"

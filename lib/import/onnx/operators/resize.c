@@ -1,5 +1,5 @@
 /* ONNX's Resize and Upsample: where each new point lies in the input. */
-#include "lib/import/onnx/onnx.h"
+#include "lib/import/onnx/operators/operators.h"
 
 #include "lib/ops/resize.h"
 

@@ -1,5 +1,5 @@
 /* What MatMul and Gemm do around their sums, in floats or in integers. */
-#include "lib/import/onnx/onnx.h"
+#include "lib/import/onnx/operators/operators.h"
 
 #include "lib/ops/pointwise.h"
 #include "lib/ops/view.h"

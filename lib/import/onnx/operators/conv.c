@@ -1,4 +1,4 @@
-#include "lib/import/onnx/conv.h"
+#include "lib/import/onnx/operators/conv.h"
 
 #include "lib/ops/conv.h"
 

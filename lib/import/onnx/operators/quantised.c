@@ -3,7 +3,7 @@
  * Each dequantised array remembers the integers behind it. An operator that can work on those does, and
  * dequantises its own result; a QuantizeLinear after it then starts from the integers again. So a
  * dequantise-operate-quantise group becomes an integer kernel, and its float statements are never used. */
-#include "lib/import/onnx/conv.h"
+#include "lib/import/onnx/operators/conv.h"
 
 #include "lib/ops/pointwise.h"
 #include "lib/ops/reduction.h"

@@ -1,5 +1,5 @@
 /* ONNX's operators on single elements, and its reductions. */
-#include "lib/import/onnx/onnx.h"
+#include "lib/import/onnx/operators/operators.h"
 
 #include "lib/ops/pointwise.h"
 #include "lib/ops/reduction.h"

@@ -1,8 +1,8 @@
 /* ONNX's convolution operators. */
-#ifndef LIB_IMPORT_ONNX_CONV_H
-#define LIB_IMPORT_ONNX_CONV_H
+#ifndef LIB_IMPORT_ONNX_OPERATORS_CONV_H
+#define LIB_IMPORT_ONNX_OPERATORS_CONV_H
 
-#include "lib/import/onnx/onnx.h"
+#include "lib/import/onnx/operators/operators.h"
 
 void import_conv(const struct onnx_node *node);
 void import_conv_transpose(const struct onnx_node *node);

@@ -1,5 +1,5 @@
 /* ONNX's convolutions, matrix products, pools and normalisations. */
-#include "lib/import/onnx/conv.h"
+#include "lib/import/onnx/operators/conv.h"
 
 #include "lib/ops/pointwise.h"
 #include "lib/ops/pool.h"

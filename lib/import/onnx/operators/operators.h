@@ -1,0 +1,28 @@
+/* What the files of operators offer each other. */
+#ifndef LIB_IMPORT_ONNX_OPERATORS_OPERATORS_H
+#define LIB_IMPORT_ONNX_OPERATORS_OPERATORS_H
+
+#include "lib/import/onnx/onnx.h"
+
+/* Each ends with an entry without a name. */
+extern const struct onnx_operator onnx_detection_operators[];
+extern const struct onnx_operator onnx_layer_operators[];
+extern const struct onnx_operator onnx_math_operators[];
+extern const struct onnx_operator onnx_quantised_operators[];
+extern const struct onnx_operator onnx_recurrent_operators[];
+extern const struct onnx_operator onnx_resize_operators[];
+extern const struct onnx_operator onnx_shape_operators[];
+
+/* quantised.c: ways for `on_integers` */
+bool move_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
+bool convolve_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
+bool multiply_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
+
+/* product.c */
+enum { PRODUCT_MATMUL, PRODUCT_GEMM };
+/* Operand 0 or 1 of a MatMul or Gemm, transposed if the node says so. */
+struct var *product_operand(const struct onnx_node *node, int index, struct var *array);
+/* Scales the sums, adds `addend` if there is one, and makes that the node's output. */
+void finish_product(const struct onnx_node *node, struct var *sums, struct var *addend);
+
+#endif
