@@ -23,7 +23,8 @@ struct model_source {
     struct binding_offers offers;
     struct {
         LIST_OF(const char *);
-    } outputs; /* tensors to compute in place of the source's own outputs */
+    } outputs;          /* tensors to compute in place of the source's own outputs */
+    bool follows_links; /* to external data outside the model's folder */
 };
 
 /* The offer for each of `names`, or NULL. Fails on an offer that fits none. */
