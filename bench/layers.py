@@ -28,6 +28,13 @@ def report_of(command: list[str], **environment: str) -> Any:
     return json.loads(done.stdout)
 
 
+def install_environment(folder: Path, packages: list[str]) -> None:
+    subprocess.run([TOP / "scripts" / "install-packages", "python3-venv"], check=True)
+    if not (folder / "bin" / "pip").exists():
+        subprocess.run(["/usr/bin/python3", "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin" / "pip", "install", "--quiet", *packages], check=True)
+
+
 def time_peer(layer: Layer) -> Any:
     words = [layer.batch, layer.inputs, layer.outputs, layer.groups]
     for size in layer.sizes:

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from layers import CLCONVC, TOP, paired_ratio, report_of
+from layers import CLCONVC, TOP, install_environment, paired_ratio, report_of
 
 PACKAGES = ["ai-edge-litert==2.3.0"]
 ENVIRONMENT = TOP / "build" / "litert"
@@ -20,10 +20,7 @@ PEER = [str(ENVIRONMENT / "bin" / "python"), str(TOP / "bench" / "litert_peer.py
 
 
 def install_peer() -> None:
-    subprocess.run([TOP / "scripts" / "install-packages", "python3-venv"], check=True)
-    if not (ENVIRONMENT / "bin" / "pip").exists():
-        subprocess.run(["/usr/bin/python3", "-m", "venv", ENVIRONMENT], check=True)
-    subprocess.run([ENVIRONMENT / "bin" / "pip", "install", "--quiet", *PACKAGES], check=True)
+    install_environment(ENVIRONMENT, PACKAGES)
 
 
 def time_model(folder: Path, options: argparse.Namespace) -> float | None:

@@ -7,16 +7,12 @@ threads are gone when our turn comes.
 import argparse
 import json
 import os
-import statistics
-import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-
-WARM_UP_RUNS = 5
-SECONDS = 0.7
+from peer_timing import latency_ms
 
 
 def prepare(model: Path, folder: Path) -> Any:
@@ -64,11 +60,17 @@ def threads() -> set[int]:
     return {int(name) for name in os.listdir("/proc/self/task")}
 
 
-def measure(model: Path, folder: Path) -> Any:
-    """One thread on each of our cores. The caller's thread is the first of them."""
+def pin_threads(earlier: set[int]) -> None:
+    """Gives a core to each thread that is not among `earlier`, and the first core to the caller's."""
     cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[:1])
+    for number, thread in enumerate(sorted(threads() - earlier)):
+        os.sched_setaffinity(thread, [cores[1 + number % (len(cores) - 1)] if cores[1:] else cores[0]])
+
+
+def measure(model: Path, folder: Path) -> Any:
     earlier = threads()
-    interpreter = Interpreter(str(model), num_threads=len(cores))
+    interpreter = Interpreter(str(model), num_threads=len(os.sched_getaffinity(0)))
     interpreter.allocate_tensors()
     if not any(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details()):
         raise SystemExit("XNNPACK took no part of the model")
@@ -77,17 +79,8 @@ def measure(model: Path, folder: Path) -> Any:
     gap = largest_gap(
         interpreter.get_tensor(interpreter.get_output_details()[0]["index"]), np.load(folder / "wanted_0.npy")
     )
-    os.sched_setaffinity(0, cores[:1])
-    for number, thread in enumerate(sorted(threads() - earlier)):
-        os.sched_setaffinity(thread, [cores[1 + number % (len(cores) - 1)] if cores[1:] else cores[0]])
-    for _ in range(WARM_UP_RUNS):
-        interpreter.invoke()
-    times: list[float] = []
-    while sum(times) < SECONDS:
-        start = time.perf_counter()
-        interpreter.invoke()
-        times.append(time.perf_counter() - start)
-    return {"latency_ms": 1e3 * statistics.median(times), "gap": gap}
+    pin_threads(earlier)
+    return {"latency_ms": latency_ms(interpreter.invoke), "gap": gap}
 
 
 def main() -> None:

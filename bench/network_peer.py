@@ -7,16 +7,12 @@ threads are gone when our turn comes.
 import argparse
 import json
 import os
-import statistics
-import time
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from network_models import INPUT_SHAPE, NETWORKS
-
-WARM_UP_RUNS = 5
-SECONDS = 0.7
+from peer_timing import latency_ms
 
 
 def write(folder: Path) -> None:
@@ -50,15 +46,9 @@ def measure(folder: Path) -> None:
     """Also holds our result, which is in the folder by now, against the peer's."""
     session = pinned_session(folder / "model.onnx")
     inputs = {"input": np.load(folder / "input.npy")}
-    for _ in range(WARM_UP_RUNS):
-        (wanted,) = session.run(None, inputs)
-    times: list[float] = []
-    while sum(times) < SECONDS:
-        start = time.perf_counter()
-        session.run(None, inputs)
-        times.append(time.perf_counter() - start)
+    (wanted,) = session.run(None, inputs)
     error = np.abs(np.load(folder / "output_0.npy") - wanted).max() / np.abs(wanted).max()
-    print(json.dumps({"latency_ms": 1e3 * statistics.median(times), "error": float(error)}))
+    print(json.dumps({"latency_ms": latency_ms(lambda: session.run(None, inputs)), "error": float(error)}))
 
 
 def main() -> None:

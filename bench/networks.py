@@ -12,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-from layers import CLCONVC, TOP, paired_ratio, report_of
+from layers import CLCONVC, TOP, install_environment, paired_ratio, report_of
 
 NAMES = ["resnet18", "resnet50", "mobilenetv2"]
 NAME_PATTERN = r"(resnet(18|34|50|101)|mobilenetv2)(-[1-9]\d*){0,2}"
@@ -23,10 +23,7 @@ PEER = [str(ENVIRONMENT / "bin" / "python"), str(TOP / "bench" / "network_peer.p
 
 
 def install_peer() -> None:
-    subprocess.run([TOP / "scripts" / "install-packages", "python3-venv"], check=True)
-    if not (ENVIRONMENT / "bin" / "pip").exists():
-        subprocess.run(["/usr/bin/python3", "-m", "venv", ENVIRONMENT], check=True)
-    subprocess.run([ENVIRONMENT / "bin" / "pip", "install", "--quiet", *PACKAGES], check=True)
+    install_environment(ENVIRONMENT, PACKAGES)
 
 
 def write_network(name: str) -> Path:
