@@ -99,6 +99,7 @@ static double float_value(enum opcode op, double a, double b)
     case OP_EXP: return exp(a);
     case OP_LOG: return log(a);
     case OP_POW: return pow(a, b);
+    case OP_FMOD: return fmod(a, b);
     case OP_TANH: return tanh(a);
     case OP_ERF: return erf(a);
     case OP_SIN: return sin(a);

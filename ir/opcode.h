@@ -47,6 +47,7 @@ enum notation {
     X(EXP, "exp", 1, ON_FLOAT, CALL, 0)             \
     X(LOG, "log", 1, ON_FLOAT, CALL, 0)             \
     X(POW, "pow", 2, ON_FLOAT, CALL, 0)             \
+    X(FMOD, "fmod", 2, ON_FLOAT, CALL, 0)           \
     X(TANH, "tanh", 1, ON_FLOAT, CALL, 0)           \
     X(ERF, "erf", 1, ON_FLOAT, CALL, 0)             \
     X(SIN, "sin", 1, ON_FLOAT, CALL, 0)             \

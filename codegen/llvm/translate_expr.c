@@ -29,6 +29,7 @@ const struct host_function host_functions[] = {
     HOST("exp", exp),
     HOST("log", log),
     HOST("pow", pow),
+    HOST("fmod", fmod),
     HOST("tanh", tanh),
     HOST("erf", erf),
     HOST("sin", sin),
