@@ -16,7 +16,7 @@ void fail_layer(const struct layer *layer, enum fault fault, const char *format,
     fail(layer->cx, fault, "%.60s node '%.200s': %s", layer->kind, layer->name, what);
 }
 
-static const char *shape_text(struct context *cx, struct shape shape)
+const char *shape_text(struct context *cx, struct shape shape)
 {
     struct text text = {cx};
     for (int d = 0; d < shape.count; d++)
@@ -32,6 +32,7 @@ void require_types(const struct layer *layer, const struct var *array, int types
                      types == ON_FLOAT     ? "floats"
                      : types == ON_INTEGER ? "integers"
                      : types == ON_BOOL    ? "bool"
+                     : types == ON_BITS    ? "integers or bool"
                                            : "numbers");
 }
 
@@ -50,6 +51,13 @@ void require_rank(const struct layer *layer, const struct var *array, int least,
                      : array->shape.count < least ? "at least "
                                                   : "at most ",
                      array->shape.count < least ? least : most);
+}
+
+void require_shape(const struct layer *layer, const char *role, const struct var *array, struct shape shape)
+{
+    if (!shapes_equal(array->shape, shape))
+        refuse_layer(layer, "%s '%s' is %s, expected the shape %s", role, array->name,
+                     array_text(layer->cx, array), shape_text(layer->cx, shape));
 }
 
 int resolve_axis(const struct layer *layer, int64_t axis, int rank)
@@ -91,6 +99,14 @@ struct shape shape_slice(struct shape shape, int first, int end)
     return first < end ? (struct shape){shape.at + first, end - first} : (struct shape){0};
 }
 
+struct shape joined_dimensions(struct context *cx, struct shape a, struct shape b)
+{
+    struct shape joined = copy_shape(cx, a);
+    for (int d = 0; d < b.count; d++)
+        PUSH(cx, joined, b.at[d]);
+    return joined;
+}
+
 struct shape broadcast_shapes(const struct layer *layer, struct shape a, struct shape b)
 {
     struct shape result = copy_shape(layer->cx, a.count > b.count ? a : b);
@@ -110,7 +126,7 @@ void require_result_shape(const struct layer *layer, struct shape shape)
 {
     require_rank_limit(layer, shape.count);
     for (int d = 0; d < shape.count; d++)
-        if (shape.at[d] < 1)
+        if (shape.at[d] < (layer->allows_empty ? 0 : 1))
             fail_layer(layer, shape.at[d] ? FAULT_INPUT : FAULT_UNSUPPORTED,
                        "its result would have the shape %s%s", shape_text(layer->cx, shape),
                        shape.at[d] ? "" : ", and empty tensors are not supported");
@@ -147,6 +163,14 @@ struct expr *add_fold(struct context *cx, struct stmts *body, enum opcode op, st
     struct stmt *reduce = new_reduce(cx, "acc", folded, combiner, (struct stmts){0}, values);
     PUSH(cx, *body, reduce);
     return make_scalar_read(cx, reduce->results.at[0]);
+}
+
+struct var *add_statement(const struct layer *layer, struct stmt stmt, struct shape shape)
+{
+    struct stmt *added = arena_copy(layer->cx, &stmt, 1, sizeof stmt);
+    add_results(layer->cx, added, layer->name, shape);
+    PUSH(layer->cx, layer->program->body, added);
+    return added->results.at[0];
 }
 
 struct var *add_constant(const struct layer *layer, enum scalar type, struct shape shape, const void *data)
@@ -189,7 +213,39 @@ struct expr *read_only_element(const struct layer *layer, struct var *array)
     return read_broadcast(layer->cx, array, (struct exprs){0});
 }
 
+enum scalar working_type(enum scalar type)
+{
+    return type == TYPE_F16 ? TYPE_F32 : type;
+}
+
 struct expr *widened(struct context *cx, struct expr *e)
 {
-    return e->type == TYPE_F16 ? make_convert(cx, TYPE_F32, e) : e;
+    return make_convert(cx, working_type(e->type), e);
+}
+
+struct expr *narrowed_index(struct context *cx, struct expr *index, int64_t limit)
+{
+    if (!interval_within(index->range, scalar_range(TYPE_I32)))
+        index = make_clamp(cx, make_convert(cx, TYPE_I64, index), make_int(cx, TYPE_I64, -limit - 1),
+                           make_int(cx, TYPE_I64, limit));
+    return make_convert(cx, TYPE_I32, index);
+}
+
+struct expr *counted_index(struct context *cx, struct expr *index, int64_t extent)
+{
+    index = narrowed_index(cx, index, extent);
+    return make_select(cx, make_binary_int(cx, OP_LT, index, 0), make_binary_int(cx, OP_ADD, index, extent),
+                       index);
+}
+
+void require_indices(const struct layer *layer, const struct var *indices, struct shape extents)
+{
+    require_types(layer, indices, ON_INTEGER);
+    for (int64_t i = 0, count = indices->constant && indices->data ? shape_elements(indices->shape) : 0;
+         i < count; i++) {
+        int64_t index = load_number(indices->type, indices->data, i).i;
+        int64_t extent = extents.at[i % extents.count];
+        if (index < -extent || index >= extent)
+            refuse_layer(layer, "index %" PRId64 " is out of range for %" PRId64 " elements", index, extent);
+    }
 }

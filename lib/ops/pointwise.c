@@ -85,57 +85,69 @@ struct var *build_power(const struct layer *layer, struct var *base, struct var 
     return end_point(layer, point, make_select(cx, whole, make_unary(cx, OP_ROUND, power), power));
 }
 
+static struct point begin_pair(const struct layer *layer, struct var *a, struct var *b, int types)
+{
+    require_types(layer, a, types);
+    require_same_type(layer, a, b);
+    return begin_point(layer, ARRAYS(a, b));
+}
+
+struct var *build_remainder(const struct layer *layer, struct var *a, struct var *b, bool truncates)
+{
+    struct context *cx = layer->cx;
+    struct point point = begin_pair(layer, a, b, ON_NUMBER);
+    struct expr *divisor = point.operands[1];
+    struct expr *rest = make_binary(cx, is_float(a->type) ? OP_FMOD : OP_MOD, point.operands[0], divisor);
+    if (truncates == is_float(a->type))
+        return end_point(layer, point, rest);
+    struct expr *signs_differ = make_binary(cx, OP_NE, make_binary_int(cx, OP_LT, point.operands[0], 0),
+                                            make_binary_int(cx, OP_LT, divisor, 0));
+    struct expr *moves = make_binary(cx, OP_AND, signs_differ, make_binary_int(cx, OP_NE, rest, 0));
+    return end_point(
+        layer, point,
+        make_select(cx, moves, make_binary(cx, truncates ? OP_SUB : OP_ADD, rest, divisor), rest));
+}
+
+struct var *build_floor_quotient(const struct layer *layer, struct var *a, struct var *b)
+{
+    struct point point = begin_pair(layer, a, b, ON_NUMBER);
+    struct expr *quotient = make_binary(layer->cx, OP_DIV, point.operands[0], point.operands[1]);
+    return end_point(layer, point, is_float(a->type) ? make_unary(layer->cx, OP_FLOOR, quotient) : quotient);
+}
+
+struct var *build_shift(const struct layer *layer, enum opcode op, struct var *input, struct var *count)
+{
+    struct context *cx = layer->cx;
+    struct point point = begin_pair(layer, input, count, ON_INTEGER);
+    struct expr *x = point.operands[0];
+    struct expr *steps = point.operands[1];
+    int last = 8 * scalar_bytes(input->type) - 1;
+    struct expr *keeps_bits = make_binary(cx, OP_AND, make_binary_int(cx, OP_GE, steps, 0),
+                                          make_binary_int(cx, OP_LE, steps, last));
+    struct expr *filler =
+        op == OP_SHR && is_signed(x->type) ? make_binary_int(cx, OP_SHR, x, last) : make_int(cx, x->type, 0);
+    return end_point(layer, point, make_select(cx, keeps_bits, make_binary(cx, op, x, steps), filler));
+}
+
+struct var *build_select(const struct layer *layer, struct var *condition, struct var *yes, struct var *no)
+{
+    require_types(layer, condition, ON_BOOL);
+    require_same_type(layer, yes, no);
+    struct point point = begin_point(layer, ARRAYS(condition, yes, no));
+    point.type = yes->type;
+    return end_point(layer, point,
+                     make_select(layer->cx, point.operands[0], point.operands[1], point.operands[2]));
+}
+
 struct var *build_fill(const struct layer *layer, struct shape shape, struct expr *value)
 {
     return add_map(layer, result_axes(layer, shape), value);
 }
 
-static struct expr *with_number(struct context *cx, enum opcode op, struct expr *x, double number)
-{
-    return make_binary(cx, op, x, make_float(cx, x->type, number));
-}
-
-static struct expr *clamped(struct context *cx, struct expr *x, double least, double most)
-{
-    if (least > -INFINITY)
-        x = with_number(cx, OP_MAXIMUM, x, least);
-    return most < INFINITY ? with_number(cx, OP_MINIMUM, x, most) : x;
-}
-
-static struct expr *leaky(struct context *cx, struct expr *x, struct expr *slope)
-{
-    return make_select(cx, make_binary_int(cx, OP_LT, x, 0), make_binary(cx, OP_MUL, x, slope), x);
-}
-
-static struct expr *hard_sigmoid(struct context *cx, struct expr *x, double slope, double offset)
-{
-    return clamped(cx, with_number(cx, OP_ADD, with_number(cx, OP_MUL, x, slope), offset), 0, 1);
-}
-
-static struct expr *reciprocal(struct context *cx, struct expr *x)
-{
-    return make_binary(cx, OP_DIV, make_int(cx, x->type, 1), x);
-}
-
-struct expr *activated(struct context *cx, struct expr *x, struct activation activation)
-{
-    switch (activation.kind) {
-    case ACTIVATION_CLAMP: return clamped(cx, x, activation.a, activation.b);
-    case ACTIVATION_LEAKY: return leaky(cx, x, make_float(cx, x->type, activation.a));
-    case ACTIVATION_SIGMOID:
-        return reciprocal(cx, with_number(cx, OP_ADD, make_unary(cx, OP_EXP, make_unary(cx, OP_NEG, x)), 1));
-    case ACTIVATION_HARD_SIGMOID: return hard_sigmoid(cx, x, activation.a, activation.b);
-    case ACTIVATION_HARD_SWISH: return make_binary(cx, OP_MUL, x, hard_sigmoid(cx, x, 1.0 / 6, 0.5));
-    case ACTIVATION_RECIPROCAL: return reciprocal(cx, x);
-    case ACTIVATION_CEIL: return make_unary(cx, OP_NEG, make_unary(cx, OP_FLOOR, make_unary(cx, OP_NEG, x)));
-    }
-    return x;
-}
-
 struct var *build_activation(const struct layer *layer, struct var *input, struct activation activation)
 {
     bool clamps = activation.kind == ACTIVATION_CLAMP;
-    require_types(layer, input, clamps ? ON_NUMBER : ON_FLOAT);
+    require_types(layer, input, clamps || activation.kind == ACTIVATION_SIGN ? ON_NUMBER : ON_FLOAT);
     if (clamps && activation.a == -INFINITY && activation.b == INFINITY)
         return input;
     struct point point = begin_point(layer, ARRAYS(input));
@@ -144,8 +156,6 @@ struct var *build_activation(const struct layer *layer, struct var *input, struc
 
 struct var *build_prelu(const struct layer *layer, struct var *input, struct var *slope)
 {
-    require_types(layer, input, ON_NUMBER);
-    require_same_type(layer, input, slope);
-    struct point point = begin_point(layer, ARRAYS(input, slope));
+    struct point point = begin_pair(layer, input, slope, ON_NUMBER);
     return end_point(layer, point, leaky(layer->cx, point.operands[0], point.operands[1]));
 }

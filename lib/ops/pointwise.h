@@ -2,6 +2,7 @@
 #ifndef LIB_OPS_POINTWISE_H
 #define LIB_OPS_POINTWISE_H
 
+#include "lib/ops/activation.h"
 #include "lib/ops/layer.h"
 
 /* One point of operands that are broadcast together. */
@@ -22,25 +23,14 @@ struct var *build_unary(const struct layer *layer, enum opcode op, struct var *i
 struct var *build_binary(const struct layer *layer, enum opcode op, struct vars operands);
 /* The exponent may be of any type. */
 struct var *build_power(const struct layer *layer, struct var *base, struct var *exponent);
+/* It has the sign of `a` if the quotient `truncates`, and else that of `b`. */
+struct var *build_remainder(const struct layer *layer, struct var *a, struct var *b, bool truncates);
+struct var *build_floor_quotient(const struct layer *layer, struct var *a, struct var *b);
+/* OP_SHL or OP_SHR. A count that is negative, or the type's width or more, shifts every bit out. */
+struct var *build_shift(const struct layer *layer, enum opcode op, struct var *input, struct var *count);
+struct var *build_select(const struct layer *layer, struct var *condition, struct var *yes, struct var *no);
 struct var *build_fill(const struct layer *layer, struct shape shape, struct expr *value);
 
-enum activation_kind {
-    ACTIVATION_CLAMP, /* to a..b; an infinite bound is left out, and a NaN stays */
-    ACTIVATION_LEAKY, /* with slope a */
-    ACTIVATION_SIGMOID,
-    ACTIVATION_HARD_SIGMOID, /* a * x + b, clamped to 0..1 */
-    ACTIVATION_HARD_SWISH,
-    ACTIVATION_RECIPROCAL,
-    ACTIVATION_CEIL,
-};
-
-struct activation {
-    enum activation_kind kind;
-    double a;
-    double b;
-};
-
-struct expr *activated(struct context *cx, struct expr *x, struct activation activation);
 struct var *build_activation(const struct layer *layer, struct var *input, struct activation activation);
 struct var *build_prelu(const struct layer *layer, struct var *input, struct var *slope);
 

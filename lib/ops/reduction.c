@@ -33,8 +33,9 @@ static struct var *end_segment(const struct layer *layer, struct segment segment
 {
     struct context *cx = layer->cx;
     struct expr *total = add_fold(cx, &segment.body, op, segment.folded, value);
-    return add_nest(layer, segment.axes, segment.body,
-                    truncating_quotient(cx, total, make_int(cx, total->type, divisor)));
+    if (divisor != 1)
+        total = truncating_quotient(cx, total, make_int(cx, total->type, divisor));
+    return add_nest(layer, segment.axes, segment.body, total);
 }
 
 int64_t reduced_count(struct shape shape, uint32_t axes)
@@ -45,11 +46,22 @@ int64_t reduced_count(struct shape shape, uint32_t axes)
     return count;
 }
 
+struct shape reduced_shape(struct context *cx, struct shape shape, struct reduced reduced)
+{
+    struct shape result = {0};
+    for (int d = 0; d < shape.count; d++) {
+        bool folds = reduced.axes >> d & 1;
+        if (!folds || reduced.kept)
+            PUSH(cx, result, folds ? 1 : shape.at[d]);
+    }
+    return result;
+}
+
 /* The result is widened. */
 static struct var *reduce_and_divide(const struct layer *layer, enum opcode op, struct var *input,
                                      struct reduced reduced, int64_t divisor)
 {
-    require_types(layer, input, ON_NUMBER);
+    require_types(layer, input, opcode_info(op)->types);
     struct segment segment = begin_segment(layer, input, reduced);
     return end_segment(layer, segment, op, segment.element, divisor);
 }

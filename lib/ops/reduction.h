@@ -11,6 +11,7 @@ struct reduced {
 
 /* How many elements go into each result. */
 int64_t reduced_count(struct shape shape, uint32_t axes);
+struct shape reduced_shape(struct context *cx, struct shape shape, struct reduced reduced);
 
 struct var *build_reduce(const struct layer *layer, enum opcode op, struct var *input,
                          struct reduced reduced);

@@ -26,8 +26,9 @@ struct var *build_reshape(const struct layer *layer, struct var *input, struct s
     for (int d = 0; d < shape.count; d++) {
         if (shape.at[d] == -1 && open < 0)
             settled.at[open = d] = 1;
-        valid = valid && settled.at[d] > 0;
+        valid = valid && settled.at[d] >= 0;
     }
+    valid = valid && (open < 0 || shape_elements(settled));
     if (valid && open >= 0)
         settled.at[open] = elements / shape_elements(settled);
     if (!valid || shape_elements(settled) != elements)
@@ -36,6 +37,8 @@ struct var *build_reshape(const struct layer *layer, struct var *input, struct s
     if (shapes_equal(settled, input->shape))
         return input;
     struct vars axes = result_axes(layer, settled);
+    if (!elements)
+        return new_array(cx, layer->name, input->type, settled);
     return add_view(layer, axes, input,
                     unflatten(cx, input->shape, flat_offset(cx, settled, make_vars(cx, axes))));
 }
@@ -104,6 +107,20 @@ struct var *build_expand(const struct layer *layer, struct var *input, struct sh
 {
     struct vars axes = result_axes(layer, broadcast_shapes(layer, input->shape, shape));
     return add_map(layer, axes, read_broadcast(layer->cx, input, make_vars(layer->cx, axes)));
+}
+
+struct var *build_tile(const struct layer *layer, struct var *input, struct shape repeats)
+{
+    struct context *cx = layer->cx;
+    require_rank(layer, input, repeats.count, repeats.count);
+    struct shape shape = {0};
+    for (int d = 0; d < repeats.count; d++)
+        PUSH(cx, shape, saturating_mul(input->shape.at[d], max64(repeats.at[d], -1)));
+    struct vars axes = result_axes(layer, shape);
+    struct exprs indices = make_vars(cx, axes);
+    for (int d = 0; d < shape.count; d++)
+        indices.at[d] = make_binary_int(cx, OP_MOD, indices.at[d], max64(input->shape.at[d], 1));
+    return add_view(layer, axes, input, indices);
 }
 
 struct slice *whole_slices(struct context *cx, struct shape shape)
@@ -202,41 +219,33 @@ struct var *build_concat(const struct layer *layer, struct vars inputs, int64_t 
     return add_map(layer, axes, value);
 }
 
-static void check_indices(const struct layer *layer, const struct var *indices, int64_t extent)
+struct var *build_gather_batched(const struct layer *layer, struct var *input, struct var *indices,
+                                 int64_t axis, int batch_dims)
 {
-    require_types(layer, indices, ON_INTEGER);
-    for (int64_t i = 0, count = indices->constant && indices->data ? shape_elements(indices->shape) : 0;
-         i < count; i++) {
-        int64_t index = load_number(indices->type, indices->data, i).i;
-        if (index < -extent || index >= extent)
-            refuse_layer(layer, "index %" PRId64 " is out of range for %" PRId64 " elements", index, extent);
-    }
+    struct context *cx = layer->cx;
+    struct shape data = input->shape;
+    int along = resolve_axis(layer, axis, data.count);
+    if (batch_dims < 0 || batch_dims > min64(along, indices->shape.count) ||
+        !shapes_equal(shape_slice(data, 0, batch_dims), shape_slice(indices->shape, 0, batch_dims)))
+        refuse_layer(layer, "%s and the indices %s do not share %d dimensions before axis %d",
+                     array_text(cx, input), array_text(cx, indices), batch_dims, along);
+    require_indices(layer, indices, shape_slice(data, along, along + 1));
+    struct shape leading = joined_dimensions(cx, shape_slice(data, 0, along),
+                                             shape_slice(indices->shape, batch_dims, indices->shape.count));
+    struct vars axes =
+        result_axes(layer, joined_dimensions(cx, leading, shape_slice(data, along + 1, data.count)));
+
+    struct exprs at = make_vars(cx, vars_slice(axes, 0, batch_dims));
+    exprs_append(cx, &at, make_vars(cx, vars_slice(axes, along, leading.count)));
+    struct exprs source = make_vars(cx, vars_slice(axes, 0, along));
+    PUSH(cx, source, counted_index(cx, read_broadcast(cx, indices, at), data.at[along]));
+    exprs_append(cx, &source, make_vars(cx, vars_slice(axes, leading.count, axes.count)));
+    return add_view(layer, axes, input, source);
 }
 
 struct var *build_gather(const struct layer *layer, struct var *input, struct var *indices, int64_t axis)
 {
-    struct context *cx = layer->cx;
-    int along = resolve_axis(layer, axis, input->shape.count);
-    int64_t extent = input->shape.at[along];
-    check_indices(layer, indices, extent);
-    struct shape shape = copy_shape(cx, shape_slice(input->shape, 0, along));
-    for (int d = 0; d < indices->shape.count; d++)
-        PUSH(cx, shape, indices->shape.at[d]);
-    int rest = shape.count;
-    for (int d = along + 1; d < input->shape.count; d++)
-        PUSH(cx, shape, input->shape.at[d]);
-    struct vars axes = result_axes(layer, shape);
-
-    struct expr *index = read_broadcast(cx, indices, make_vars(cx, vars_slice(axes, along, rest)));
-    if (index->type == TYPE_I64)
-        index = make_clamp(cx, index, make_int(cx, TYPE_I64, -extent - 1), make_int(cx, TYPE_I64, extent));
-    index = make_convert(cx, TYPE_I32, index);
-    struct exprs source = make_vars(cx, vars_slice(axes, 0, along));
-    PUSH(cx, source,
-         make_select(cx, make_binary_int(cx, OP_LT, index, 0), make_binary_int(cx, OP_ADD, index, extent),
-                     index));
-    exprs_append(cx, &source, make_vars(cx, vars_slice(axes, rest, axes.count)));
-    return add_view(layer, axes, input, source);
+    return build_gather_batched(layer, input, indices, axis, 0);
 }
 
 /* Where position `at`, which may lie outside, takes its value from. */

@@ -17,6 +17,7 @@ struct var *build_transpose(const struct layer *layer, struct var *input, struct
 /* Swaps the last two dimensions. */
 struct var *build_matrix_transpose(const struct layer *layer, struct var *input);
 struct var *build_expand(const struct layer *layer, struct var *input, struct shape shape);
+struct var *build_tile(const struct layer *layer, struct var *input, struct shape repeats);
 
 struct slice {
     int64_t start;
@@ -34,6 +35,9 @@ struct vars build_split(const struct layer *layer, struct var *input, int64_t ax
 struct var *build_concat(const struct layer *layer, struct vars inputs, int64_t axis);
 /* A negative index counts from the end. One out of range is refused if it is constant, and else gives 0. */
 struct var *build_gather(const struct layer *layer, struct var *input, struct var *indices, int64_t axis);
+/* The same where the first `batch_dims` dimensions of both are a batch, each with its own indices. */
+struct var *build_gather_batched(const struct layer *layer, struct var *input, struct var *indices,
+                                 int64_t axis, int batch_dims);
 
 enum pad_mode { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PAD_WRAP };
 

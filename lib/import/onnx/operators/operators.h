@@ -6,12 +6,22 @@
 
 /* Each ends with an entry without a name. */
 extern const struct onnx_operator onnx_detection_operators[];
+extern const struct onnx_operator onnx_indexing_operators[];
 extern const struct onnx_operator onnx_layer_operators[];
 extern const struct onnx_operator onnx_math_operators[];
 extern const struct onnx_operator onnx_quantised_operators[];
 extern const struct onnx_operator onnx_recurrent_operators[];
 extern const struct onnx_operator onnx_resize_operators[];
+extern const struct onnx_operator onnx_row_operators[];
 extern const struct onnx_operator onnx_shape_operators[];
+
+/* known.c */
+struct var *possibly_empty_input(const struct onnx_node *node, size_t index);
+/* The constant that an input of one element holds. */
+struct expr *known_number(const struct onnx_node *node, size_t index);
+/* The same as a number, or `fallback` if the input is left out. */
+int64_t known_integer(const struct onnx_node *node, size_t index, int64_t fallback);
+double known_real(const struct onnx_node *node, size_t index, double fallback);
 
 /* quantised.c: ways for `on_integers` */
 bool move_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));

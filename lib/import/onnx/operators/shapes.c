@@ -52,7 +52,7 @@ static void import_constant_of_shape(const struct onnx_node *node)
 
 static void import_shape(const struct onnx_node *node)
 {
-    struct shape shape = node_input(node, 0)->shape;
+    struct shape shape = possibly_empty_input(node, 0)->shape;
     const Onnx__AttributeProto *start = ATTRIBUTE(node, "start", INT);
     const Onnx__AttributeProto *end = ATTRIBUTE(node, "end", INT);
     struct slice part =
@@ -61,21 +61,23 @@ static void import_shape(const struct onnx_node *node)
                add_list(node, TYPE_I64, (size_t)part.count, part.count ? shape.at + part.start : NULL));
 }
 
-static void import_identity(const struct onnx_node *node)
+static void import_size(const struct onnx_node *node)
 {
-    set_output(node, 0, node->inputs.count && node->inputs.at[0] ? node->inputs.at[0] : node_input(node, 0));
+    int64_t size = shape_elements(possibly_empty_input(node, 0)->shape);
+    set_output(
+        node, 0,
+        add_constant(node->layer, TYPE_I64, (struct shape){0}, arena_copy(node->cx, &size, 1, sizeof size)));
 }
 
-static double known_scalar(const struct onnx_node *node, size_t index, double fallback)
+static void import_identity(const struct onnx_node *node)
 {
-    struct var *array = optional_input(node, index);
-    return array ? known_float(&node->importer->known, node->layer, array, 0) : fallback;
+    set_output(node, 0, possibly_empty_input(node, 0));
 }
 
 static void import_dropout(const struct onnx_node *node)
 {
     struct var *input = node_input(node, 0);
-    if (known_scalar(node, 2, 0) != 0 && known_scalar(node, 1, 0.5) != 0)
+    if (known_real(node, 2, 0) != 0 && known_real(node, 1, 0.5) != 0)
         fail_layer(node->layer, FAULT_UNSUPPORTED, "training mode is not supported");
     set_output(node, 0, input);
     if (wants_output(node, 1))
@@ -100,7 +102,8 @@ static void import_flatten(const struct onnx_node *node)
     int rank = input->shape.count;
     int axis = int_attribute(node, "axis", 1, INT32_MIN) == rank ? rank : axis_attribute(node, 1, rank);
     int64_t rows = shape_elements(shape_slice(input->shape, 0, axis));
-    set_output(node, 0, build_reshape(node->layer, input, SHAPE(node->cx, rows, -1)));
+    int64_t columns = shape_elements(shape_slice(input->shape, axis, rank));
+    set_output(node, 0, build_reshape(node->layer, input, SHAPE(node->cx, rows, columns)));
 }
 
 static void import_squeeze(const struct onnx_node *node)
@@ -128,12 +131,19 @@ static void import_expand(const struct onnx_node *node)
     set_output(node, 0, build_expand(node->layer, node_input(node, 0), required_integers(node, "shape", 1)));
 }
 
+static void import_tile(const struct onnx_node *node)
+{
+    set_output(node, 0, build_tile(node->layer, node_input(node, 0), required_integers(node, "repeats", 1)));
+}
+
 static void import_concat(const struct onnx_node *node)
 {
     struct vars parts = {0};
     for (size_t i = 0; i < (size_t)node->inputs.count; i++)
         if (optional_input(node, i))
             PUSH(node->cx, parts, node_input(node, i));
+    if (!parts.count)
+        parts = node_inputs(node, 1);
     set_output(node, 0, build_concat(node->layer, parts, int_attribute(node, "axis", 1, INT32_MIN)));
 }
 
@@ -228,10 +238,12 @@ const struct onnx_operator onnx_shape_operators[] = {
     {"Pad", import_pad, .since = 2},
     {"Reshape", import_reshape, .on_integers = move_integers},
     {"Shape", import_shape},
+    {"Size", import_size},
     {"Slice", import_slice, .on_integers = move_integers},
     {"SpaceToDepth", import_blocks, true, .on_integers = move_integers},
     {"Split", import_split, .on_integers = move_integers},
     {"Squeeze", import_squeeze, .on_integers = move_integers},
+    {"Tile", import_tile, .since = 6, .on_integers = move_integers},
     {"Transpose", import_transpose, .on_integers = move_integers},
     {"Unsqueeze", import_unsqueeze, .on_integers = move_integers},
     {NULL},
