@@ -84,21 +84,25 @@ static void enter_window(const struct builder *b, struct point *point, const str
     }
 }
 
-/* The reverse: moves `point` to the window whose `tap` falls on it, and returns whether there is one. */
+struct expr *find_window(struct context *cx, const struct window *window, struct expr *tap,
+                         struct expr **position)
+{
+    struct linear sum = {.constant = window->pad_before};
+    linear_add(cx, &sum, *position, 1);
+    linear_add(cx, &sum, tap, -window->dilation);
+    struct expr *start = linear_expr(cx, sum);
+    struct expr *exists = make_binary_int(cx, OP_EQ, make_binary_int(cx, OP_MOD, start, window->stride), 0);
+    *position = make_binary_int(cx, OP_DIV, start, window->stride);
+    return exists;
+}
+
+/* The reverse of `enter_window`, along every axis. */
 static struct expr *leave_window(const struct builder *b, struct point *point, const struct point *tap)
 {
-    struct context *cx = b->cx;
-    struct expr *exists = make_bool(cx, true);
-    for (int d = 0; d < b->shape.rank; d++) {
-        const struct window *window = &b->conv->windows[d];
-        struct linear sum = {.constant = window->pad_before};
-        linear_add(cx, &sum, point->spatial[d], 1);
-        linear_add(cx, &sum, tap->spatial[d], -window->dilation);
-        struct expr *start = linear_expr(cx, sum);
-        struct expr *remainder = make_binary_int(cx, OP_MOD, start, window->stride);
-        exists = make_binary(cx, OP_AND, exists, make_binary_int(cx, OP_EQ, remainder, 0));
-        point->spatial[d] = make_binary_int(cx, OP_DIV, start, window->stride);
-    }
+    struct expr *exists = make_bool(b->cx, true);
+    for (int d = 0; d < b->shape.rank; d++)
+        exists = make_binary(b->cx, OP_AND, exists,
+                             find_window(b->cx, &b->conv->windows[d], tap->spatial[d], &point->spatial[d]));
     return exists;
 }
 

@@ -16,6 +16,10 @@ struct var *build_weight_gradient(struct context *cx, struct stmts *body, const 
 struct var *build_bias_gradient(struct context *cx, struct stmts *body, const struct conv *conv,
                                 struct var *gradient);
 
+/* Moves `position` to the window whose `tap` falls on it, and returns whether there is one. */
+struct expr *find_window(struct context *cx, const struct window *window, struct expr *tap,
+                         struct expr **position);
+
 /* An array of `shape` whose element `i` is `storage[offset + strides . i]`, which must exist. Strides may be
  * 0 or negative. */
 struct var *build_strided_view(struct context *cx, struct stmts *body, struct var *storage,

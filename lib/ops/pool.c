@@ -113,6 +113,16 @@ struct var *build_max_pool_indices(const struct layer *layer, const struct pool 
     return add_nest(layer, tap.axes, body, make_convert(cx, TYPE_I64, offset));
 }
 
+struct var *build_sum_pool(const struct layer *layer, const struct pool *pool)
+{
+    struct context *cx = layer->cx;
+    struct tap tap = begin_tap(layer, pool);
+    struct stmts body = {0};
+    struct expr *sum =
+        add_fold(cx, &body, OP_ADD, tap.taps, widened(cx, make_read(cx, pool->input, tap.indices, NULL)));
+    return add_nest(layer, tap.axes, body, make_convert(cx, pool->input->type, sum));
+}
+
 static struct expr *rounded_quotient(struct context *cx, struct expr *sum, struct expr *count)
 {
     struct expr *half = make_binary_int(cx, OP_DIV, count, 2);

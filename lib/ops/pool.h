@@ -19,6 +19,7 @@ struct var *build_max_pool(const struct layer *layer, const struct pool *pool);
 /* Where each of `maxima` first stands in the flattened input, whose spatial axes may be taken backwards. */
 struct var *build_max_pool_indices(const struct layer *layer, const struct pool *pool, struct var *maxima,
                                    bool column_major);
+struct var *build_sum_pool(const struct layer *layer, const struct pool *pool);
 /* An integer average rounds halves away from zero. */
 struct var *build_average_pool(const struct layer *layer, const struct pool *pool);
 

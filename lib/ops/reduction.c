@@ -126,13 +126,17 @@ struct var *build_softmax(const struct layer *layer, struct var *input, uint32_t
     require_types(layer, input, ON_FLOAT);
     struct reduced reduced = {axes, true};
     struct var *largest = reduce_and_divide(layer, OP_MAX, input, reduced, 1);
-    struct segment segment = begin_segment(layer, input, reduced);
-    struct var *sum =
-        end_segment(layer, segment, OP_ADD, make_unary(cx, OP_EXP, deviation(cx, &segment, largest)), 1);
-    struct point point = begin_point(layer, ARRAYS(input, largest, sum));
-    struct expr *power =
-        make_unary(cx, OP_EXP, make_binary(cx, OP_SUB, point.operands[0], point.operands[1]));
-    return end_point(layer, point, make_binary(cx, OP_DIV, power, point.operands[2]));
+    struct point point = begin_point(layer, ARRAYS(input, largest));
+    struct var *powers =
+        add_map(layer, point.axes,
+                make_unary(cx, OP_EXP, make_binary(cx, OP_SUB, point.operands[0], point.operands[1])));
+    struct segment segment = begin_segment(layer, powers, reduced);
+    struct expr *sum = add_fold(cx, &segment.body, OP_ADD, segment.folded, segment.element);
+    struct var *shares = add_nest(layer, segment.axes, segment.body,
+                                  activated(cx, sum, (struct activation){ACTIVATION_RECIPROCAL}));
+    point = begin_point(layer, ARRAYS(powers, shares));
+    point.type = input->type;
+    return end_point(layer, point, make_binary(cx, OP_MUL, point.operands[0], point.operands[1]));
 }
 
 /* Old batch norms may hold a value for each position as well. */

@@ -17,6 +17,21 @@ double *new_positions(const struct layer *layer, int64_t count)
     return NEW_ARRAY(layer->cx, double, count);
 }
 
+static double reach_of(const struct resampling *resampling)
+{
+    return resampling->sampling == SAMPLE_CUBIC ? 2 * resampling->radius : resampling->radius;
+}
+
+/* A triangle or Keys' cubic, at any scale. */
+static double filter_at(const struct resampling *resampling, double distance)
+{
+    if (resampling->sampling == SAMPLE_LINEAR)
+        return fmax(0, resampling->radius - distance);
+    double x = distance / resampling->radius;
+    double a = resampling->slope;
+    return x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0;
+}
+
 static double sampled(const struct resampling *resampling, double position)
 {
     switch (resampling->sampling) {
@@ -24,7 +39,8 @@ static double sampled(const struct resampling *resampling, double position)
     case SAMPLE_CEIL: return ceil(position);
     case SAMPLE_NEAREST_DOWN: return ceil(position - 0.5);
     case SAMPLE_NEAREST_UP: return floor(position + 0.5);
-    case SAMPLE_LINEAR: return floor(position - resampling->radius) + 1;
+    case SAMPLE_LINEAR:
+    case SAMPLE_CUBIC: return floor(position - reach_of(resampling)) + 1;
     }
     return position;
 }
@@ -67,13 +83,13 @@ static struct expr *read_clamped(struct context *cx, struct var *input, struct v
     return make_read(cx, input, indices, NULL);
 }
 
-/* A triangle around each position, as [taps, points]. */
-static struct var *linear_weights(const struct layer *layer, const struct resampling *resampling,
+/* The filter around each position, as [taps, points]. */
+static struct var *filter_weights(const struct layer *layer, const struct resampling *resampling,
                                   const int32_t *firsts, int64_t extent, enum scalar type)
 {
-    if (2 * resampling->radius > MAX_TAPS)
+    if (2 * reach_of(resampling) > MAX_TAPS)
         fail_layer(layer, FAULT_UNSUPPORTED, "the filter is over the limit of %d taps", MAX_TAPS);
-    int taps = (int)ceil(2 * resampling->radius);
+    int taps = (int)ceil(2 * reach_of(resampling));
     void *data = arena_alloc(layer->cx, (size_t)(taps * resampling->count), (size_t)scalar_bytes(type));
     for (int64_t i = 0; i < resampling->count; i++) {
         double weights[MAX_TAPS];
@@ -81,13 +97,12 @@ static struct var *linear_weights(const struct layer *layer, const struct resamp
         for (int tap = 0; tap < taps; tap++) {
             int64_t at = (int64_t)firsts[i] + tap;
             bool dropped = resampling->drops_outside && (at < 0 || at >= extent);
-            weights[tap] =
-                dropped ? 0 : fmax(0, resampling->radius - fabs((double)at - resampling->positions[i]));
+            weights[tap] = dropped ? 0 : filter_at(resampling, fabs((double)at - resampling->positions[i]));
             total += weights[tap];
         }
         for (int tap = 0; tap < taps; tap++) {
             union number weight = {
-                .f = ldexp(total > 0 ? weights[tap] / total : !tap, resampling->weight_bits)};
+                .f = ldexp(total != 0 ? weights[tap] / total : !tap, resampling->weight_bits)};
             store_number(type, data, tap * resampling->count + i, convert_number(type, TYPE_F64, weight));
         }
     }
@@ -126,9 +141,9 @@ struct var *build_resample(const struct layer *layer, struct var *input, const s
     const int32_t *firsts = first_taps(cx, resampling, extent);
     struct expr *first = look_up(layer, firsts, at, extent);
     struct expr *value = read_clamped(cx, input, axes, resampling->axis, first);
-    if (resampling->sampling == SAMPLE_LINEAR) {
+    if (resampling->sampling == SAMPLE_LINEAR || resampling->sampling == SAMPLE_CUBIC) {
         enum scalar type = resampling->weight_bits ? TYPE_I32 : input->type == TYPE_F64 ? TYPE_F64 : TYPE_F32;
-        struct var *weights = linear_weights(layer, resampling, firsts, extent, type);
+        struct var *weights = filter_weights(layer, resampling, firsts, extent, type);
         value = make_int(cx, type, 0);
         for (int tap = 0; tap < weights->shape.at[0]; tap++) {
             struct exprs place = one_expr(cx, make_index(cx, tap));

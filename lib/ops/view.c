@@ -248,8 +248,7 @@ struct var *build_gather(const struct layer *layer, struct var *input, struct va
     return build_gather_batched(layer, input, indices, axis, 0);
 }
 
-/* Where position `at`, which may lie outside, takes its value from. */
-static struct expr *padded_source(struct context *cx, enum pad_mode mode, struct expr *at, int64_t extent)
+struct expr *padded_source(struct context *cx, enum pad_mode mode, struct expr *at, int64_t extent)
 {
     if (mode == PAD_CONSTANT || index_in_range(at, extent))
         return at;

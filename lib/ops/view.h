@@ -48,6 +48,8 @@ struct padding {
     int64_t after[MAX_RANK];
 };
 
+/* Where position `at`, which may lie outside, takes its value from. */
+struct expr *padded_source(struct context *cx, enum pad_mode mode, struct expr *at, int64_t extent);
 struct var *build_pad(const struct layer *layer, struct var *input, const struct padding *padding);
 
 /* How the points of a square block of an image are laid among its channels. */

@@ -19,6 +19,8 @@ class Graph:
         self.random = np.random.RandomState(zlib.crc32(case.encode()))
 
     def values(self, shape, dtype, low=-1.0, high=1.0):
+        if dtype == "bool":
+            return self.random.uniform(size=shape) < 0.5
         if np.dtype(dtype).kind == "f":
             return self.random.uniform(low, high, shape).astype(dtype)
         limits = np.iinfo(dtype if np.dtype(dtype).itemsize == 1 else np.int16)

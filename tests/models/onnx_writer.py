@@ -6,6 +6,7 @@ import numpy as np
 from graph import Graph
 
 TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int16": 5, "int32": 6, "int64": 7, "bool": 9, "float16": 10}
+TYPES |= {"float64": 11, "uint32": 12}
 
 
 def varint(number):
@@ -64,6 +65,13 @@ class Onnx(Graph):
         kind = field(1, field(1, TYPES[dtype]) + field(2, field(1, dims)))
         self.inputs.append(field(1, name) + field(2, kind))
         self.feeds.append(self.values(shape, dtype))
+        return name
+
+    def given(self, value):
+        """An input that is fed `value`."""
+        array = np.asarray(value)
+        name = self.input(array.shape, array.dtype.name)
+        self.feeds[-1] = array
         return name
 
     def const(self, value, external=None):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx_cases
+import onnx_operator_cases
 import tflite_cases
 from graph import build
 from onnx_writer import Onnx
@@ -43,10 +44,10 @@ def run_tflite(graph):
 
 def main(kind):
     writer, cases, run = (
-        (Onnx, onnx_cases, run_onnx) if kind == "onnx" else (Tflite, tflite_cases, run_tflite)
+        (Onnx, onnx_cases.CASES + onnx_operator_cases.CASES, run_onnx) if kind == "onnx" else (Tflite, tflite_cases.CASES, run_tflite)
     )
     results = {}
-    for case in cases.CASES:
+    for case in cases:
         print(case.__name__)
         graph = build(writer(), [case])
         results.update(zip(graph.labels, run(graph), strict=True))

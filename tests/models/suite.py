@@ -1,5 +1,6 @@
 """usage: suite.py CLCONVC [PART OF A TEST'S NAME]"""
 
+import os
 import re
 import subprocess
 import sys
@@ -9,12 +10,14 @@ from pathlib import Path
 
 import numpy as np
 import onnx_cases
+import onnx_operator_cases
 import tflite_cases
 from graph import build
 from onnx_writer import Onnx
 from tflite_writer import Tflite
 
 REFERENCE = ("--device", "reference")
+EVERYWHERE = [REFERENCE, (), ("--target", "mali-g610")] if os.getenv("FULL_TESTS") else [REFERENCE]
 BAD_INPUT, UNSUPPORTED = 2, 3
 # TFLite's reference kernel reads the bytes of an int8 SUM as unsigned, so that one has a test of its own.
 WRONGLY_RECORDED = "reductions_int8.3"
@@ -107,6 +110,44 @@ def test_onnx_operators_on_the_reference(folder):
 
 def test_onnx_operators_on_the_host(folder):
     assert_recorded_results(folder, Onnx(), onnx_cases.CASES)
+
+
+def test_further_onnx_operators(folder):
+    for options in EVERYWHERE:
+        assert_recorded_results(folder, Onnx(), onnx_operator_cases.CASES, *options)
+
+
+def test_composed_functions_are_accurate_at_any_size(folder):
+    functions = dict(Expm1=np.expm1, Log1p=np.log1p, Tan=np.tan, Sinh=np.sinh, Cosh=np.cosh, Sign=np.sign)
+    functions |= {f"A{name}": getattr(np, f"arc{name}") for name in "sin cos tan sinh cosh tanh".split()}
+    functions["Softplus"] = lambda x: np.logaddexp(0, x)
+    sizes = np.concatenate([np.logspace(-30, 30, 241), np.linspace(0, 3, 301), [0.999999, 1.000001, 89, np.inf]])
+    for dtype, allowed in ("float32", 1e-6), ("float64", 1e-14):
+        g, x = Onnx(29), np.concatenate([sizes, -sizes, [np.nan]]).astype(dtype)
+        source = g.given(x)
+        g.output(*(g.op(name, source) for name in functions))
+        for options in EVERYWHERE:
+            for (name, function), got in zip(functions.items(), folder.run(g, *options), strict=True):
+                with np.errstate(all="ignore"):
+                    close = np.isclose(got, function(x.astype(float)).astype(dtype), allowed, 1e-37, equal_nan=True)
+                assert close.all(), (name, options, x[~close])
+
+
+def test_operators_of_the_newest_opset(folder):
+    g = Onnx(29)
+    data, updates = np.int32([[1, 2, 3], [-4, 5, 6]]), np.int32([[10, 20, 31], [-7, 0, 0]])
+    g.output(g.op("ScatterElements", g.given(data), g.given([[0, 0, -1], [0, 9, 9]]), updates, axis=1, reduction="mean"))
+    g.output(g.op("TensorScatter", g.given(data), updates[:, :2], g.given([2, 1]), axis=1, mode="circular"))
+    g.output(g.op("CumProd", g.given(data), 1, reverse=1, exclusive=1))
+    g.output(g.op("BitShift", g.given(data), np.int32([32, 1, -1]), direction="RIGHT"))
+    g.output(g.op("Mod", g.given(np.float32([-1, 2**40, -3])), np.float32([3, 7, -2])))
+    x = np.float32([[-np.inf, -np.inf, 900, 901, -900], [1, 2, np.inf, np.inf, 3]])
+    g.output(g.op("LogCumSumExp", g.given(x), axis=1), g.op("ReduceLogSumExp", g.given(x), [0], keepdims=0))
+    wanted = [[[10, 2, 17], [-6, 5, 6]], [[20, 2, 10], [-4, -7, 0]], [[6, 3, 1], [30, 6, 1]]]
+    wanted += [[[0, 1, 0], [-1, 2, 0]], [2, 2, -1], np.logaddexp.accumulate(x, 1), np.logaddexp.reduce(x)]
+    for options in EVERYWHERE:
+        for got, expected in zip(folder.run(g, *options), wanted, strict=True):
+            assert np.allclose(got, expected, 1e-6, 0), (got, expected)
 
 
 def test_pools_keep_a_nan(folder):
@@ -252,6 +293,17 @@ def test_inconsistent_onnx_nodes(folder):
         (BAD_INPUT, "index 4 is out of range", "Gather", [[4]], dict(axis=2)),
         (BAD_INPUT, "does not fit", "MaxPool", [], dict(kernel_shape=[5])),
         (BAD_INPUT, "a step of 0", "Slice", [[0], [1], [0], [0]], {}),
+        (BAD_INPUT, "in steps of 0", "STFT", [0], {}),
+        (BAD_INPUT, "index 3 is out of range", "GatherND", [[[0, 3]]], {}),
+        (BAD_INPUT, "does not fit data", "GatherElements", [np.zeros([1, 4, 1], int)], {}),
+        (BAD_INPUT, "expected the shape [1, 4]", "ScatterND", [[[0, 1]], [1.0]], {}),
+        (BAD_INPUT, "does not name the dimensions", "Einsum", [], dict(equation="ij->i")),
+        (BAD_INPUT, "pairs a dimension of 3 with one of 4", "Einsum", [], dict(equation="ijj")),
+        (BAD_INPUT, "no operand has", "Einsum", [], dict(equation="ijk->l")),
+        (BAD_INPUT, "the grid f32[1, 2, 2]", "GridSample", [np.ones([1, 2, 2])], {}),
+        (BAD_INPUT, "1 or 2 parts", "DFT", [], {}),
+        (BAD_INPUT, "expected the shape [1, 2, 5]", "Col2Im", [[6], [2]], {}),
+        (BAD_INPUT, "shape [1, -3, 4]", "Tile", [[1, -1, 1]], {}),
         (BAD_INPUT, "nothing before it", "Add", ["t2"], {}),
         (UNSUPPORTED, "over the limit", "Expand", [[1 << 31, 3, 4]], {}),
     ]:

@@ -110,12 +110,13 @@ struct var *build_lp_normalised(const struct layer *layer, struct var *input, ui
     require_types(layer, input, ON_FLOAT);
     struct point point = begin_point(layer, ARRAYS(wide_norm(layer, input, (struct reduced){axes, true}, p)));
     struct expr *norm = point.operands[0];
-    struct var *divisors = end_point(
-        layer, point,
-        least_norm > 0 ? with_number(cx, OP_MAXIMUM, norm, least_norm)
-                       : make_select(cx, with_number(cx, OP_EQ, norm, 0), make_int(cx, norm->type, 1), norm));
-    point = begin_point(layer, ARRAYS(input, divisors));
-    return end_point(layer, point, make_binary(cx, OP_DIV, point.operands[0], point.operands[1]));
+    norm = least_norm > 0
+               ? with_number(cx, OP_MAXIMUM, norm, least_norm)
+               : make_select(cx, with_number(cx, OP_EQ, norm, 0), make_int(cx, norm->type, 1), norm);
+    struct var *gains =
+        end_point(layer, point, activated(cx, norm, (struct activation){ACTIVATION_RECIPROCAL}));
+    point = begin_point(layer, ARRAYS(input, gains));
+    return end_point(layer, point, make_binary(cx, OP_MUL, point.operands[0], point.operands[1]));
 }
 
 struct var *build_hardmax(const struct layer *layer, struct var *input, int axis)

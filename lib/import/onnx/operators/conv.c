@@ -4,20 +4,24 @@
 
 enum { FIRST_SPATIAL = 2 };
 
-/* Completes `conv` from the node's attributes, and makes it the node's output. */
+void read_conv(const struct onnx_node *node, struct conv *conv, bool of_floats)
+{
+    struct shape input = conv->input->shape;
+    struct shape weights = conv->weights->shape;
+    if (input.count <= FIRST_SPATIAL || weights.count != input.count ||
+        is_float(conv->input->type) != of_floats)
+        refuse_node(node, "expected %s input and weights with the same 3 or more dimensions, found %s and %s",
+                    of_floats ? "float" : "8-bit", type_text(node->cx, conv->input->type, input),
+                    type_text(node->cx, conv->weights->type, weights));
+    conv->name = node->name;
+    conv->groups = int_attribute(node, "group", 1, 1);
+    node_windows(node, input.at + FIRST_SPATIAL, weights.at + FIRST_SPATIAL, input.count - FIRST_SPATIAL,
+                 conv->transposed, conv->windows);
+}
+
 static void add_conv(const struct onnx_node *node, struct conv conv, bool of_floats)
 {
-    struct shape input = conv.input->shape;
-    struct shape weights = conv.weights->shape;
-    if (input.count <= FIRST_SPATIAL || weights.count != input.count ||
-        is_float(conv.input->type) != of_floats)
-        refuse_node(node, "expected %s input and weights with the same 3 or more dimensions, found %s and %s",
-                    of_floats ? "float" : "8-bit", type_text(node->cx, conv.input->type, input),
-                    type_text(node->cx, conv.weights->type, weights));
-    conv.name = node->name;
-    conv.groups = int_attribute(node, "group", 1, 1);
-    node_windows(node, input.at + FIRST_SPATIAL, weights.at + FIRST_SPATIAL, input.count - FIRST_SPATIAL,
-                 conv.transposed, conv.windows);
+    read_conv(node, &conv, of_floats);
     set_output(node, 0, build_conv(node->cx, &node->importer->program->body, &conv));
 }
 

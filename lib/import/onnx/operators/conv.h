@@ -4,6 +4,9 @@
 
 #include "lib/import/onnx/operators/operators.h"
 
+/* Completes `conv`, which has its operands, from the node's attributes. */
+void read_conv(const struct onnx_node *node, struct conv *conv, bool of_floats);
+
 void import_conv(const struct onnx_node *node);
 void import_conv_transpose(const struct onnx_node *node);
 void import_conv_integer(const struct onnx_node *node);

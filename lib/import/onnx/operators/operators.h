@@ -3,17 +3,22 @@
 #define LIB_IMPORT_ONNX_OPERATORS_OPERATORS_H
 
 #include "lib/import/onnx/onnx.h"
+#include "lib/ops/pool.h"
 
 /* Each ends with an entry without a name. */
 extern const struct onnx_operator onnx_detection_operators[];
 extern const struct onnx_operator onnx_indexing_operators[];
 extern const struct onnx_operator onnx_layer_operators[];
 extern const struct onnx_operator onnx_math_operators[];
+extern const struct onnx_operator onnx_pool_operators[];
 extern const struct onnx_operator onnx_quantised_operators[];
 extern const struct onnx_operator onnx_recurrent_operators[];
 extern const struct onnx_operator onnx_resize_operators[];
 extern const struct onnx_operator onnx_row_operators[];
+extern const struct onnx_operator onnx_runtime_quantised_operators[];
+extern const struct onnx_operator onnx_sampling_operators[];
 extern const struct onnx_operator onnx_shape_operators[];
+extern const struct onnx_operator onnx_signal_operators[];
 
 /* known.c */
 struct var *possibly_empty_input(const struct onnx_node *node, size_t index);
@@ -27,6 +32,9 @@ double known_real(const struct onnx_node *node, size_t index, double fallback);
 bool move_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
 bool convolve_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
 bool multiply_integers(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
+
+/* pools.c */
+struct pool read_pool(const struct onnx_node *node, struct var *input, bool channels_last);
 
 /* product.c */
 enum { PRODUCT_MATMUL, PRODUCT_GEMM };

@@ -3,25 +3,13 @@
  * Each dequantised array remembers the integers behind it. An operator that can work on those does, and
  * dequantises its own result; a QuantizeLinear after it then starts from the integers again. So a
  * dequantise-operate-quantise group becomes an integer kernel, and its float statements are never used. */
-#include "lib/import/onnx/operators/conv.h"
+#include "lib/import/onnx/operators/quantised.h"
 
+#include "lib/import/onnx/operators/conv.h"
 #include "lib/ops/pointwise.h"
-#include "lib/ops/reduction.h"
 #include "lib/ops/view.h"
 
 #include <math.h>
-
-enum { PER_TENSOR = -1 };
-
-/* The real numbers `(values - zero) * scale`. */
-struct quantised {
-    struct var *values;
-    struct var *scale;
-    struct var *zero; /* NULL for 0 */
-    int axis;         /* along which the two vary */
-    int64_t block;    /* 0, or how many steps along it share a value; they then vary along every axis */
-    bool is_sum;      /* of products, which one multiplication may requantise */
-};
 
 static void require_parameter(const struct onnx_node *node, struct quantised q, const struct var *parameter)
 {
@@ -59,8 +47,7 @@ static struct expr *read_scale(const struct onnx_node *node, struct quantised q,
     return make_convert(node->cx, TYPE_F32, read_parameter(node, q, q.scale, axes));
 }
 
-/* The scale and zero point at inputs `index` and the next, for a whole tensor. */
-static struct quantised per_tensor(const struct onnx_node *node, struct var *values, size_t index)
+struct quantised per_tensor(const struct onnx_node *node, struct var *values, size_t index)
 {
     return (struct quantised){values, node_input(node, index), optional_input(node, index + 1), PER_TENSOR};
 }
@@ -75,7 +62,7 @@ static struct quantised with_axis_attributes(const struct onnx_node *node)
     return q;
 }
 
-static struct var *dequantise(const struct onnx_node *node, struct quantised q, enum scalar type)
+struct var *dequantise(const struct onnx_node *node, struct quantised q, enum scalar type)
 {
     struct context *cx = node->cx;
     require_types(node->layer, q.values, ON_INTEGER);
@@ -123,8 +110,7 @@ static struct expr *rounded_to(struct context *cx, enum scalar type, struct expr
     return widened(cx, make_convert(cx, type, e));
 }
 
-/* `q.values` is real here, and the result has its scale and zero point. */
-static struct var *quantise(const struct onnx_node *node, struct quantised q, enum scalar type)
+struct var *quantise(const struct onnx_node *node, struct quantised q, enum scalar type)
 {
     struct context *cx = node->cx;
     if (!is_integer(type) || scalar_bytes(type) > 2)
@@ -288,14 +274,19 @@ static struct var *per_row(const struct onnx_node *node, struct var *array)
     return array && array->shape.count == 1 ? build_aligned(node->layer, array, 0, 2) : array;
 }
 
-static struct var *integer_product(const struct onnx_node *node, size_t b, size_t a_zero, size_t b_zero)
+struct var *byte_product(const struct onnx_node *node, struct product product)
 {
-    struct product product = {node_input(node, 0), node_input(node, b),
-                              per_row(node, optional_input(node, a_zero)), optional_input(node, b_zero)};
+    product.a_zero = per_row(node, product.a_zero);
     if (scalar_bytes(product.a->type) > 1 || scalar_bytes(product.b->type) > 1)
         refuse_node(node, "expected 8-bit operands, found %s and %s", array_text(node->cx, product.a),
                     array_text(node->cx, product.b));
     return build_matmul(node->layer, product);
+}
+
+static struct var *integer_product(const struct onnx_node *node, size_t b, size_t a_zero, size_t b_zero)
+{
+    return byte_product(node, (struct product){node_input(node, 0), node_input(node, b),
+                                               optional_input(node, a_zero), optional_input(node, b_zero)});
 }
 
 static void import_matmul_integer(const struct onnx_node *node)
@@ -325,49 +316,12 @@ static void import_qlinear_matmul(const struct onnx_node *node)
                 round_to_quantised(cx, real, point.operands[2], zero->type, scalar_range(zero->type))));
 }
 
-/* ONNX Runtime's own operators take each operand as a tensor, a scale and a zero point. */
-static struct var *real_operand(const struct onnx_node *node, size_t index)
-{
-    return dequantise(node, per_tensor(node, node_input(node, index), index + 1), TYPE_F32);
-}
-
-static void import_qlinear_binary(const struct onnx_node *node)
-{
-    struct var *a = real_operand(node, 0);
-    struct var *real =
-        build_binary(node->layer, (enum opcode)node->variant, ARRAYS(a, real_operand(node, 3)));
-    set_output(node, 0, quantise(node, per_tensor(node, real, 6), node_input(node, 0)->type));
-}
-
-static void import_qlinear_global_pool(const struct onnx_node *node)
-{
-    struct var *input = real_operand(node, 0);
-    require_rank(node->layer, input, 3, MAX_RANK);
-    uint32_t spatial = (1U << input->shape.count) - 4;
-    struct reduced reduced = {int_attribute(node, "channels_last", 0, 0) ? spatial >> 1 : spatial, true};
-    struct var *mean = build_mean(node->layer, input, reduced);
-    set_output(node, 0, quantise(node, per_tensor(node, mean, 3), node_input(node, 0)->type));
-}
-
-static void import_qlinear_concat(const struct onnx_node *node)
-{
-    struct vars parts = {0};
-    for (size_t i = 2; i < (size_t)node->inputs.count; i += 3)
-        PUSH(node->cx, parts,
-             quantise(node, per_tensor(node, real_operand(node, i), 0), node_input(node, i)->type));
-    set_output(node, 0, build_concat(node->layer, parts, int_attribute(node, "axis", 1, INT32_MIN)));
-}
-
 const struct onnx_operator onnx_quantised_operators[] = {
     {"DequantizeLinear", import_dequantize},
     {"MatMulInteger", import_matmul_integer},
     {"QLinearMatMul", import_qlinear_matmul},
     {"QuantizeLinear", import_quantize},
     {"com.microsoft.DequantizeLinear", import_dequantize},
-    {"com.microsoft.QLinearAdd", import_qlinear_binary, OP_ADD},
-    {"com.microsoft.QLinearConcat", import_qlinear_concat},
-    {"com.microsoft.QLinearGlobalAveragePool", import_qlinear_global_pool},
-    {"com.microsoft.QLinearMul", import_qlinear_binary, OP_MUL},
     {"com.microsoft.QuantizeLinear", import_quantize},
     {NULL},
 };

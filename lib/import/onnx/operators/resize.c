@@ -132,10 +132,8 @@ static enum sampling read_sampling(const struct onnx_node *node, bool shrinks)
     static const enum sampling roundings[] = {SAMPLE_NEAREST_DOWN, SAMPLE_NEAREST_UP, SAMPLE_FLOOR,
                                               SAMPLE_CEIL};
     int mode = choice_attribute(node, "mode", modes);
-    if (mode == CUBIC)
-        fail_layer(node->layer, FAULT_UNSUPPORTED, "cubic resizing is not supported");
     if (mode != NEAREST)
-        return SAMPLE_LINEAR;
+        return mode == CUBIC ? SAMPLE_CUBIC : SAMPLE_LINEAR;
     if (is_old_form(node))
         return shrinks ? SAMPLE_CEIL : SAMPLE_FLOOR;
     return roundings[choice_attribute(node, "nearest_mode", names)];
@@ -165,7 +163,8 @@ static void import_resize(const struct onnx_node *node)
                                         positions,
                                         read_sampling(node, shrinkage > 1),
                                         int_attribute(node, "antialias", 0, 0) ? fmax(1, shrinkage) : 1,
-                                        int_attribute(node, "exclude_outside", 0, 0)};
+                                        int_attribute(node, "exclude_outside", 0, 0),
+                                        .slope = float_attribute(node, "cubic_coeff_a", -0.75F)};
         if (transformation == TF_CROP)
             resampling.outside =
                 make_float(node->cx, TYPE_F32, float_attribute(node, "extrapolation_value", 0));
