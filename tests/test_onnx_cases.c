@@ -22,7 +22,6 @@ static const struct {
     {"*/test_training_dropout", "training mode"},
     {"*/test_training_dropout_default*", "training mode"},
     {"*/test_training_dropout_mask", "training mode"},
-    {"*/test_resize_*_cubic*", "cubic"},
     {"*/test_cast*STRING*", "STRING"},
     {"*/test_cast*BFLOAT16*", "BFLOAT16"},
     {"*_uint16", "UINT16"},

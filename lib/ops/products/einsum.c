@@ -1,5 +1,6 @@
 #include "lib/ops/products/einsum.h"
 
+#include "ir/text.h"
 #include "lib/ops/pointwise.h"
 
 #include <inttypes.h>
