@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCHES = 16, DEVICE_SAMPLE = 4 };
+enum { BATCHES = 16, DEVICE_SAMPLE = 7 };
 
 /* Each must be refused as unsupported, with its reason in the message. */
 static const struct {
@@ -23,7 +23,7 @@ static const struct {
     {"*/test_training_dropout_default*", "training mode"},
     {"*/test_training_dropout_mask", "training mode"},
     {"*/test_cast*STRING*", "STRING"},
-    {"*/test_cast*BFLOAT16*", "BFLOAT16"},
+    {"*/test_cast*BFLOAT16*", "16, which is not supported"}, /* some are stored as UINT16 */
     {"*_uint16", "UINT16"},
     {"*_uint64", "UINT64"},
     {"*/test_identity_opt", "not a tensor"},
@@ -31,11 +31,13 @@ static const struct {
     {"*/test_constantofshape_int_shape_zero", "empty"},
     {"*/test_reshape_allowzero_reordered", "empty"},
     {"*/test_slice_start_out_of_bounds", "empty"},
+    {"*/test_tri[lu]_zero", "empty"},
     {"*/test_split_zero_size_splits", "empty"},
 };
 
-/* It places its samples by the scaled length, 2.4, where today's specification takes the output's size. */
-static const char outdated[] = "*/test_resize_downsample_scales_linear_align_corners";
+/* They contradict today's specification; the manual says how. */
+static const char outdated[] =
+    "*/test_@(resize_downsample_scales_*_align_corners|maxunpool_export_with_output_shape)";
 
 struct folders {
     LIST_OF(const char *);
@@ -72,7 +74,7 @@ static void find_cases(struct context *cx, void *manual)
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *path = found.gl_pathv[i];
         const char *folder = format(cx, "%.*s", (int)(strrchr(path, '/') - path), path);
-        if (uses_listed_operators(cx, path, manual) && fnmatch(outdated, folder, 0))
+        if (uses_listed_operators(cx, path, manual) && fnmatch(outdated, folder, FNM_EXTMATCH))
             PUSH(cx, *(reason_to_skip(folder) ? &skipped : &passing), folder);
     }
     globfree(&found);
@@ -84,7 +86,7 @@ static void set_up(void)
     char *manual = read_whole_file("docs/operators.md", &size);
     ck_assert(!context_run(&test_context, find_cases, manual));
     free(manual);
-    ck_assert_int_gt(passing.count, 450);
+    ck_assert_int_gt(passing.count, 750);
     printf("ONNX's test data: %d cases to pass, %d to refuse\n", passing.count, skipped.count);
     fflush(stdout);
 }

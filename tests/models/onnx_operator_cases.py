@@ -36,8 +36,8 @@ def indices_at_run_time(g):
 @case
 def einsums(g):
     a, b, c = g.input([2, 1, 3, 4]), g.input([5, 4, 6]), g.input([6, 6, 2])
-    g.output(g.op("Einsum", a, g.input([2, 5, 4, 6]), equation="...ij,...jk"))
-    g.output(g.op("Einsum", a, b, c, equation="abij, cjk, kka -> ia"), g.op("Einsum", c, equation="iiA"))
+    g.output(g.op("Einsum", a, g.input([2, 5, 4, 6]), equation="...ij, ...jk -> ...ik"))
+    g.output(g.op("Einsum", a, b, c, equation="abij,cjk,kka->ia"), g.op("Einsum", c, equation="iij"))
 
 
 @case
@@ -52,7 +52,9 @@ def grids(g):
     image, grid = g.input([2, 3, 5, 6]), g.given(g.values([2, 4, 7, 2], "float32", -3.5, 3.5))
     for aligns, border in enumerate(["zeros", "border", "reflection", "reflection"]):
         for mode in "nearest", "linear", "cubic":
-            g.output(g.op("GridSample", image, grid, mode=mode, padding_mode=border, align_corners=aligns % 2))
+            g.output(
+                g.op("GridSample", image, grid, mode=mode, padding_mode=border, align_corners=aligns % 2)
+            )
     g.output(g.op("GridSample", g.input([1, 2, 3, 4, 5]), g.input([1, 2, 3, 4, 3])))
 
 
@@ -60,11 +62,15 @@ def grids(g):
 def regions(g):
     """Boxes that are tiny, or far larger than the image."""
     image = g.input([2, 3, 9, 11])
-    boxes = g.given(np.float32([[1, 2, 15, 13], [4, 4, 4.5, 4.2], [-70, -9, 95, 41], [9, 3, 30, 26], [0, 0, 22, 18]]))
+    boxes = g.given(
+        np.float32([[1, 2, 15, 13], [4, 4, 4.5, 4.2], [-70, -9, 95, 41], [9, 3, 30, 26], [0, 0, 22, 18]])
+    )
     batches = g.given([1, 0, 1, 0, 0])
     for origin in "half_pixel", "output_half_pixel":
         for mode, samples in ("avg", 0), ("avg", 2), ("max", 3):
-            bins = dict(output_height=2, output_width=3, spatial_scale=0.5, coordinate_transformation_mode=origin)
+            bins = dict(
+                output_height=2, output_width=3, spatial_scale=0.5, coordinate_transformation_mode=origin
+            )
             g.output(g.op("RoiAlign", image, boxes, batches, mode=mode, sampling_ratio=samples, **bins))
 
 
@@ -84,7 +90,9 @@ def windows(g):
 @case
 def spectra(g):
     real, pairs = g.input([2, 30, 1]), g.input([3, 6, 2, 2])
-    g.output(g.op("DFT", real, 21, onesided=1), g.op("DFT", pairs, 8, 1), g.op("DFT", pairs, "", 0, inverse=1))
+    g.output(
+        g.op("DFT", real, 21, onesided=1), g.op("DFT", pairs, 8, 1), g.op("DFT", pairs, "", 0, inverse=1)
+    )
     g.output(g.op("STFT", real, 4, g.input([10])), g.op("MelWeightMatrix", 6, 64, 8000, 50.0, 3800.0))
 
 
@@ -98,7 +106,9 @@ def runtime_activations(g):
     g.output(g.op("com.microsoft.QLinearSigmoid", *x, 2**-8, np.uint8(0)))
     g.output(g.op("com.microsoft.QLinearLeakyRelu", *x, *result, alpha=0.1))
     for last in 0, 1:
-        g.output(g.op("com.microsoft.QLinearAveragePool", *x, *result, kernel_shape=[3, 2], channels_last=last))
+        g.output(
+            g.op("com.microsoft.QLinearAveragePool", *x, *result, kernel_shape=[3, 2], channels_last=last)
+        )
     condition = g.input([8], "bool")
     g.output(g.op("com.microsoft.QLinearWhere", condition, *x, *coded(g, [8, 1], 2**-7), *result))
 
@@ -106,14 +116,22 @@ def runtime_activations(g):
 @case
 def probabilities_of_the_runtime(g):
     for opset in 12, 13:
-        g.output(g.op("com.microsoft.QLinearSoftmax", *coded(g, [2, 3, 4]), 2**-8, np.uint8(0), axis=1, opset=opset))
+        g.output(
+            g.op(
+                "com.microsoft.QLinearSoftmax", *coded(g, [2, 3, 4]), 2**-8, np.uint8(0), axis=1, opset=opset
+            )
+        )
 
 
 @case
 def runtime_products(g):
     """The weights are unsigned too, since ONNX Runtime's sums of mixed bytes may saturate."""
     a, real, bias = coded(g, [3, 20]), g.input([2, 3, 20]), g.values([5], "float32")
-    weights, scales, zeros = g.values([20, 5], "uint8"), 2.0 ** g.random.randint(-9, -6, 5), g.values([5], "uint8")
+    weights, scales, zeros = (
+        g.values([20, 5], "uint8"),
+        2.0 ** g.random.randint(-9, -6, 5),
+        g.values([5], "uint8"),
+    )
     gemm = *a, weights.T.copy(), scales, zeros, g.values([5], "int32")
     g.output(g.op("com.microsoft.QGemm", *gemm, 2**-3, np.uint8(128), transB=1))
     g.output(g.op("com.microsoft.QGemm", *gemm, transB=1, alpha=0.5))
@@ -121,7 +139,11 @@ def runtime_products(g):
     g.output(g.op("com.microsoft.DynamicQuantizeMatMul", real, weights, scales, zeros, bias))
     zero = g.input([], "uint8")
     g.output(g.op("MatMulInteger", a[0], weights, zero, zeros))
-    g.output(g.op("ConvInteger", g.input([1, 2, 5, 5], "uint8"), g.values([3, 2, 3, 3], "uint8"), zero, pads=[1] * 4))
+    g.output(
+        g.op(
+            "ConvInteger", g.input([1, 2, 5, 5], "uint8"), g.values([3, 2, 3, 3], "uint8"), zero, pads=[1] * 4
+        )
+    )
 
 
 @case

@@ -44,7 +44,9 @@ def run_tflite(graph):
 
 def main(kind):
     writer, cases, run = (
-        (Onnx, onnx_cases.CASES + onnx_operator_cases.CASES, run_onnx) if kind == "onnx" else (Tflite, tflite_cases.CASES, run_tflite)
+        (Onnx, onnx_cases.CASES + onnx_operator_cases.CASES, run_onnx)
+        if kind == "onnx"
+        else (Tflite, tflite_cases.CASES, run_tflite)
     )
     results = {}
     for case in cases:

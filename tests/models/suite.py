@@ -121,7 +121,9 @@ def test_composed_functions_are_accurate_at_any_size(folder):
     functions = dict(Expm1=np.expm1, Log1p=np.log1p, Tan=np.tan, Sinh=np.sinh, Cosh=np.cosh, Sign=np.sign)
     functions |= {f"A{name}": getattr(np, f"arc{name}") for name in "sin cos tan sinh cosh tanh".split()}
     functions["Softplus"] = lambda x: np.logaddexp(0, x)
-    sizes = np.concatenate([np.logspace(-30, 30, 241), np.linspace(0, 3, 301), [0.999999, 1.000001, 89, np.inf]])
+    sizes = np.concatenate(
+        [np.logspace(-30, 30, 241), np.linspace(0, 3, 301), [0.999999, 1.000001, 89, np.inf]]
+    )
     for dtype, allowed in ("float32", 1e-6), ("float64", 1e-14):
         g, x = Onnx(29), np.concatenate([sizes, -sizes, [np.nan]]).astype(dtype)
         source = g.given(x)
@@ -129,14 +131,25 @@ def test_composed_functions_are_accurate_at_any_size(folder):
         for options in EVERYWHERE:
             for (name, function), got in zip(functions.items(), folder.run(g, *options), strict=True):
                 with np.errstate(all="ignore"):
-                    close = np.isclose(got, function(x.astype(float)).astype(dtype), allowed, 1e-37, equal_nan=True)
+                    close = np.isclose(
+                        got, function(x.astype(float)).astype(dtype), allowed, 1e-37, equal_nan=True
+                    )
                 assert close.all(), (name, options, x[~close])
 
 
 def test_operators_of_the_newest_opset(folder):
     g = Onnx(29)
     data, updates = np.int32([[1, 2, 3], [-4, 5, 6]]), np.int32([[10, 20, 31], [-7, 0, 0]])
-    g.output(g.op("ScatterElements", g.given(data), g.given([[0, 0, -1], [0, 9, 9]]), updates, axis=1, reduction="mean"))
+    g.output(
+        g.op(
+            "ScatterElements",
+            g.given(data),
+            g.given([[0, 0, -1], [0, 9, 9]]),
+            updates,
+            axis=1,
+            reduction="mean",
+        )
+    )
     g.output(g.op("TensorScatter", g.given(data), updates[:, :2], g.given([2, 1]), axis=1, mode="circular"))
     g.output(g.op("CumProd", g.given(data), 1, reverse=1, exclusive=1))
     g.output(g.op("BitShift", g.given(data), np.int32([32, 1, -1]), direction="RIGHT"))
