@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Holds a folder of models against their own runtimes, and times them beside the fastest peer.
 
-An error is the largest gap, as a share of its output's largest value. It may be 1e-3; for a model in 8 bits
-or in halves, twice what its own runtime differs from itself. A ratio is the time of the fastest of ONNX
+An error is the largest gap, as a share of its output's largest value. It may be 1e-3, or 1e-2 in halves. In 8
+bits it may be twice what the model's own runtime differs from itself: ONNX Runtime when the last bits of the
+model's floats change, and LiteRT between its two sets of kernels. A ratio is the time of the fastest of ONNX
 Runtime, OpenVINO and LiteRT over ours on the same cores, so above 1 we are faster.
 """
 

@@ -25,8 +25,9 @@ Inputs = dict[str, Any]
 Run = Callable[[], list[Any]]
 
 ALLOWED_ERROR = 1e-3  # of an output's largest value
-NARROW_TYPES = {onnx.TensorProto.INT8, onnx.TensorProto.UINT8, onnx.TensorProto.FLOAT16}
-NUDGES = [1 - 1e-6, 1 + 1e-6]
+ALLOWED_IN_HALVES = 1e-2
+BYTES = {"int8", "uint8"}
+NUDGE, NUDGED_RUNS = 2e-7, 4
 
 
 def is_tflite(model: Path) -> bool:
@@ -50,11 +51,14 @@ def declared_inputs(model: Path) -> list[Declared]:
     ]
 
 
-def computes_narrowly(model: Path) -> bool:
-    """In 8 bits or in halves. LiteRT widens weights that are halves."""
+def narrow_types(model: Path) -> set[str]:
+    """Those among bytes and halves that it computes in. LiteRT widens weights that are halves."""
     if is_tflite(model):
-        return any(t["dtype"] in (np.int8, np.uint8) for t in Interpreter(str(model)).get_tensor_details())
-    return any(tensor.data_type in NARROW_TYPES for tensor in onnx.load(model).graph.initializer)
+        return {
+            np.dtype(tensor["dtype"]).name for tensor in Interpreter(str(model)).get_tensor_details()
+        } & BYTES
+    types = {tensor.data_type for tensor in onnx.load(model).graph.initializer}
+    return {onnx.helper.tensor_dtype_to_np_dtype(number).name for number in types} & (BYTES | {"float16"})
 
 
 def litert_run(interpreter: Any, inputs: Inputs) -> Run:
@@ -70,19 +74,23 @@ def litert_run(interpreter: Any, inputs: Inputs) -> Run:
     return run
 
 
-def own_results(model: Path, inputs: Inputs, plain: bool) -> list[Any]:
-    """`plain` asks for LiteRT's reference kernels, or ONNX Runtime without its rewrites of the graph."""
-    if is_tflite(model):
-        kernels = OpResolverType.BUILTIN_REF if plain else OpResolverType.AUTO
-        interpreter = Interpreter(str(model), experimental_op_resolver_type=kernels)
-        return [result.copy() for result in litert_run(interpreter, inputs)()]
+def litert_results(model: Path, inputs: Inputs, kernels: Any) -> list[Any]:
+    interpreter = Interpreter(str(model), experimental_op_resolver_type=kernels)
+    return [result.copy() for result in litert_run(interpreter, inputs)()]
+
+
+def onnxruntime_results(model: str | bytes, inputs: Inputs) -> list[Any]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     # Otherwise its sums of bytes saturate on a CPU without VNNI.
     options.add_session_config_entry("session.x64quantprecision", "1")
-    if plain:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return list(onnxruntime.InferenceSession(str(model), options).run(None, inputs))
+    return list(onnxruntime.InferenceSession(model, options).run(None, inputs))
+
+
+def own_results(model: Path, inputs: Inputs, in_bytes: bool) -> list[Any]:
+    if is_tflite(model):
+        return litert_results(model, inputs, OpResolverType.BUILTIN_REF if in_bytes else OpResolverType.AUTO)
+    return onnxruntime_results(str(model), inputs)
 
 
 def error_of(results: list[Any], wanted: list[Any]) -> float | None:
@@ -94,15 +102,23 @@ def error_of(results: list[Any], wanted: list[Any]) -> float | None:
     return max(shares) if np.isfinite(shares).all() else None
 
 
-def own_spread(model: Path, inputs: Inputs, wanted: list[Any]) -> float:
-    """How far the runtime differs from itself, with its fast kernels or a change in the input's last bits.
+def nudged(model: Path, seed: int) -> bytes:
+    """With the last bit or two of its floats changed, as another order of summing would."""
+    random, network = np.random.default_rng(seed), onnx.load(model)
+    for tensor in network.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            values = onnx.numpy_helper.to_array(tensor)
+            moved = np.where(values == values.round(), values, values * (1 + random.choice([-NUDGE, NUDGE])))
+            tensor.CopyFrom(onnx.numpy_helper.from_array(moved.astype(np.float32), tensor.name))
+    return bytes(network.SerializeToString())
 
-    In 8 bits, one value that rounds the other way changes many in the next layer.
-    """
-    others = [own_results(model, inputs, plain=False)]
-    for factor in NUDGES:
-        nudged = {name: x * factor if x.dtype.kind == "f" else x for name, x in inputs.items()}
-        others.append(own_results(model, nudged, plain=True))
+
+def own_spread(model: Path, inputs: Inputs, wanted: list[Any]) -> float:
+    """How far the runtime differs from itself. A byte that rounds the other way changes many after it."""
+    if is_tflite(model):
+        others = [litert_results(model, inputs, OpResolverType.AUTO)]
+    else:
+        others = [onnxruntime_results(nudged(model, seed), inputs) for seed in range(NUDGED_RUNS)]
     return max(error_of(results, wanted) or 0 for results in others)
 
 
@@ -113,17 +129,20 @@ def load_arrays(folder: Path, prefix: str) -> list[Any]:
 
 def prepare(model: Path, folder: Path) -> Any:
     inputs = {declared.name: values_for(model.stem, declared) for declared in declared_inputs(model)}
-    is_narrow = computes_narrowly(model)
+    types = narrow_types(model)
     try:
-        wanted = own_results(model, inputs, plain=is_narrow)
+        wanted = own_results(model, inputs, in_bytes=bool(types & BYTES))
     except RuntimeError as error:
         return {"fault": str(error).splitlines()[0]}
     for prefix, arrays in ("input", list(inputs.values())), ("wanted", wanted):
         for position, array in enumerate(arrays):
             np.save(folder / f"{prefix}_{position}.npy", array)
-    spread = own_spread(model, inputs, wanted) if is_narrow else 0
+    spread = own_spread(model, inputs, wanted) if types & BYTES else 0
     shapes = {name: values.shape for name, values in inputs.items()}
-    return {"inputs": shapes, "allowed": max(ALLOWED_ERROR, 2 * spread)}
+    return {
+        "inputs": shapes,
+        "allowed": max(ALLOWED_IN_HALVES if "float16" in types else ALLOWED_ERROR, 2 * spread),
+    }
 
 
 def start_onnxruntime(model: Path, inputs: Inputs) -> Run:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from zoo_inputs import as_picture, draw_page, draw_portrait
 
 NAMES = ["yolov5n", "yolov8n", "yolo11n"]
 SIDE = 640
@@ -27,9 +28,9 @@ def settle_statistics(network: Any) -> None:
             module.momentum = None
             module.train()
             torch.nn.init.normal_(module.bias, std=0.1)
-    coarse = torch.nn.functional.interpolate(torch.rand(4, 3, 10, 10), size=SIDE // 2, mode="bilinear")
+    pictures = [as_picture(draw, (1, 3, SIDE, SIDE)) for draw in (draw_portrait, draw_page)]
     with torch.no_grad():
-        network(0.8 * coarse + 0.2 * torch.rand_like(coarse))
+        network(torch.cat([torch.tensor(picture, dtype=torch.float32) for picture in pictures]))
     network.eval()
 
 
