@@ -10,7 +10,9 @@ struct known_values {
     struct table offers;    /* the array that the caller gave for an input */
     struct table producers; /* of each result among the first `indexed` statements */
     struct table data;
+    struct table inputs; /* one that each result among the first `traced` statements depends on */
     int indexed;
+    int traced;
     int64_t points; /* computed so far */
 };
 
@@ -18,6 +20,9 @@ struct known_values {
 const void *known_data(struct known_values *known, const struct layer *layer, struct var *array);
 struct shape known_integers(struct known_values *known, const struct layer *layer, struct var *array);
 double known_float(struct known_values *known, const struct layer *layer, struct var *array, int64_t index);
+/* An input that `array` depends on and that is not const, or NULL. */
+const struct var *input_behind(struct known_values *known, const struct layer *layer,
+                               const struct var *array);
 
 /* Drops the statements and the model's own constants that no output needs, such as folded shapes. */
 void drop_unused(struct context *cx, struct program *program);
