@@ -220,7 +220,7 @@ def test_open_dimensions(folder):
     g.output(g.op("Flatten", g.input([3, 2, 5], declared=["N", 2, 5])))
     assert "f32[3, 2, 5]" in folder.ir(g)
     assert "f32[7, 2, 5]" in folder.ir(g, "-D", "N=7", feeds=[])
-    folder.refuses(g, BAD_INPUT, ["-D N="], feeds=[])
+    assert "f32[1, 2, 5]" in folder.ir(g, feeds=[])
     g = Tflite()
     g.output(g.op("NEG", [g.input([1, 4])]))
     folder.refuses(g, BAD_INPUT, ["wrong shape"], feeds=[np.ones([3, 4], "float32")])

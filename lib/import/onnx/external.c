@@ -1,5 +1,5 @@
 /* Weights that lie in a file beside the model. A model is not trusted, so it reaches nothing outside its
- * folder, by any path or link. */
+ * folder by any path, nor by a link unless the caller allows that. */
 #include "lib/import/onnx/onnx.h"
 
 #include <errno.h>
@@ -31,22 +31,27 @@ static int64_t number_entry(struct context *cx, const Onnx__TensorProto *tensor,
     return value;
 }
 
-static const char *resolve_location(struct context *cx, const char *model_path, const char *location,
-                                    const char *name)
+static const char *resolve_location(struct context *cx, const struct model_source *source,
+                                    const char *location, const char *name)
 {
+    const char *model_path = source->text.name;
     const char *slash = strrchr(model_path, '/');
     const char *folder = format(cx, "%.*s./", slash ? (int)(slash + 1 - model_path) : 0, model_path);
     char *real_folder = arena_alloc(cx, PATH_MAX, 1);
     char *real_file = arena_alloc(cx, PATH_MAX, 1);
-    bool inside = *location != '/' && !strstr(format(cx, "/%s/", location), "/../");
-    if (inside &&
-        (!realpath(folder, real_folder) || !realpath(format(cx, "%s%s", folder, location), real_file)))
+    if (*location == '/' || strstr(format(cx, "/%s/", location), "/../"))
+        fail(cx, FAULT_INPUT, "tensor '%s' is stored in '%.300s', which is outside the model's folder", name,
+             location);
+    if (!realpath(folder, real_folder) || !realpath(format(cx, "%s%s", folder, location), real_file))
         fail(cx, FAULT_INPUT, "cannot open '%.300s', which holds tensor '%s' and belongs beside %s: %s",
              location, name, model_path, strerror(errno));
     size_t length = strlen(real_folder);
-    if (!inside || strncmp(real_file, real_folder, length) != 0 || (length > 1 && real_file[length] != '/'))
-        fail(cx, FAULT_INPUT, "tensor '%s' is stored in '%.300s', which is outside the model's folder", name,
-             location);
+    bool inside = !strncmp(real_file, real_folder, length) && (length == 1 || real_file[length] == '/');
+    if (!inside && !source->follows_links)
+        fail(cx, FAULT_INPUT,
+             "tensor '%s' is stored in '%.300s', and a link leads from there to outside the model's folder: "
+             "if you trust it, as in a Hugging Face cache, pass --follow-links",
+             name, location);
     return real_file;
 }
 
@@ -62,8 +67,8 @@ static bool is_lfs_pointer(const char *path)
     return is_pointer;
 }
 
-const void *read_external_data(struct context *cx, const char *model_path, const Onnx__TensorProto *tensor,
-                               const struct var *array)
+const void *read_external_data(struct context *cx, const struct model_source *source,
+                               const Onnx__TensorProto *tensor, const struct var *array)
 {
     const char *location = entry_of(tensor, "location");
     if (!location || !*location)
@@ -75,7 +80,7 @@ const void *read_external_data(struct context *cx, const char *model_path, const
         fail(cx, FAULT_INPUT,
              "tensor '%s' is %s, which is %" PRId64 " bytes, but its external data is %" PRId64, array->name,
              array_text(cx, array), bytes, length);
-    const char *path = resolve_location(cx, model_path, location, array->name);
+    const char *path = resolve_location(cx, source, location, array->name);
     struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode))
         fail(cx, FAULT_INPUT, "'%.300s', which holds tensor '%s', is not a regular file", location,

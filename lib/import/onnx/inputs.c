@@ -10,65 +10,115 @@ struct dimensions {
     struct table defined;
     struct table seen; /* in the first input that was given with the name */
     struct table used;
+    struct table batches;  /* the names of leading dimensions */
+    struct table repeated; /* within one input */
+    struct table listed;
+    struct text open; /* a `-D` option for each that is left */
 };
 
-static const char *name_of_dimension(const Onnx__TensorShapeProto__Dimension *dim)
+static const Onnx__TensorShapeProto *declared_shape(const Onnx__ValueInfoProto *input)
+{
+    bool is_tensor = input->type && input->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
+    return is_tensor ? input->type->tensor_type->shape : NULL;
+}
+
+static const char *given_name(const Onnx__TensorShapeProto__Dimension *dim)
 {
     return dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dim->dim_param : "";
 }
 
-/* From the file, or from `-D`. 0 if it is open. */
-static int64_t known_extent(struct dimensions *dimensions, const Onnx__TensorShapeProto__Dimension *dim)
+static const char *positional_name(struct context *cx, const Onnx__ValueInfoProto *input, int position)
 {
+    return format(cx, "%s.%d", input->name, position);
+}
+
+static const char *dimension_name(struct context *cx, const Onnx__ValueInfoProto *input, int position)
+{
+    const char *name = given_name(declared_shape(input)->dim[position]);
+    return *name && strcmp(name, "?") != 0 ? name : positional_name(cx, input, position);
+}
+
+/* From the file, or from `-D`. 0 if it is open. */
+static int64_t known_extent(struct context *cx, struct dimensions *dimensions,
+                            const Onnx__ValueInfoProto *input, int position)
+{
+    const Onnx__TensorShapeProto__Dimension *dim = declared_shape(input)->dim[position];
     if (dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dim->dim_value > 0)
         return dim->dim_value;
-    table_visit(&dimensions->used, name_of_dimension(dim));
-    return table_number(&dimensions->defined, name_of_dimension(dim));
+    const char *positional = positional_name(cx, input, position);
+    table_visit(&dimensions->used, positional);
+    table_visit(&dimensions->used, given_name(dim));
+    int64_t extent = table_number(&dimensions->defined, positional);
+    return extent ? extent : table_number(&dimensions->defined, given_name(dim));
 }
 
-static int64_t settle_dimension(struct importer *im, struct dimensions *dimensions,
-                                const Onnx__ValueInfoProto *input, int position, const struct var *given)
+/* The only dimension of a vector is a length rather than a batch. */
+static void note_names(struct context *cx, struct dimensions *dimensions, const Onnx__ValueInfoProto *input)
 {
-    const Onnx__TensorShapeProto *shape = input->type->tensor_type->shape;
-    const char *name = name_of_dimension(shape->dim[position]);
-    int64_t extent = known_extent(dimensions, shape->dim[position]);
-    if (extent)
-        return extent;
-    if (given && given->shape.count != (int)shape->n_dim)
-        fail(im->cx, FAULT_INPUT, "wrong shape: input '%s' has %zu dimensions, but %s is %s", input->name,
-             shape->n_dim, given->name, array_text(im->cx, given));
-    if (given && *name && strcmp(name, "?") != 0 && !table_number(&dimensions->seen, name))
-        table_add(&dimensions->seen, name, given->shape.at[position]);
-    if (given || table_number(&dimensions->seen, name))
-        return given ? given->shape.at[position] : table_number(&dimensions->seen, name);
-    fail(im->cx, FAULT_INPUT, "dimension %d of input '%s' is open: give that input%s", position, input->name,
-         *name ? format(im->cx, ", or a value with -D %s=N", name) : "");
+    const Onnx__TensorShapeProto *shape = declared_shape(input);
+    struct table own = {cx, .by_text = true};
+    if (shape && shape->n_dim > 1)
+        table_visit(&dimensions->batches, dimension_name(cx, input, 0));
+    for (int d = 0; shape && d < (int)shape->n_dim; d++)
+        if (!table_visit(&own, dimension_name(cx, input, d)))
+            table_visit(&dimensions->repeated, dimension_name(cx, input, d));
 }
 
-static struct var *declare_input(struct importer *im, struct dimensions *dimensions,
+static int64_t given_extent(struct context *cx, struct dimensions *dimensions,
+                            const Onnx__ValueInfoProto *input, int position, const struct var *given)
+{
+    const char *name = dimension_name(cx, input, position);
+    if (given->shape.count != (int)declared_shape(input)->n_dim)
+        fail(cx, FAULT_INPUT, "wrong shape: input '%s' has %zu dimensions, but %s is %s", input->name,
+             declared_shape(input)->n_dim, given->name, array_text(cx, given));
+    if (!table_get(&dimensions->seen, name))
+        table_put(&dimensions->seen, name, &given->shape.at[position]);
+    return given->shape.at[position];
+}
+
+/* For an input that is not given. One that stays open is noted, and is 1 until that is reported. */
+static int64_t implied_extent(struct context *cx, struct dimensions *dimensions,
+                              const Onnx__ValueInfoProto *input, int position)
+{
+    const char *name = dimension_name(cx, input, position);
+    const int64_t *seen = table_get(&dimensions->seen, name);
+    if (seen)
+        return *seen;
+    bool is_repeated = table_number(&dimensions->repeated, name);
+    if (table_number(&dimensions->batches, name) && (!position || !is_repeated))
+        return 1;
+    name = is_repeated ? positional_name(cx, input, position) : name;
+    if (table_visit(&dimensions->listed, name))
+        text_printf(&dimensions->open, " -D %.100s=N", name);
+    return 1;
+}
+
+static struct var *declare_input(struct context *cx, struct dimensions *dimensions,
                                  const Onnx__ValueInfoProto *input, struct binding_offer *offer)
 {
-    struct context *cx = im->cx;
     if (!input->type || input->type->value_case != ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE)
         fail(cx, FAULT_UNSUPPORTED, "input '%s' is not a tensor", input->name);
     const Onnx__TypeProto__Tensor *type = input->type->tensor_type;
-    if (!type->shape && !offer)
-        fail(cx, FAULT_INPUT, "the shape of input '%s' is open: give that input", input->name);
     if (type->shape && type->shape->n_dim > MAX_RANK)
         fail(cx, FAULT_UNSUPPORTED, "input '%s' is over the limit of %d dimensions", input->name, MAX_RANK);
     struct var declared = {.name = input->name, .type = onnx_scalar(cx, type->elem_type, input->name)};
     /* Only a picture heeds the rank of an input without a shape. */
-    for (size_t d = 0; d < (type->shape ? type->shape->n_dim : 4); d++)
-        PUSH(cx, declared.shape, type->shape ? known_extent(dimensions, type->shape->dim[d]) : 0);
+    for (int d = 0; d < (type->shape ? (int)type->shape->n_dim : 4); d++)
+        PUSH(cx, declared.shape, type->shape ? known_extent(cx, dimensions, input, d) : 0);
     const struct var *given = offered_value(cx, offer, &declared);
+    if (!type->shape && !given)
+        fail(cx, FAULT_INPUT, "the shape of input '%s' is open: give that input", input->name);
     for (int d = 0; type->shape && d < declared.shape.count; d++)
-        declared.shape.at[d] = settle_dimension(im, dimensions, input, d, given);
+        if (!declared.shape.at[d])
+            declared.shape.at[d] = given ? given_extent(cx, dimensions, input, d, given)
+                                         : implied_extent(cx, dimensions, input, d);
     return new_array(cx, input->name, declared.type, type->shape ? declared.shape : given->shape);
 }
 
 static struct dimensions defined_dimensions(struct context *cx, struct defines defines)
 {
-    struct dimensions dimensions = {{cx, .by_text = true}, {cx, .by_text = true}, {cx, .by_text = true}};
+    struct table none = {cx, .by_text = true};
+    struct dimensions dimensions = {none, none, none, none, none, none, {cx}};
     for (int i = defines.count - 1; i >= 0; i--) {
         if (defines.at[i].value < 1)
             fail(cx, FAULT_INPUT, "dimension %s must be at least 1, not %" PRId64, defines.at[i].name,
@@ -79,43 +129,60 @@ static struct dimensions defined_dimensions(struct context *cx, struct defines d
     return dimensions;
 }
 
+static void require_settled(struct importer *im, const struct dimensions *dimensions)
+{
+    const struct source *source = &im->source->text;
+    for (int i = 0; i < source->defines.count; i++)
+        if (!table_number(&dimensions->used, source->defines.at[i].name))
+            fail(im->cx, FAULT_INPUT, "%s has no open dimension named '%s'%s%s", source->name,
+                 source->defines.at[i].name, dimensions->open.size ? "; it needs" : "",
+                 text_string(&dimensions->open));
+    if (dimensions->open.size)
+        fail(im->cx, FAULT_INPUT, "%s has open dimensions: give its inputs, or a value for each with%s",
+             source->name, dimensions->open.bytes);
+}
+
+static void add_input(struct importer *im, struct var *input, struct binding_offer *offer)
+{
+    const struct var *given = offered_value(im->cx, offer, input);
+    if (shape_elements(input->shape))
+        PUSH(im->cx, im->program->params, input);
+    if (given)
+        require_input_shape(im->cx, input, given);
+    if (given && given->data)
+        table_put(&im->known.offers, input, given);
+}
+
 /* Older models list their initializers among the inputs too. */
-void import_inputs(struct importer *im, const Onnx__GraphProto *graph)
+struct vars import_inputs(struct importer *im, const Onnx__GraphProto *graph,
+                          const struct table *initializers)
 {
     struct context *cx = im->cx;
-    const Onnx__ValueInfoProto **inputs = NEW_ARRAY(cx, const Onnx__ValueInfoProto *, graph->n_input);
+    struct dimensions dimensions = defined_dimensions(cx, im->source->text.defines);
+    struct table distinct = {cx, .by_text = true};
     const char **names = NEW_ARRAY(cx, const char *, graph->n_input);
-    int count = 0;
+    struct shape places = {0};
     for (size_t i = 0; i < graph->n_input; i++) {
-        if (!graph->input[i]->name)
+        const char *name = graph->input[i]->name;
+        if (!name)
             fail(cx, FAULT_INPUT, "%s has an input without a name", im->source->text.name);
-        if (!table_get(&im->initializers, graph->input[i]->name)) {
-            inputs[count] = graph->input[i];
-            names[count++] = graph->input[i]->name;
-        }
+        if (table_get(initializers, name))
+            continue;
+        if (!table_visit(&distinct, name))
+            fail(cx, FAULT_INPUT, "%s has two inputs named '%s'", im->source->text.name, name);
+        note_names(cx, &dimensions, graph->input[i]);
+        names[places.count] = name;
+        PUSH(cx, places, (int64_t)i);
     }
-    struct defines defines = im->source->text.defines;
-    struct dimensions dimensions = defined_dimensions(cx, defines);
-    struct binding_offer **offers = match_offers(cx, im->source->offers, names, count);
-    struct var **arrays = NEW_ARRAY(cx, struct var *, count);
+    struct binding_offer **offers = match_offers(cx, im->source->offers, names, places.count);
+    struct vars arrays = {NEW_ARRAY(cx, struct var *, graph->n_input), (int)graph->n_input};
     for (int given = 1; given >= 0; given--)
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < places.count; i++)
             if ((offers[i] != NULL) == given)
-                arrays[i] = declare_input(im, &dimensions, inputs[i], offers[i]);
-    for (int i = 0; i < count; i++) {
-        if (table_get(&im->tensors, names[i]))
-            fail(cx, FAULT_INPUT, "%s has two inputs named '%s'", im->source->text.name, names[i]);
-        struct var *input = arrays[i];
-        const struct var *given = offered_value(cx, offers[i], input);
-        if (shape_elements(input->shape))
-            PUSH(cx, im->program->params, input);
-        if (given)
-            require_input_shape(cx, input, given);
-        table_put(&im->tensors, input->name, input);
-        table_put(&im->known.offers, input, given);
-    }
-    for (int i = 0; i < defines.count; i++)
-        if (!table_number(&dimensions.used, defines.at[i].name))
-            fail(cx, FAULT_INPUT, "%s has no open dimension named '%s'", im->source->text.name,
-                 defines.at[i].name);
+                arrays.at[places.at[i]] =
+                    declare_input(cx, &dimensions, graph->input[places.at[i]], offers[i]);
+    for (int i = 0; i < places.count; i++)
+        add_input(im, arrays.at[places.at[i]], offers[i]);
+    require_settled(im, &dimensions);
+    return arrays;
 }

@@ -20,9 +20,9 @@ struct var *node_input(const struct onnx_node *node, size_t index)
     struct var *array = given_input(node, index);
     if (!array)
         refuse_node(node, "input %zu is missing", index);
-    if (!shape_elements(array->shape))
-        fail_layer(node->layer, FAULT_UNSUPPORTED, "'%s' is empty, and empty tensors are not supported",
-                   array->name);
+    if (!shape_elements(array->shape) && !node->layer->allows_empty)
+        fail_layer(node->layer, FAULT_UNSUPPORTED, "'%s' is %s, and this operator takes no empty tensors",
+                   array->name, array_text(node->cx, array));
     return array;
 }
 

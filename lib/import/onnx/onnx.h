@@ -12,11 +12,11 @@ struct importer {
     struct context *cx;
     const struct model_source *source;
     struct program *program;
-    int64_t opset;
-    struct table initializers; /* by name; each becomes a tensor when it is first used */
-    struct table tensors;      /* by name */
-    struct table quantised;    /* what a dequantised array was made from */
+    int64_t opset;          /* of the graph or function that is being imported */
+    struct table loaded;    /* what each of the file's tensors became; a loop meets them again */
+    struct table quantised; /* what a dequantised array was made from */
     struct known_values known;
+    struct graph_walk *walk; /* see graph.h */
 };
 
 /* A node being imported. An input that is left out is NULL. */
@@ -29,6 +29,7 @@ struct onnx_node {
     int variant;
     struct vars inputs;
     struct vars outputs;
+    const struct onnx_operator *op;
 };
 
 struct onnx_operator {
@@ -38,13 +39,25 @@ struct onnx_operator {
     int since;   /* the first opset that gives it today's meaning, if older ones differ */
     /* If set, tries to work on the integers behind dequantised inputs instead. */
     bool (*on_integers)(const struct onnx_node *node, void (*import)(const struct onnx_node *node));
+    const char *definition; /* in terms of other operators; see defined/expansion.h */
+    bool takes_any_value;   /* sequences and empty tensors too */
 };
 
 /* operators/table.c: NULL if there is none. */
 const struct onnx_operator *find_onnx_operator(const char *name);
 
-/* inputs.c */
-void import_inputs(struct importer *im, const Onnx__GraphProto *graph);
+/* inputs.c: an array for each input of the graph, or NULL where an initializer gives its value. */
+struct vars import_inputs(struct importer *im, const Onnx__GraphProto *graph,
+                          const struct table *initializers);
+
+/* onnx.c: the name comes after its domain, unless that is the standard one. */
+const char *operator_name(struct context *cx, const char *domain, const char *name);
+const char *node_name(const Onnx__NodeProto *node);
+/* The version of the standard domain, or `fallback`. Fails if it is too new. */
+int64_t standard_opset(const struct importer *im, Onnx__OperatorSetIdProto *const *opsets, size_t count,
+                       int64_t fallback);
+/* See lib/import/empty.h. */
+bool takes_empty_tensors(const char *operator_name);
 
 /* tensor.c */
 enum scalar onnx_scalar(struct context *cx, int64_t data_type, const char *tensor_name);
@@ -52,12 +65,17 @@ enum scalar onnx_scalar(struct context *cx, int64_t data_type, const char *tenso
 struct var *onnx_constant(struct importer *im, const Onnx__TensorProto *tensor, const char *name);
 /* The same tensor with its zeros written out. */
 const Onnx__TensorProto *expand_sparse(struct importer *im, const Onnx__SparseTensorProto *sparse);
-/* It stands for an operand that is left out, or for a list of nothing. No statement may read it. */
+/* A list of nothing. */
 struct var *empty_array(struct context *cx, const char *name, enum scalar type);
 
 /* external.c */
-const void *read_external_data(struct context *cx, const char *model_path, const Onnx__TensorProto *tensor,
-                               const struct var *array);
+const void *read_external_data(struct context *cx, const struct model_source *source,
+                               const Onnx__TensorProto *tensor, const struct var *array);
+
+static inline const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
 
 /* node.c */
 #define refuse_node(node, ...) refuse_layer((node)->layer, __VA_ARGS__)

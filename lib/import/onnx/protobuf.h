@@ -9,4 +9,11 @@
 void *unpack_message(struct context *cx, const ProtobufCMessageDescriptor *type, const void *bytes,
                      size_t size);
 
+struct byte_strings {
+    LIST_OF(ProtobufCBinaryData);
+};
+
+/* The strings or messages in a field, which may be newer than the `.proto` file of this build. */
+struct byte_strings fields_numbered(struct context *cx, const ProtobufCMessage *message, unsigned number);
+
 #endif

@@ -82,18 +82,22 @@ static struct var *load_tensor(struct importer *im, const Onnx__TensorProto *ten
     struct var *array = declare_tensor(im->cx, tensor, name);
     if (shape_elements(array->shape))
         array->data = tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL
-                          ? read_external_data(im->cx, im->source->text.name, tensor, array)
+                          ? read_external_data(im->cx, im->source, tensor, array)
                           : elements_of(im->cx, tensor, array);
     return array;
 }
 
 struct var *onnx_constant(struct importer *im, const Onnx__TensorProto *tensor, const char *name)
 {
-    struct var *array = load_tensor(im, tensor, name);
-    if (!shape_elements(array->shape))
+    struct var *array = table_get(&im->loaded, tensor);
+    if (array)
         return array;
-    return add_constant(&(struct layer){im->cx, im->program, .name = name}, array->type, array->shape,
-                        array->data);
+    array = load_tensor(im, tensor, name);
+    if (shape_elements(array->shape))
+        array = add_constant(&(struct layer){im->cx, im->program, .name = name}, array->type, array->shape,
+                             array->data);
+    table_put(&im->loaded, tensor, array);
+    return array;
 }
 
 /* Each value has an offset in the flattened tensor, or else an index for each dimension. */
@@ -117,6 +121,8 @@ static int64_t sparse_offset(struct context *cx, const struct var *dense, const 
 const Onnx__TensorProto *expand_sparse(struct importer *im, const Onnx__SparseTensorProto *sparse)
 {
     struct context *cx = im->cx;
+    if (table_get(&im->loaded, sparse))
+        return table_get(&im->loaded, sparse);
     if (!sparse->values)
         fail(cx, FAULT_INPUT, "%s has a sparse tensor without values", im->source->text.name);
     const char *name = sparse->values->name ? sparse->values->name : "";
@@ -139,6 +145,7 @@ const Onnx__TensorProto *expand_sparse(struct importer *im, const Onnx__SparseTe
     for (int64_t i = 0; i < count; i++)
         store_number(dense->type, tensor->raw_data.data, sparse_offset(cx, dense, indices, i),
                      load_number(values->type, values->data, i));
+    table_put(&im->loaded, sparse, tensor);
     return tensor;
 }
 

@@ -65,9 +65,7 @@ static void import_range(const struct onnx_node *node)
     }
     int64_t count =
         range_length(node->layer, first->type, numbers[0]->value, numbers[1]->value, numbers[2]->value);
-    set_output(node, 0,
-               count ? build_range(node->layer, count, numbers[0], numbers[2])
-                     : empty_array(node->cx, node->name, first->type));
+    set_output(node, 0, build_range(node->layer, count, numbers[0], numbers[2]));
 }
 
 static void import_one_hot(const struct onnx_node *node)

@@ -1,11 +1,5 @@
-/* Inputs of which an operator needs only the shape, or one number at once. */
+/* Inputs of which an operator needs one number at once. */
 #include "lib/import/onnx/operators/operators.h"
-
-struct var *possibly_empty_input(const struct onnx_node *node, size_t index)
-{
-    bool given = index < (size_t)node->inputs.count && node->inputs.at[index];
-    return given ? node->inputs.at[index] : node_input(node, index);
-}
 
 struct expr *known_number(const struct onnx_node *node, size_t index)
 {

@@ -95,10 +95,7 @@ static void import_is_inf(const struct onnx_node *node)
 
 static void cast_to(const struct onnx_node *node, enum scalar type)
 {
-    bool empty = node->inputs.count && node->inputs.at[0] && !optional_input(node, 0);
-    set_output(node, 0,
-               empty ? empty_array(node->cx, node->name, type)
-                     : build_cast(node->layer, node_input(node, 0), type));
+    set_output(node, 0, build_cast(node->layer, node_input(node, 0), type));
 }
 
 static void import_cast(const struct onnx_node *node)
@@ -108,7 +105,7 @@ static void import_cast(const struct onnx_node *node)
 
 static void import_cast_like(const struct onnx_node *node)
 {
-    cast_to(node, possibly_empty_input(node, 1)->type);
+    cast_to(node, node_input(node, 1)->type);
 }
 
 /* The attributes that hold an activation's `a` and `b`. */

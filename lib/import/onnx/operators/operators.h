@@ -21,7 +21,6 @@ extern const struct onnx_operator onnx_shape_operators[];
 extern const struct onnx_operator onnx_signal_operators[];
 
 /* known.c */
-struct var *possibly_empty_input(const struct onnx_node *node, size_t index);
 /* The constant that an input of one element holds. */
 struct expr *known_number(const struct onnx_node *node, size_t index);
 /* The same as a number, or `fallback` if the input is left out. */

@@ -52,7 +52,7 @@ static void import_constant_of_shape(const struct onnx_node *node)
 
 static void import_shape(const struct onnx_node *node)
 {
-    struct shape shape = possibly_empty_input(node, 0)->shape;
+    struct shape shape = node_input(node, 0)->shape;
     const Onnx__AttributeProto *start = ATTRIBUTE(node, "start", INT);
     const Onnx__AttributeProto *end = ATTRIBUTE(node, "end", INT);
     struct slice part =
@@ -63,7 +63,7 @@ static void import_shape(const struct onnx_node *node)
 
 static void import_size(const struct onnx_node *node)
 {
-    int64_t size = shape_elements(possibly_empty_input(node, 0)->shape);
+    int64_t size = shape_elements(node_input(node, 0)->shape);
     set_output(
         node, 0,
         add_constant(node->layer, TYPE_I64, (struct shape){0}, arena_copy(node->cx, &size, 1, sizeof size)));
@@ -71,7 +71,7 @@ static void import_size(const struct onnx_node *node)
 
 static void import_identity(const struct onnx_node *node)
 {
-    set_output(node, 0, possibly_empty_input(node, 0));
+    set_output(node, 0, node_input(node, 0));
 }
 
 static void import_dropout(const struct onnx_node *node)
@@ -174,17 +174,13 @@ static void import_slice(const struct onnx_node *node)
         (steps.count && steps.count != starts.count))
         refuse_node(node, "its starts, ends, axes and steps differ in number");
     struct slice *slices = whole_slices(node->cx, input->shape);
-    bool empty = false;
     for (int i = 0; i < axes.count; i++) {
         int64_t extent = input->shape.at[axes.at[i]];
         /* Unlike Python, a start before the first element is moved onto it, whichever way the steps go. */
         slices[axes.at[i]] = clamped_slice(node->layer, extent, max64(starts.at[i], -extent), ends.at[i],
                                            steps.count ? steps.at[i] : 1);
-        empty = empty || !slices[axes.at[i]].count;
     }
-    set_output(node, 0,
-               empty ? empty_array(node->cx, node->name, input->type)
-                     : build_slice(node->layer, input, slices));
+    set_output(node, 0, build_slice(node->layer, input, slices));
 }
 
 static void import_gather(const struct onnx_node *node)
