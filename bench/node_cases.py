@@ -24,6 +24,8 @@ REFUSALS = 2, 3
 SHARE_OF_LARGEST = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-4}
 # Their results have the largest size that the data could give, and end in a filler.
 FILLED = {"Compress", "NonMaxSuppression", "NonZero", "Unique"}
+# It counts as padding what `ceil_mode` lets a window overhang. ONNX Runtime does not, and neither do we.
+DISPUTED = {"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"}
 
 
 class Outcome(NamedTuple):
@@ -66,7 +68,7 @@ def run_case(folder: Path, case: Any, options: list[str]) -> Outcome:
             return Outcome("wrong", f"{len(results)} outputs, wanted {len(wanted)}")
         for got, expected in zip(results, wanted, strict=True):
             if fault := difference(np.load(got), np.load(expected), case):
-                return Outcome("wrong", f"{got.stem} {fault}")
+                return Outcome("disputed" if folder.name in DISPUTED else "wrong", f"{got.stem} {fault}")
     return Outcome("passed")
 
 
@@ -101,14 +103,14 @@ def main() -> None:
     cases = {name: case for name, case in listing["cases"].items() if re.search(options.filter, name)}
     names = [name for name, case in cases.items() if case["has_our_types"]]
     words = ["--device", options.device, "--target", options.target]
-    outcomes: dict[str, dict[str, Outcome]] = {"passed": {}, "refused": {}, "wrong": {}}
+    outcomes: dict[str, dict[str, Outcome]] = {"passed": {}, "refused": {}, "disputed": {}, "wrong": {}}
     with ThreadPoolExecutor(options.jobs) as pool:
         results = pool.map(lambda name: run_case(options.folder / name, cases[name], words), names)
         for name, outcome in zip(names, results, strict=True):
             outcomes[outcome.verdict][name] = outcome
     print_refusals(outcomes["refused"], cases, options.each)
-    for name, outcome in outcomes["wrong"].items():
-        print(f"WRONG {name}: {outcome.detail}")
+    for name, outcome in (outcomes["disputed"] | outcomes["wrong"]).items():
+        print(f"{outcome.verdict.upper()} {name}: {outcome.detail}")
     counts = ", ".join(f"{len(found)} {verdict}" for verdict, found in outcomes.items())
     print(f"onnx {listing['version']}: {len(cases)} cases, {len(names)} with our types: {counts}")
     print(f"{len(outcomes['passed']) / max(len(names), 1):.1%} pass")

@@ -135,9 +135,22 @@ static struct var *add_map(const struct builder *b, struct stmts *body, struct s
     return map->results.at[0];
 }
 
+/* At each point of `axes`, the pairs of factors along `folded`. */
+struct terms {
+    struct vars axes;
+    struct vars folded;
+    struct expr *value;
+    struct expr *weight;
+};
+
+static struct stmt sum_of_products(struct context *cx, struct terms terms)
+{
+    return sum_over(cx, terms.axes, terms.folded, make_binary(cx, OP_MUL, terms.value, terms.weight));
+}
+
 /* Side `to`, from the weights and from `source`, which holds side `from`. */
-static struct stmt weighted_sums(const struct builder *b, const struct side *to, const struct side *from,
-                                 struct var *source)
+static struct terms weighted_terms(const struct builder *b, const struct side *to, const struct side *from,
+                                   struct var *source)
 {
     struct context *cx = b->cx;
     const struct conv *conv = b->conv;
@@ -165,13 +178,40 @@ static struct stmt weighted_sums(const struct builder *b, const struct side *to,
                                 channel_value(cx, source->type, conv->input_zero_point, read.inner));
     struct expr *weight = factor(b, conv->weights, indices_of(b, b->shape.weights, &tap), NULL,
                                  channel_value(cx, conv->weights->type, conv->weight_zero_point, at.inner));
-    return sum_over(cx, axes, folded, make_binary(cx, OP_MUL, value, weight));
+    return (struct terms){axes, folded, value, weight};
+}
+
+/* For each output channel, the sum of its weights. */
+static struct var *weight_totals(const struct builder *b, struct stmts *body)
+{
+    struct terms terms = weighted_terms(b, &b->shape.output, &b->shape.input, b->conv->input);
+    struct vars channel = one_var(b->cx, terms.axes.at[b->shape.data.inner]);
+    struct stmt sums = sum_over(b->cx, channel, terms.folded, terms.weight);
+    struct stmt *totals = new_map(b->cx, "weight_sums", channel, sums.body, sums.values);
+    PUSH(b->cx, *body, totals);
+    return totals->results.at[0];
+}
+
+static struct stmt forward_sums(const struct builder *b, struct stmts *body)
+{
+    struct context *cx = b->cx;
+    struct var *zero_point = b->conv->input_zero_point;
+    struct terms terms = weighted_terms(b, &b->shape.output, &b->shape.input, b->conv->input);
+    if (!is_taken_off_later(zero_point, b->conv->weights) || shape_elements(zero_point->shape) > 1)
+        return sum_of_products(cx, terms);
+    struct expr *zero = terms.value->args.at[1];
+    terms.value = terms.value->args.at[0];
+    struct stmt sums = sum_of_products(cx, terms);
+    struct expr *total =
+        channel_value(cx, TYPE_I32, weight_totals(b, body), make_var(cx, terms.axes.at[b->shape.data.inner]));
+    sums.values.at[0] = make_binary(cx, OP_SUB, sums.values.at[0], make_binary(cx, OP_MUL, zero, total));
+    return sums;
 }
 
 struct var *build_conv(struct context *cx, struct stmts *body, const struct conv *conv)
 {
     struct builder b = {cx, conv, measure_conv(cx, conv)};
-    struct stmt sums = weighted_sums(&b, &b.shape.output, &b.shape.input, conv->input);
+    struct stmt sums = forward_sums(&b, body);
     struct expr *channel = make_var(cx, sums.axes.at[b.shape.data.inner]);
     struct expr *value =
         make_binary(cx, OP_ADD, sums.values.at[0], channel_value(cx, b.shape.sum_type, conv->bias, channel));
@@ -195,7 +235,8 @@ struct var *build_data_gradient(struct context *cx, struct stmts *body, const st
                                 struct var *gradient)
 {
     struct builder b = gradient_builder(cx, conv, gradient);
-    return add_map(&b, body, weighted_sums(&b, &b.shape.input, &b.shape.output, gradient));
+    return add_map(&b, body,
+                   sum_of_products(cx, weighted_terms(&b, &b.shape.input, &b.shape.output, gradient)));
 }
 
 /* The element of a side that meets weight `tap` at window `at`. */

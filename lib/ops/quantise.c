@@ -38,6 +38,11 @@ bool is_uniform_constant(const struct var *array)
     return !memcmp(array->data, (const char *)array->data + bytes, (size_t)(array_bytes(array) - bytes));
 }
 
+bool is_taken_off_later(const struct var *zero_point, const struct var *weights)
+{
+    return zero_point && !is_uniform_constant(zero_point) && weights->constant;
+}
+
 struct expr *channel_value(struct context *cx, enum scalar type, struct var *array, struct expr *channel)
 {
     if (!array)

@@ -36,6 +36,9 @@ void require_per_channel(struct context *cx, const char *owner, const char *role
                          int64_t channels);
 /* Whether its elements are known, and all equal. */
 bool is_uniform_constant(const struct var *array);
+/* Whether the data's zero point, which may be NULL, is best taken off a whole sum of products. Less one that
+ * arrives at run time, each byte would be too wide for a dot product. */
+bool is_taken_off_later(const struct var *zero_point, const struct var *weights);
 /* A channel's value in such an array, converted to `type`: 0 for NULL, and a constant where all are known to
  * be equal. */
 struct expr *channel_value(struct context *cx, enum scalar type, struct var *array, struct expr *channel);

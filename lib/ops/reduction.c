@@ -209,6 +209,14 @@ struct var *build_instance_norm(const struct layer *layer, struct var *input, st
                                  read_per_channel(cx, norm.bias, point.axes, mean->type)));
 }
 
+static void require_zero_point(const struct layer *layer, const struct var *array, const struct var *zero)
+{
+    require_same_type(layer, array, zero);
+    if (!shapes_equal(broadcast_shapes(layer, array->shape, zero->shape), array->shape))
+        refuse_layer(layer, "the zero point %s does not fit %s", array_text(layer->cx, zero),
+                     array_text(layer->cx, array));
+}
+
 static struct expr *read_factor(const struct layer *layer, struct var *array, struct var *zero,
                                 struct exprs indices)
 {
@@ -219,16 +227,14 @@ static struct expr *read_factor(const struct layer *layer, struct var *array, st
         factor = make_convert(cx, TYPE_I32, factor);
     if (!zero)
         return factor;
-    require_same_type(layer, array, zero);
-    if (!shapes_equal(broadcast_shapes(layer, array->shape, zero->shape), array->shape))
-        refuse_layer(layer, "the zero point %s does not fit %s", array_text(cx, zero), array_text(cx, array));
+    require_zero_point(layer, array, zero);
     /* As a number, it leaves the factor the narrow interval that a dot product needs. */
     struct expr *offset = is_uniform_constant(zero) ? channel_value(cx, zero->type, zero, NULL)
                                                     : read_broadcast(cx, zero, indices);
     return make_binary(cx, OP_SUB, factor, make_convert(cx, factor->type, offset));
 }
 
-struct var *build_matmul(const struct layer *layer, struct product product)
+static struct var *sum_products(const struct layer *layer, struct product product)
 {
     struct context *cx = layer->cx;
     struct shape a = product.a->shape;
@@ -255,5 +261,25 @@ struct var *build_matmul(const struct layer *layer, struct product product)
     exprs_append(cx, &in_b, make_vars(cx, vars_slice(axes, rows_end, axes.count)));
     struct expr *left = read_factor(layer, product.a, product.a_zero, in_a);
     struct expr *right = read_factor(layer, product.b, product.b_zero, in_b);
-    return end_segment(layer, (struct segment){axes, depth}, OP_ADD, make_binary(cx, OP_MUL, left, right), 1);
+    struct stmts body = {0};
+    struct expr *sum = add_fold(cx, &body, OP_ADD, depth, make_binary(cx, OP_MUL, left, right));
+    return add_nest(layer, axes, body, sum);
+}
+
+struct var *build_matmul(const struct layer *layer, struct product product)
+{
+    struct var *zero = product.a_zero;
+    int rank = product.a->shape.count;
+    if (!is_taken_off_later(zero, product.b) || min64(rank, product.b->shape.count) < 2 ||
+        (zero->shape.count && zero->shape.at[zero->shape.count - 1] > 1))
+        return sum_products(layer, product);
+    require_zero_point(layer, product.a, zero);
+    product.a_zero = NULL;
+    struct var *sums = sum_products(layer, product);
+    product.a = build_fill(layer, SHAPE(layer->cx, 1, product.a->shape.at[rank - 1]),
+                           make_int(layer->cx, product.a->type, 1));
+    struct point point = begin_point(layer, ARRAYS(sums, sum_products(layer, product), zero));
+    struct expr *excess = make_binary(layer->cx, OP_MUL, point.operands[1],
+                                      make_convert(layer->cx, sums->type, point.operands[2]));
+    return end_point(layer, point, make_binary(layer->cx, OP_SUB, point.operands[0], excess));
 }

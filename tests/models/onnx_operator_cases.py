@@ -1,4 +1,4 @@
-"""Forms of the indexing, sampling and signal operators that ONNX's test data lacks, and ONNX Runtime's own."""
+"""Forms of ONNX's operators that its test data lacks, and ONNX Runtime's own operators."""
 
 import numpy as np
 

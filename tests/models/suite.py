@@ -202,6 +202,14 @@ def test_quantised_groups_sum_integers(folder):
     assert len(sums) == 5 and all("i32(" in body and "f32" not in body for body in sums), text
 
 
+def test_a_run_time_zero_point_leaves_the_dot_product(folder):
+    for kind, shapes in ("MatMulInteger", ([8, 32], [32, 16])), ("ConvInteger", ([1, 8, 6, 6], [8, 8, 3, 3])):
+        g = Onnx()
+        g.output(g.op(kind, g.input(shapes[0], "uint8"), g.values(shapes[1], "int8"), g.input([], "uint8")))
+        done = folder.compile(g, "--target", "mali-g610", "--dump-after", "choose-algorithm", feeds=[])
+        assert "@dot" in done.stdout + done.stderr, done
+
+
 def test_shape_arithmetic_leaves_no_statement(folder):
     graph = build(Onnx(), [onnx_cases.shape_arithmetic])
     graph.outputs.pop()
