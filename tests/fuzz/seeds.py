@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx_cases
+import onnx_operator_cases
 import tflite_cases
 from graph import build
 from onnx_writer import TYPES, Onnx, tensor
@@ -35,7 +36,7 @@ def tensors():
 
 
 def onnx():
-    for case in onnx_cases.CASES:
+    for case in onnx_cases.CASES + onnx_operator_cases.CASES:
         yield build(Onnx(), [case]).encode()
     graph = Onnx()
     graph.output(
