@@ -86,6 +86,12 @@ static const char *emit_extreme(struct emitter *em, struct expr *e)
     return call_helper(em, keeps_nan ? or_nan : of_numbers, e, e->args.at[0], e->args.at[1]);
 }
 
+static const char *emit_function(struct emitter *em, enum helper helper, struct expr *e)
+{
+    return e->type == TYPE_F32 ? call_helper(em, helper, e, e->args.at[0], NULL)
+                               : emit_call(em, opcode_info(e->op)->spelling, e);
+}
+
 static struct expr *shift_count(struct emitter *em, const struct expr *e)
 {
     int width = 8 * scalar_bytes(e->type);
@@ -240,6 +246,9 @@ static const char *emit_applied(struct emitter *em, struct expr *e)
     case OP_SQRT:
         return needs_correction(em, e) ? call_helper(em, HELPER_ROOT, e, e->args.at[0], NULL)
                                        : emit_call(em, "sqrt", e);
+    case OP_EXP: return emit_function(em, HELPER_EXP, e);
+    case OP_TANH: return emit_function(em, HELPER_TANH, e);
+    case OP_ERF: return emit_function(em, HELPER_ERF, e);
     case OP_ABS:
         return is_float(e->type) ? emit_call(em, "fabs", e)
                                  : format(em->cx, "as_%s(%s)", type_of(em, e), emit_call(em, "abs", e));

@@ -6,6 +6,20 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Some drivers for CPUs call a scalar function for each lane. A GPU has an instruction for the hard part. */
+#define ON_CPUS(function, text)                                                                    \
+    "($T x) {\n#if defined(__x86_64__) || defined(__aarch64__)\n" text "#else\n  return " function \
+    "(x);\n#endif\n"
+
+/* Writes `y` as n ln 2 + r. Adding 1.5 * 2^23 rounds n into the low bits of `t`, where `bias` joins it.
+ * `q` is a minimax fit of (e^r - 1 - r) / r^2. */
+#define REDUCE_EXPONENT(bias)                                                \
+    "  $T t = y * 1.44269504f + (12582912.0f + " bias ");\n"                 \
+    "  $T n = t - (12582912.0f + " bias ");\n"                               \
+    "  $T r = n * 2.12194440e-4f + (n * -0.693359375f + y);\n"               \
+    "  $T q = (r * 1.39013032e-3f + 8.36320193e-3f) * r + 4.16668542e-2f;\n" \
+    "  q = (q * r + 0.16666577f) * r + 0.5f;\n"
+
 /* $T is the result's type, $U its unsigned twin, $F the argument's type and $N the lane count. */
 static const struct {
     const char *name;
@@ -56,6 +70,34 @@ static const struct {
                      "  r = fma(-r, above, a) > 0.0f ? above : fma(-r, below, a) <= 0.0f ? below : r;\n"
                      "  return isnormal(r) ? r : rough;\n"
                      "#endif\n"},
+    /* 2^n is two factors, to reach both infinity and the subnormals. What gives 0 avoids them, as they are
+       slow. */
+    [HELPER_EXP] = {"exp",
+                    ON_CPUS(
+                        "exp",
+                        "  $T y = x < -104.0f ? ($T)0 : x > 89.0f ? ($T)89 : x;\n" REDUCE_EXPONENT(
+                            "254.0f") "  $U low = as_$U(t) >> 1;\n"
+                                      "  $T e = ((q * r + 1.0f) * r + 1.0f) * as_$T(low << 23);\n"
+                                      "  return x < -104.0f ? ($T)0 : e * as_$T((as_$U(t) - low) << 23);\n")},
+    /* From e^2x - 1, which keeps its precision near 0. */
+    [HELPER_TANH] =
+        {"tanh",
+         ON_CPUS("tanh",
+                 "  $T y = as_$T(as_$U(x + x) & 0x7fffffffu);\n"
+                 "  y = y > 20.0f ? ($T)20 : y;\n" REDUCE_EXPONENT(
+                     "127.0f") "  $T scale = as_$T(as_$U(t) << 23);\n"
+                               "  $T e = scale * (q * r * r + r) + (scale - 1.0f);\n"
+                               "  return as_$T(as_$U(e / (e + 2.0f)) | (as_$U(x) & 0x80000000u));\n")},
+    /* A minimax fit of erf(x) / x in x^2, up to where erf rounds to 1. */
+    [HELPER_ERF] = {"erf",
+                    ON_CPUS("erf", "  $T s = x * x;\n"
+                                   "  $T p = (s * 1.98657167e-6f + 2.84540837e-4f) * s + 3.88309045e-3f;\n"
+                                   "  p = ((p * s + 5.3100983e-2f) * s + 0.193541917f) * s + 1.12837914f;\n"
+                                   "  $T q = (s * 3.74166354e-5f + 1.18547152e-3f) * s + 1.52067896e-2f;\n"
+                                   "  q = ((q * s + 0.115348379f) * s + 0.504854618f) * s + 1.0f;\n"
+                                   "  $T e = as_$T(as_$U(x) & 0x7fffffffu) * p / q;\n"
+                                   "  e = s > 15.4f ? ($T)1 : e > 1.0f ? ($T)1 : e;\n"
+                                   "  return as_$T(as_$U(e) | (as_$U(x) & 0x80000000u));\n")},
     /* Halves move as plain bits, because PoCL's vector loads and stores of them assume an aligned address. */
     [HELPER_TO_HALF] = {"half_bits", "($F a) {\n"
                                      "  $T bits;\n"
