@@ -190,6 +190,10 @@ libcompiler_la_SOURCES = \
 	passes/graph/keep_f32.c \
 	passes/graph/lower_precision.c \
 	passes/graph/nest_layers.c \
+	passes/graph/nest_price.c \
+	passes/graph/nest_price.h \
+	passes/graph/nest_stages.c \
+	passes/graph/nest_stages.h \
 	passes/graph/patch_layers.c \
 	passes/graph/share_constants.c \
 	passes/graph/simplify.c \

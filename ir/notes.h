@@ -100,6 +100,7 @@ struct notes {
     const struct reason *reason;    /* the last */
     bool keeps_accesses;            /* the algorithm has fixed the axes and what is copied */
     bool keeps_nests;               /* the arrays in its body were put there on purpose */
+    bool holds_layers;              /* some of them are earlier layers, or strips of those */
     bool holds_operand;             /* an algorithm's copy of a factor, which the source never stored */
     bool keeps_f32;                 /* whatever the precision of the rest */
 

@@ -40,6 +40,7 @@ static const struct example {
     {"examples/strided.seg",
      {CONVOLUTION, .rank = 2, .axes = {{20, 3, 2, 2, 1, 2}, {23, 3, 2, 2, 1, 2}}, .batch = 2,
       CHANNELS(8, 16)}},
+    {"examples/transformer.seg"},
     {"examples/transposed.seg",
      {LAYER(NULL), .rank = 2, .axes = {{7, 3, 2, 1, 1, 1, 1}, {9, 3, 2, 1, 1, 1, 1}}, CHANNELS(16, 8),
       .transposed = true, .weight_layout = CLCONV_WEIGHTS_IOS}},

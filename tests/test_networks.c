@@ -73,6 +73,18 @@ static const char quantised_block[] =
     "    (i32(b[h, v, c]) - 5) * i32(wp[k, c]) }) };\n"
     "}\n";
 
+/* Each channel is scaled by a function of the means of all. */
+static const char gated[] =
+    "size H = 15, C = 40, S = 6, K = 48;\n"
+    "fn gated(x: f32[H, H, C], const w1: f32[S, C], const w2: f32[C, S], const w: f32[K, C]) -> (y) {\n"
+    "  let mean = reduce(c < C; h < H, v < H) with add { x[h, v, c] / 225.0 };\n"
+    "  let few = reduce(k < S; c < C) with add { mean[c] * w1[k, c] };\n"
+    "  let many = reduce(k < C; c < S) with add { few[c] * w2[k, c] };\n"
+    "  let gate = map(c < C) { tanh(many[c]) };\n"
+    "  let scaled = map(h < H, v < H, c < C) { x[h, v, c] * gate[c] };\n"
+    "  let y = reduce(h < H, v < H, k < K; c < C) with add { scaled[h, v, c] * w[k, c] };\n"
+    "}\n";
+
 static const char *const targets[] = {"target=cpu-avx2", "target=mali-g52"};
 
 /* The number at `key` of the explanation, or of its member `within`. */
@@ -139,6 +151,51 @@ START_TEST(quantised_layers_share_a_launch_on_a_cpu)
     if (_i < 2)
         ck_assert_int_lt(explained(compiler, "total", "launches"), 3);
     assert_agrees_with_reference(compiler, "a quantised block");
+    clconv_destroy(compiler);
+}
+END_TEST
+
+static clconv_compiler *load_transformer(const char *target, const char *sizes)
+{
+    char options[100];
+    snprintf(options, sizeof options, "target=%s %s", target, sizes);
+    return load_file("examples/transformer.seg", options);
+}
+
+START_TEST(a_transformer_block_takes_at_most_eight_launches)
+{
+    static const char *const all[] = {"cpu-avx512", "cpu-avx2",  "cpu-neon",   "mali-t860",
+                                      "mali-g52",   "mali-g610", "generic-gpu"};
+    clconv_compiler *compiler = load_transformer(all[_i], "T=197 D=64");
+    ck_assert_int_le(explained(compiler, "total", "launches"), 8);
+    clconv_destroy(compiler);
+}
+END_TEST
+
+START_TEST(attention_never_stores_its_scores)
+{
+    static const char *const all[] = {"cpu-avx2", "cpu-neon", "mali-g52", "mali-g720"};
+    clconv_compiler *compiler = load_transformer(all[_i], "T=2000 H=4 D=16");
+    ck_assert_int_lt(explained(compiler, NULL, "arena_bytes"), (int64_t)4 * 2000 * 2000 * 4 / 3);
+    clconv_destroy(compiler);
+}
+END_TEST
+
+START_TEST(strips_of_a_transformer_change_no_result)
+{
+    clconv_compiler *compiler = load_transformer(_i ? "mali-g610" : "cpu-avx2", "T=37 H=4 D=10");
+    ck_assert_int_gt(mentions(compiler, "layers in one launch"), 10);
+    assert_agrees_with_reference(compiler, "a transformer block");
+    clconv_destroy(compiler);
+}
+END_TEST
+
+START_TEST(a_gate_is_computed_whole_beside_the_layer_that_it_scales)
+{
+    clconv_compiler *compiler = load_text(gated, "target=cpu-avx2");
+    ck_assert_int_eq(explained(compiler, "total", "launches"), 1);
+    ck_assert_int_gt(mentions(compiler, "this one whole"), 2);
+    assert_agrees_with_reference(compiler, "a gate");
     clconv_destroy(compiler);
 }
 END_TEST
@@ -274,6 +331,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, progress_is_reported_to_the_end);
     tcase_add_test(tests, small_layers_share_a_launch_on_a_cpu);
     tcase_add_loop_test(tests, quantised_layers_share_a_launch_on_a_cpu, 0, 3);
+    tcase_add_loop_test(tests, a_transformer_block_takes_at_most_eight_launches, 0, 7);
+    tcase_add_loop_test(tests, attention_never_stores_its_scores, 0, 4);
+    tcase_add_loop_test(tests, strips_of_a_transformer_change_no_result, 0, 2);
+    tcase_add_test(tests, a_gate_is_computed_whole_beside_the_layer_that_it_scales);
     tcase_add_loop_test(tests, producers_write_straight_into_a_concatenation, 0, 2);
     tcase_add_loop_test(tests, patches_fit_a_cap_and_change_no_result, 0, 2);
     tcase_add_loop_test(tests, a_generous_cap_cuts_nothing, 0, 2);

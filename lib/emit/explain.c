@@ -42,6 +42,9 @@ static const char *execution_text(struct context *cx, const struct layer_record 
     switch (layer->execution) {
     case EXECUTION_WHOLE: break;
     case EXECUTION_STRIPS:
+        if (layer->dim < 0)
+            return format(cx, "%d layers in one launch, and this one whole in %" PRId64 " of its strips",
+                          layer->stage_size, layer->pieces);
         return format(cx, "%d layers in one launch, in %" PRId64 " strips along dimension %d",
                       layer->stage_size, layer->pieces, layer->dim);
     case EXECUTION_PATCHES:

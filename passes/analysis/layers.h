@@ -21,7 +21,7 @@ struct layer_record {
     bool is_transient; /* never stored whole */
     enum execution execution;
     int stage_size; /* the layers that are cut together with it */
-    int dim;
+    int dim;        /* negative if each piece computes all of it */
     int64_t pieces;
     int64_t step;
 };

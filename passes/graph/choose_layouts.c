@@ -3,6 +3,7 @@
  * on from what they read. Inputs and outputs keep the caller's layout. Needs: views inlined. */
 #include "passes/passes.h"
 
+#include "ir/linear.h"
 #include "passes/analysis/readers.h"
 
 /* Fewer would not fill a vector, and the positions can. */
@@ -11,6 +12,7 @@ enum { LEAST_CHANNELS = 4 };
 struct chooser {
     struct context *cx;
     const struct program *program;
+    struct table readers;
     struct table channels; /* an array's dimension, plus one */
     struct table fixed;    /* arrays whose layout cannot change */
     struct table moved;    /* the array that replaces one */
@@ -73,6 +75,36 @@ static void learn_from_weights(struct chooser *c, struct stmt *map, struct stmt 
             propose(c, read->var, index_following(read_indices(read), weights));
 }
 
+/* A product of two computed arrays has no weights. Its lanes lie along its last axis, so the factor that
+ * moves with those should have them last. Its producer is asked to store it so, unless others read it too. */
+static void learn_from_product(struct chooser *c, struct stmt *map, struct stmt *reduce)
+{
+    struct exprs reads = reads_in(c->cx, reduce);
+    if (reads.count != 2 || !map->axes.count || !is_product(reduce->values.at[0]) || weights_among(c, reads))
+        return;
+    struct var *lanes = map->axes.at[map->axes.count - 1];
+    int side = expr_uses(reads.at[1], lanes);
+    bool is_reused = false;
+    EACH (var, axis, map->axes)
+        is_reused = is_reused || (extent_of(axis) >= LEAST_CHANNELS && !expr_uses(reads.at[side], axis));
+    if (!is_reused || extent_of(lanes) < LEAST_CHANNELS || expr_uses(reads.at[!side], lanes))
+        return;
+    propose(c, map->results.at[0], map->axes.count - 1);
+    if (table_number(&c->readers, reads.at[side]->var) == 1)
+        propose(c, reads.at[side]->var,
+                index_following(read_indices(reads.at[side]), make_var(c->cx, lanes)));
+}
+
+/* The axis that moves with `index`, unless it only counts groups of channels, such as heads. Else -1. */
+static int axis_along_channels(struct context *cx, const struct stmt *map, struct expr *index)
+{
+    int dim = index_following(make_vars(cx, map->axes), index);
+    int64_t stride;
+    bool counts_groups = dim >= 0 && index->uses.count > 1 &&
+                         stride_along(cx, index, map->axes.at[dim], &stride) && stride >= LEAST_CHANNELS;
+    return counts_groups ? -1 : dim;
+}
+
 /* Carries what is known between a map's result and what it reads, in either direction. */
 static void pass_on(struct chooser *c, struct stmt *map)
 {
@@ -81,7 +113,7 @@ static void pass_on(struct chooser *c, struct stmt *map)
     struct var *result = map->results.at[0];
     EACH (expr, read, reads)
         if (channel_dim(c, read->var) >= 0)
-            propose(c, result, index_following(axes, read->args.at[channel_dim(c, read->var)]));
+            propose(c, result, axis_along_channels(c->cx, map, read->args.at[channel_dim(c, read->var)]));
     EACH (expr, read, reads)
         if (channel_dim(c, result) >= 0 && !read->var->constant)
             propose(c, read->var, index_following(read_indices(read), axes.at[channel_dim(c, result)]));
@@ -127,7 +159,7 @@ void pass_choose_layouts(struct compilation *compilation)
 {
     struct context *cx = compilation->cx;
     const struct program *program = compilation->module.program;
-    struct chooser c = {cx, program, {cx}, {cx}, {cx}};
+    struct chooser c = {cx, program, count_readers(cx, program), {cx}, {cx}, {cx}};
     EACH (var, output, program->outputs)
         table_visit(&c.fixed, output);
     struct stmts all = all_stmts(cx, program->body);
@@ -139,6 +171,10 @@ void pass_choose_layouts(struct compilation *compilation)
     EACH (stmt, stmt, program->body)
         if (is_plain_map(stmt))
             PUSH(cx, maps, stmt);
+    EACH (stmt, map, maps)
+        EACH (stmt, inner, map->body)
+            if (inner->kind == STMT_REDUCE)
+                learn_from_product(&c, map, inner);
     EACH (stmt, map, maps)
         EACH (stmt, inner, map->body)
             if (inner->kind == STMT_REDUCE)

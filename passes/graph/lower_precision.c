@@ -135,6 +135,14 @@ static struct table find_wide_arrays(struct context *cx, const struct program *p
     return wide;
 }
 
+static bool ends_in_product(const struct stmt *launch)
+{
+    EACH (stmt, inner, launch->body)
+        if (product_in(inner))
+            return true;
+    return false;
+}
+
 static struct table find_chains(struct context *cx, const struct program *program, const struct table *wide)
 {
     struct table chains = {cx};
@@ -147,7 +155,7 @@ static struct table find_chains(struct context *cx, const struct program *progra
                        result->constant || vars_has(program->outputs, result);
         table_put(&chains, result, chain);
         struct stmts sums = weighted_sums(cx, stmt);
-        chain->wanted = chain->wanted || sums.count;
+        chain->wanted = chain->wanted || (sums.count && (!stmt->notes.holds_layers || ends_in_product(stmt)));
         EACH (stmt, sum, sums)
             EACH (var, var, product_in(sum)->uses)
                 if (table_get(&chains, var))

@@ -1,172 +1,171 @@
-/* Computes a short chain of layers, such as a depthwise layer and the 1x1 layers beside it, in one
- * launch. Each group takes a strip of the last layer, and first computes the strips of the others that it
- * needs, which stay in its cache. A model of the time decides where that beats the halo that it repeats.
- * Needs: the list of layers. Gives: maps whose first axis counts strips, with the earlier layers inside. */
+/* Computes layers that share their outer axes in one launch: a depthwise layer and the 1x1 layers beside it,
+ * the steps of a normalisation, or two products and what lies between them. Each group takes a strip of the
+ * last layer, and first computes what that needs of the others, which stays in its cache. A model of the time
+ * decides where that beats what the strips repeat.
+ * Needs: the list of layers. Gives: maps whose first axes count strips, with the earlier layers inside. */
 #include "passes/passes.h"
 
 #include "ir/linear.h"
+#include "passes/graph/nest_price.h"
+#include "passes/graph/nest_stages.h"
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/slices.h"
 #include "passes/rewrite/split.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-enum { MOST_NESTED = 3, MOST_STRIPS_PER_CORE = 16 };
+enum { MOST_STRIPS_PER_CORE = 16 };
 
 /* `count` layers in one launch, in strips of `step` along `dim` of the last. */
 struct nest_plan {
     int count;
     int dim;
     int64_t step;
+    bool has_uncut;
+    unsigned outer; /* a bit for each outer cut that is made too */
 };
 
 struct nester {
-    struct context *cx;
-    const struct target *target;
-    struct stmts layers;
-    struct table readers;
-    struct menu **endings; /* for each layer, the plans that end with it */
+    struct compilation *c;
+    struct network network;
+    struct menu **endings; /* for each layer, the plans that end with it; their costs are what each adds */
 };
 
-/* Whether the next layer alone reads the member, at one scale. */
-static bool is_chained(const struct member *member, int at)
+static struct stage_cuts cuts_of(const struct candidates *found, struct nest_plan plan,
+                                 struct stage_cut *room)
 {
-    for (int r = 0; r < member->reaches.count; r++)
-        if (member->reaches.at[r].reader != at - 1 ||
-            member->reaches.at[r].scale != member->reaches.at[0].scale)
-            return false;
-    return true;
+    struct stage_cuts cuts = {room, 1};
+    room[0] = (struct stage_cut){&found->main, plan.step};
+    for (int c = 0; c < found->outer_count; c++)
+        if (plan.outer >> c & 1)
+            room[cuts.count++] = (struct stage_cut){&found->outer[c], 1};
+    return cuts;
 }
 
-static int64_t weight_bytes(struct exprs reads)
+static void offer_plan(const struct nester *n, const struct candidates *found, struct nest_plan plan)
 {
-    int64_t bytes = 0;
-    EACH (expr, read, reads)
-        bytes += read->var->constant ? array_bytes(read->var) : 0;
-    return bytes;
+    const struct member *members = found->main.members;
+    struct stage_cut room[1 + MOST_OUTER_CUTS];
+    struct stage_cuts cuts = cuts_of(found, plan, room);
+    for (int c = 0; c < cuts.count; c++)
+        if (cuts.at[c].stage->count < plan.count)
+            return;
+    double cycles = cycles_nested(&n->c->options, cuts, plan.count);
+    for (int i = 1; i < plan.count; i++)
+        cycles -= n->endings[position_in(&n->network, members[i].map->results.at[0])]->offers[0].cost;
+    const int64_t facts[] = {plan.count, plan.dim, plan.step, plan.has_uncut, plan.outer};
+    uint64_t family = 1;
+    for (int i = 0; i < COUNT_OF(facts); i++)
+        family = hash_mix(family, (uint64_t)facts[i]);
+    offer(n->endings[position_in(&n->network, members[0].map->results.at[0])], family, cycles, &plan);
 }
 
-/* Adds `share` of the layer. Only the last of a launch hands its result over. */
-static void add_layer(const struct target *target, struct work *work, const struct member *layer,
-                      double share, bool is_last)
+/* Those that give each core a few strips, and thin ones for rows that are long. */
+static struct shape steps_to_try(struct context *cx, const struct target *target, const struct member *layer)
 {
-    double vectors = share / vector_lanes(target, TYPE_F32);
-    int64_t bytes = array_bytes(layer->map->results.at[0]);
-    bool in_bytes = scalar_bytes(layer->map->results.at[0]->type) == 1;
-    bool has_dot = in_bytes && (target->dot_product == DOT_X86_VNNI || target->dot_product == DOT_ARM_SDOT);
-    double products = vectors * (double)layer->macs / (has_dot ? target->machine->byte_dot_speedup : 1);
-    work->counts[COST_PRODUCT] += products;
-    work->counts[COST_WEIGHT_LOAD] += products / target->machine->tile_rows;
-    work->counts[in_bytes ? COST_REQUANTISED : COST_RESULT] +=
-        vectors * (double)point_count(layer->map->axes);
-    work->counts[COST_PREFETCHED_BYTE] +=
-        (double)weight_bytes(layer->reads) * (layer->dim == layer->map->axes.count - 1 ? share : 1);
-    if (is_last)
-        work->counts[bytes > target->cache_bytes * target->cores ? COST_MEMORY_BYTE : COST_CACHE_BYTE] +=
-            share * (double)bytes;
-}
-
-static double cycles_nested(const struct target *target, const struct stage *stage, struct nest_plan plan)
-{
-    struct interval regions[MOST_NESTED];
-    find_regions(stage, plan.count, 0, plan.step, false, regions);
-    struct work work = {{[COST_LAUNCH] = 1},
-                        .groups = (double)ceil_div(cut_extent(&stage->members[0]), plan.step)};
-    int64_t held = 0;
-    for (int i = 0; i < plan.count; i++) {
-        const struct member *member = &stage->members[i];
-        add_layer(target, &work, member, (double)(regions[i].hi + 1) / (double)cut_extent(member), !i);
-        held +=
-            i ? arena_bytes_for(share_of(member, regions[i], array_bytes(member->map->results.at[0]))) : 0;
+    int64_t extent = cut_extent(layer);
+    int64_t grain = layer->dim == layer->map->axes.count - 1 ? target->vector_bytes : 1;
+    struct shape all = {0};
+    if (layer->dim == UNCUT) {
+        PUSH(cx, all, 1);
+        return all;
     }
-    return held > target->local_bytes ? INFINITY : price(target, &work);
+    for (int per_core = 1; per_core <= MOST_STRIPS_PER_CORE; per_core++)
+        PUSH(cx, all, round_up(ceil_div(extent, (int64_t)per_core * target->cores), grain));
+    for (int step = 1; step <= target->machine->thin_strip_rows; step += step < 8 ? 1 : 4)
+        PUSH(cx, all, round_up(step, grain));
+    sort_numbers(all);
+    struct shape steps = {0};
+    for (int i = all.count - 1; i >= 0; i--)
+        if (all.at[i] < extent && (!steps.count || all.at[i] < steps.at[steps.count - 1]))
+            PUSH(cx, steps, all.at[i]);
+    return steps;
 }
 
-/* A dense window gains more from an algorithm of its own, which takes only a whole
- * launch. Such a layer uses each element of a window for many results. */
-static bool prefers_own_launch(const struct member *member)
+static void offer_stage(struct context *cx, const struct nester *n, int last, struct nest_plan plan)
 {
-    const struct stmt *sum = member->map->body.count == 1 ? member->map->body.at[0] : NULL;
-    if (!sum)
-        return true;
-    bool has_window = false;
-    EACH (expr, read, member->reads) {
-        bool is_shared = false;
-        EACH (var, axis, member->map->axes)
-            is_shared = is_shared || (extent_of(axis) > 1 && !expr_uses(read, axis));
-        EACH (expr, index, read->args)
-            has_window = has_window || (is_shared && expr_uses_any(index, member->map->axes) &&
-                                        expr_uses_any(index, sum->folded));
+    const struct candidates *found = find_candidates(cx, &n->network, last, plan.dim, plan.has_uncut);
+    struct shape steps = steps_to_try(cx, &n->c->options.target, &found->main.members[0]);
+    bool has_uncut = false;
+    for (plan.count = 2; plan.count <= found->main.count; plan.count++) {
+        has_uncut = has_uncut || found->main.members[plan.count - 1].dim == UNCUT;
+        for (plan.outer = 0; has_uncut == plan.has_uncut && plan.outer < 1U << found->outer_count;
+             plan.outer++)
+            for (int i = 0; i < steps.count; i++) {
+                plan.step = steps.at[i];
+                offer_plan(n, found, plan);
+            }
     }
-    return has_window;
-}
-
-/* Of the cheapest plans for the layers before `end`. */
-static double cycles_before(const struct nester *n, int end)
-{
-    return end ? n->endings[end - 1]->offers[0].cost : 0;
-}
-
-static void offer_stage(const struct nester *n, int last, const struct stage *stage)
-{
-    const struct member *layer = &stage->members[0];
-    int64_t grain = layer->dim == layer->map->axes.count - 1 ? n->target->vector_bytes : 1;
-    for (int count = 1; count <= stage->count && !prefers_own_launch(&stage->members[count - 1]) &&
-                        is_chained(&stage->members[count - 1], count - 1);
-         count++)
-        for (int per_core = 1; count > 1 && per_core <= MOST_STRIPS_PER_CORE; per_core++) {
-            int64_t step = round_up(ceil_div(cut_extent(layer), (int64_t)per_core * n->target->cores), grain);
-            struct nest_plan plan = {count, layer->dim, step};
-            if (step < cut_extent(layer))
-                offer(n->endings[last],
-                      (uint64_t)(step * MAX_AXES + layer->dim) * MOST_NESTED + (uint64_t)count,
-                      cycles_before(n, last + 1 - count) + cycles_nested(n->target, stage, plan), &plan);
-        }
 }
 
 static void offer_endings(const struct nester *n, int last)
 {
-    struct context *scratch = open_scratch(n->cx);
-    struct stmt *layer = n->layers.at[last];
-    struct member whole = {layer, 0, reads_in(scratch, layer), count_macs(scratch, one_stmt(scratch, layer))};
-    struct work alone = {{[COST_LAUNCH] = 1}};
-    add_layer(n->target, &alone, &whole, 1, true);
-    offer(n->endings[last], 0, cycles_before(n, last) + price(n->target, &alone), &(struct nest_plan){1});
-    for (int dim = 0; dim < layer->axes.count; dim++) {
-        struct stage stage = find_stage(scratch, n->layers, &n->readers, last, dim, MOST_NESTED);
-        if (stage.count)
-            offer_stage(n, last, &stage);
-    }
+    struct context *scratch = open_scratch(n->c->cx);
+    const struct member *layer = &n->network.members[last];
+    offer(n->endings[last], 0, cycles_alone(&n->c->options.target, layer), &(struct nest_plan){1});
+    for (int dim = 0; dim < layer->map->axes.count; dim++)
+        for (int has_uncut = 0; has_uncut < 2 && extent_of(layer->map->axes.at[dim]) > 1; has_uncut++)
+            offer_stage(scratch, n, last, (struct nest_plan){.dim = dim, .has_uncut = has_uncut});
+    offer_stage(scratch, n, last, (struct nest_plan){.dim = UNCUT, .has_uncut = true});
     close_scratch(scratch);
 }
 
 static const char *describe_nest(struct context *cx, const void *choice)
 {
     const struct nest_plan *plan = choice;
-    return plan->count > 1
-               ? format(cx, "%d layers in strips of %" PRId64 " along %d", plan->count, plan->step, plan->dim)
-               : "alone";
+    if (plan->count == 1)
+        return "alone";
+    if (plan->dim == UNCUT)
+        return format(cx, "%d layers in one piece", plan->count);
+    return format(cx, "%d layers in strips of %" PRId64 " along %d%s%s", plan->count, plan->step, plan->dim,
+                  plan->outer ? format(cx, ", outer cuts %u", plan->outer) : "",
+                  plan->has_uncut ? ", some whole" : "");
 }
 
-static void run_in_strips(struct compilation *c, const struct stage *stage, int64_t step)
+static void run_in_strips(struct compilation *c, struct stage_cuts cuts, struct nest_plan plan)
 {
     struct context *cx = c->cx;
-    const struct member *layer = &stage->members[0];
-    record_stage(c->layers, stage, stage->count, step, EXECUTION_STRIPS);
-    struct var *strip = new_axis(cx, "strip", ceil_div(cut_extent(layer), step), ROLE_SERIAL);
-    struct expr *start = simplify(cx, piece_start(cx, strip, step, cut_extent(layer)));
-    struct stmts slices = nest_stage(cx, stage, stage->count, start, step);
+    struct stmt *map = cuts.at[0].stage->members[0].map;
+    record_stage(c->layers, cuts, plan.count, EXECUTION_STRIPS);
+    /* A schedule may join strips into blocks. It would not see what an uncut layer costs each of those. */
+    enum role role = plan.has_uncut || has_items(&c->options.target) ? ROLE_GROUP : ROLE_SERIAL;
+    struct vars strips = {0};
+    struct exprs starts = {0};
+    struct exprs origin = zero_indices(cx, map->axes.count);
+    for (int i = 0; i < cuts.count; i++) {
+        const struct member *layer = &cuts.at[i].stage->members[0];
+        PUSH(cx, strips, new_axis(cx, "strip", piece_count(cuts.at[i]), role));
+        PUSH(cx, starts, simplify(cx, piece_start(cx, strips.at[i], cuts.at[i].step, cut_extent(layer))));
+        if (layer->dim != UNCUT)
+            origin.at[layer->dim] = starts.at[i];
+    }
+    struct stmts slices = nest_stage(cx, cuts, starts, plan.count);
     const struct stmt *last = slices.at[--slices.count];
-    struct stmt *map = layer->map;
-    map->axes = one_var(cx, strip);
+    map->axes = vars_slice(strips, 1, strips.count);
+    PUSH(cx, map->axes, strips.at[0]);
     vars_append(cx, &map->axes, last->axes);
-    map->place = shift_index(cx, make_vars(cx, last->axes), layer->dim, start);
+    map->place = shift_indices(cx, make_vars(cx, last->axes), origin, 1);
+    if (!map->place.count)
+        map->axes = last->axes;
     stmts_append(cx, &slices, last->body);
     map->body = slices;
     map->values = last->values;
-    map->notes.keeps_nests = true;
+    map->notes.keeps_nests = map->notes.holds_layers = true;
     note_why(cx, &map->notes, REASON_LAYERS_NESTED);
+}
+
+static void take_plan(const struct nester *n, int last)
+{
+    struct context *cx = n->c->cx;
+    const struct nest_plan *plan =
+        take_choice(n->endings[last], "fusion", n->network.layers.at[last], describe_nest);
+    if (plan->count == 1)
+        return;
+    const struct candidates *found = find_candidates(cx, &n->network, last, plan->dim, plan->has_uncut);
+    for (int i = 1; i < plan->count; i++)
+        n->endings[position_in(&n->network, found->main.members[i].map->results.at[0])] = NULL;
+    struct stage_cut room[1 + MOST_OUTER_CUTS];
+    run_in_strips(n->c, cuts_of(found, *plan, room), *plan);
 }
 
 void pass_nest_layers(struct compilation *c)
@@ -174,23 +173,18 @@ void pass_nest_layers(struct compilation *c)
     struct context *cx = c->cx;
     struct program *program = c->module.program;
     /* A forced algorithm needs whole layers, and local memory must not be what meets a memory cap. */
-    if (!c->options.target.machine->caches_blocks || c->options.algorithm != ALGORITHM_AUTO ||
-        c->layers->cut_to_fit)
+    if (c->options.algorithm != ALGORITHM_AUTO || c->layers->cut_to_fit)
         return;
-    struct nester n = {cx, &c->options.target, layers_of(cx, program), count_readers(cx, program)};
-    n.endings = NEW_ARRAY(cx, struct menu *, n.layers.count);
-    for (int last = 0; last < n.layers.count; last++) {
-        n.endings[last] = menu_for(c, n.layers.at[last], sizeof(struct nest_plan));
-        offer_endings(&n, last);
-    }
-    for (int last = n.layers.count - 1; last >= 0;) {
-        const struct nest_plan *plan =
-            take_choice(n.endings[last], "fusion", n.layers.at[last], describe_nest);
-        if (plan->count > 1) {
-            struct stage stage = find_stage(cx, n.layers, &n.readers, last, plan->dim, plan->count);
-            run_in_strips(c, &stage, plan->step);
+    struct nester n = {c, survey_network(cx, &c->options.target, program)};
+    struct stmts layers = n.network.layers;
+    n.endings = NEW_ARRAY(cx, struct menu *, layers.count);
+    for (int last = 0; last < layers.count; last++)
+        if (position_in(&n.network, layers.at[last]->results.at[0]) >= 0) {
+            n.endings[last] = menu_for(c, layers.at[last], sizeof(struct nest_plan));
+            offer_endings(&n, last);
         }
-        last -= plan->count;
-    }
+    for (int last = layers.count - 1; last >= 0; last--)
+        if (n.endings[last])
+            take_plan(&n, last);
     program->body = live_stmts(cx, program->body, program->outputs);
 }

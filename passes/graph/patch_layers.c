@@ -180,16 +180,24 @@ static const struct way **search(const struct planner *p, int64_t budget, double
     return ends;
 }
 
+static struct stage_cuts cuts_of(struct context *cx, const struct way *way)
+{
+    struct stage_cuts cuts = {0};
+    PUSH(cx, cuts, (struct stage_cut){way->stage, way->step});
+    return cuts;
+}
+
 static void run_in_patches(const struct planner *p, const struct way *way, struct stmts *out)
 {
     struct context *cx = p->cx;
     const struct member *members = way->stage->members;
     struct stmts pieces = {0};
     for (int64_t start = 0; start < cut_extent(&members[0]); start += way->step) {
-        stmts_append(cx, out, nest_stage(cx, way->stage, way->count, make_index(cx, start), way->step));
+        stmts_append(cx, out,
+                     nest_stage(cx, cuts_of(cx, way), one_expr(cx, make_index(cx, start)), way->count));
         PUSH(cx, pieces, out->at[out->count - 1]);
     }
-    record_stage(p->record, way->stage, way->count, way->step, EXECUTION_PATCHES);
+    record_stage(p->record, cuts_of(cx, way), way->count, EXECUTION_PATCHES);
     join_pieces(cx, members[0].map, members[0].dim, pieces);
     PUSH(cx, *out, members[0].map);
 }
@@ -215,7 +223,7 @@ static void run_in_place(const struct planner *p, const struct way *way, struct 
         PUSH(cx, *out, back);
         current = next;
     }
-    record_stage(p->record, way->stage, 1, way->step, EXECUTION_IN_PLACE);
+    record_stage(p->record, cuts_of(cx, way), 1, EXECUTION_IN_PLACE);
 }
 
 void pass_patch_layers(struct compilation *c)

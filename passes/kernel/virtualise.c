@@ -7,6 +7,8 @@
 #include "passes/kernel/allocate_local.h"
 
 enum { MOST_SCRATCH_BYTES = 256 << 20 };
+/* Layers are nested so as not to be stored. */
+enum { MOST_STRIP_BYTES = 16 << 20 };
 
 static int64_t most_groups(const struct compilation *c, const struct kernel *kernel)
 {
@@ -16,6 +18,8 @@ static int64_t most_groups(const struct compilation *c, const struct kernel *ker
                                                  : MAX_ELEMENTS / kernel->group_size;
     if (scratch)
         most = min64(target->max_groups, max64(1, MOST_SCRATCH_BYTES / scratch));
+    if (scratch && kernel->origin->notes.holds_layers)
+        most = min64(most, max64(target->cores, MOST_STRIP_BYTES / scratch));
     return c->options.max_groups ? min64(most, c->options.max_groups) : most;
 }
 

@@ -40,12 +40,14 @@ COST(PREFETCHED_BYTE, 1.0 / 32, 0)  /* from beyond the core's own cache, partly 
 COST(AWAITED_BYTE, 1.0 / 8, 0)      /* the same with no work to hide it */
 COST(CACHE_BYTE, 1.0 / 16, 1.0 / 6) /* between cores, or through a copy */
 COST(MEMORY_BYTE, 1 / 4.5, 1.0 / 6)
+COST(STRIP_STEP, 60, 40) /* from one nested layer to the next: its loops, or a barrier */
 COST(GROUP, 300, 0)
 COST(LAUNCH, 70000, 20000) /* holds up every core */
 
 /* Shares of a time. */
-FIGURE(double, exposed_share, 0.25, 1)             /* of the shorter of arithmetic and streaming */
-FIGURE(double, straggling_share, 0.1, 0)           /* of a group, for which the last ones leave a core idle */
+FIGURE(double, filling_share, 0, 0.5)    /* of the most groups, below which a launch takes no less time */
+FIGURE(double, exposed_share, 0.25, 1)   /* of the shorter of arithmetic and streaming */
+FIGURE(double, straggling_share, 0.1, 0) /* of a group, for which the last ones leave a core idle */
 FIGURE(double, code_share, 1.0 / 6000, 1.0 / 8000) /* for each instruction of code */
 FIGURE(double, row_share, 0.0002, 0) /* for each doubling of a tile's rows, times that of their distance */
 FIGURE(double, plain_code_weight, 0.3, 1)   /* of an instruction outside any sum, in `code_share` */
@@ -53,6 +55,8 @@ FIGURE(double, thrashing_factor, 4, 0)      /* on loads that compete for a set o
 FIGURE(double, lone_vector_factor, 1.2, 1)  /* on products in a tile that is one vector wide */
 FIGURE(double, byte_dot_speedup, 3, 1)      /* over products of floats */
 FIGURE(double, winograd_margin, 1.15, 1.15) /* to win by, since it stores and rounds more */
+FIGURE(double, nesting_margin, 0.95, 0.9)   /* for strips that repeat nothing, since they store less */
+FIGURE(double, packing_margin, 1.1, 1)      /* against a launch that packs an operand, for the same reason */
 FIGURE(double, copying_margin, 0.2, 0.2)    /* for each step to an algorithm that copies more */
 FIGURE(double, overflow_factor, 100, 1) /* on the traffic of a block whose copies do not fit local memory */
 FIGURE(double, late_start_cycles, 70000, 0)   /* of the other cores; small groups make up for it */
@@ -61,6 +65,7 @@ FIGURE(double, longest_job_cycles, 0, 2e7)    /* 100 ms at 600 MHz, with a third
 
 /* In instructions. */
 FIGURE(int, load_instructions, 0, 7)
+FIGURE(int, point_instructions, 4, 8)   /* of a layer that is no product, before its schedule is known */
 FIGURE(int, address_instructions, 0, 4) /* where no pointer runs along a loop */
 FIGURE(int, guard_instructions, 0, 8)
 FIGURE(int, masked_instructions, 3, 0)      /* for a vector with spare lanes */
@@ -74,7 +79,8 @@ FIGURE(int, most_border_nodes, 10000, 0)    /* in all the copies that decide a b
 FIGURE(int, most_copies, 28, 8)
 FIGURE(int, most_plain_copies, 4, 1) /* without a sum, where they only hide the loop */
 FIGURE(int, most_fold_copies, 1, 16)
-FIGURE(int, tile_rows, 10, 4)    /* about as many as one has */
+FIGURE(int, tile_rows, 10, 4) /* about as many as one has */
+FIGURE(int, thin_strip_rows, 48, 8)
 FIGURE(int, tile_points, 256, 8) /* likewise */
 
 /* In bytes, and shares of a cache. */

@@ -116,9 +116,9 @@ void apply_nesting(struct context *cx, struct stmt *stmt, const struct nesting *
 
 /* A member's map over its region, which starts at `origin`. */
 struct slice {
+    struct exprs origin;
+    struct shape shape;
     struct var *array;
-    int dim;
-    struct expr *origin;
 };
 
 static struct expr *read_slice(struct rewriter *rewriter, struct expr *e)
@@ -127,61 +127,87 @@ static struct expr *read_slice(struct rewriter *rewriter, struct expr *e)
     const struct slice *slice = e->kind == EXPR_READ ? table_get(rewriter->data, e->var) : NULL;
     if (!slice)
         return e;
-    struct expr *back = make_unary(cx, OP_NEG, slice->origin);
-    return make_read(cx, slice->array, shift_index(cx, read_indices(e), slice->dim, back), read_fallback(e));
+    return make_read(cx, slice->array, shift_indices(cx, read_indices(e), slice->origin, -1),
+                     read_fallback(e));
 }
 
-static struct expr *moving_origin(struct context *cx, const struct member *member, const struct slice *slices,
-                                  struct interval region)
+static struct expr *moving_origin(struct context *cx, const struct member *member,
+                                  struct expr *const *origins, struct interval region)
 {
     struct linear first = {.constant = INT64_MAX};
     for (int r = 0; r < member->reaches.count; r++)
         first.constant = min64(first.constant, member->reaches.at[r].offsets.lo);
-    linear_add(cx, &first, slices[member->reaches.at[0].reader].origin, member->reaches.at[0].scale);
+    linear_add(cx, &first, origins[member->reaches.at[0].reader], member->reaches.at[0].scale);
     return simplify(cx, make_clamp(cx, linear_expr(cx, first), make_index(cx, 0),
                                    make_index(cx, cut_extent(member) - 1 - region.hi)));
 }
 
-struct stmts nest_stage(struct context *cx, const struct stage *stage, int count, struct expr *start,
-                        int64_t step)
+static void narrow_slices(struct context *cx, struct stage_cut cut, struct expr *start, int count,
+                          struct slice *slices)
 {
     bool is_fixed = start->kind == EXPR_CONST;
     struct interval regions[MOST_MEMBERS];
-    struct slice slices[MOST_MEMBERS];
-    find_regions(stage, count, start->range.lo, step, is_fixed, regions);
+    struct expr *origins[MOST_MEMBERS];
+    find_regions(cut.stage, count, start->range.lo, cut.step, is_fixed, regions);
+    for (int i = 0; i < count; i++) {
+        const struct member *member = &cut.stage->members[i];
+        if (member->dim == UNCUT)
+            continue;
+        origins[i] = !i         ? start
+                     : is_fixed ? make_index(cx, regions[i].lo)
+                                : moving_origin(cx, member, origins, regions[i]);
+        slices[i].origin.at[member->dim] = origins[i];
+        slices[i].shape.at[member->dim] = regions[i].hi - regions[i].lo + 1;
+    }
+}
+
+struct stmts nest_stage(struct context *cx, struct stage_cuts cuts, struct exprs starts, int count)
+{
+    const struct member *members = cuts.at[0].stage->members;
+    struct slice *slices = NEW_ARRAY(cx, struct slice, count);
     for (int i = 0; i < count; i++)
-        slices[i].origin = !i         ? start
-                           : is_fixed ? make_index(cx, regions[i].lo)
-                                      : moving_origin(cx, &stage->members[i], slices, regions[i]);
+        slices[i] = (struct slice){zero_indices(cx, members[i].map->axes.count),
+                                   shape_of_axes(cx, members[i].map->axes)};
+    for (int c = 0; c < cuts.count; c++)
+        narrow_slices(cx, cuts.at[c], starts.at[c], count, slices);
     struct table sliced = {cx};
     struct stmts maps = {0};
     for (int i = count - 1; i >= 0; i--) {
-        const struct member *member = &stage->members[i];
         struct rewriter rewriter = new_simplifying_visitor(cx, read_slice, &sliced);
-        struct stmt *map = slice_map(&rewriter, member->map, member->dim, slices[i].origin,
-                                     regions[i].hi - regions[i].lo + 1);
-        slices[i] = (struct slice){map->results.at[0], member->dim, slices[i].origin};
-        table_put(&sliced, member->map->results.at[0], &slices[i]);
+        struct stmt *map = slice_box(&rewriter, members[i].map, slices[i].origin, slices[i].shape);
+        slices[i].array = map->results.at[0];
+        table_put(&sliced, members[i].map->results.at[0], &slices[i]);
         PUSH(cx, maps, map);
     }
     return maps;
 }
 
-void record_stage(const struct layers *layers, const struct stage *stage, int count, int64_t step,
-                  enum execution execution)
+/* What all the pieces of member `i` come to, where the member itself has `whole`. Strips are all alike. */
+static int64_t sum_over_pieces(struct stage_cut cut, int i, bool are_alike, int64_t whole)
 {
-    int64_t pieces = ceil_div(cut_extent(&stage->members[0]), step);
+    int64_t sum = 0;
+    for (int64_t piece = 0; piece < (are_alike ? 1 : piece_count(cut)); piece++) {
+        struct interval regions[MOST_MEMBERS];
+        find_regions(cut.stage, i + 1, piece * cut.step, cut.step, !are_alike, regions);
+        sum = saturating_add(sum, share_of(&cut.stage->members[i], regions[i], whole));
+    }
+    return saturating_mul(sum, are_alike ? piece_count(cut) : 1);
+}
+
+void record_stage(const struct layers *layers, struct stage_cuts cuts, int count, enum execution execution)
+{
     for (int i = 0; i < count; i++) {
-        const struct member *member = &stage->members[i];
+        const struct member *member = &cuts.at[0].stage->members[i];
         struct layer_record *layer = layer_of(layers, member->map);
-        int64_t macs = 0;
-        for (int64_t piece = 0; piece < pieces; piece++) {
-            struct interval regions[MOST_MEMBERS];
-            find_regions(stage, i + 1, piece * step, step, execution != EXECUTION_STRIPS, regions);
-            macs += share_of(member, regions[i], member->macs);
+        int64_t macs = member->macs;
+        int64_t pieces = 1;
+        for (int c = 0; c < cuts.count; c++) {
+            macs = sum_over_pieces(cuts.at[c], i, execution == EXECUTION_STRIPS, macs);
+            pieces *= piece_count(cuts.at[c]);
         }
-        *layer = (struct layer_record){
-            layer->result, layer->source, layer->macs, max64(0, macs - member->macs), i > 0, execution, count,
-            member->dim,   pieces,        step};
+        *layer =
+            (struct layer_record){layer->result, layer->source,  layer->macs, max64(0, macs - member->macs),
+                                  i > 0,         execution,      count,       member->dim,
+                                  pieces,        cuts.at[0].step};
     }
 }

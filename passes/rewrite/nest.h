@@ -27,12 +27,10 @@ struct nesting tabulate(struct context *cx, const char *name, struct expr *produ
 void apply_nesting(struct context *cx, struct stmt *stmt, const struct nesting *nesting);
 
 /* The first `count` members of a stage, as maps over what one piece of the last needs, in running order. The
- * piece starts at `start`. If that is no constant, each member's reaches must have one reader and one scale.
+ * piece has a start in each cut. If that is no constant, each member's reaches must have one frame and scale.
  */
-struct stmts nest_stage(struct context *cx, const struct stage *stage, int count, struct expr *start,
-                        int64_t step);
-/* Enters in the members' records that they are run so, in pieces of `step`. */
-void record_stage(const struct layers *layers, const struct stage *stage, int count, int64_t step,
-                  enum execution execution);
+struct stmts nest_stage(struct context *cx, struct stage_cuts cuts, struct exprs starts, int count);
+/* Enters in the members' records that they are run so. */
+void record_stage(const struct layers *layers, struct stage_cuts cuts, int count, enum execution execution);
 
 #endif

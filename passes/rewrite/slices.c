@@ -14,15 +14,41 @@ struct exprs shift_index(struct context *cx, struct exprs indices, int dim, stru
     return shifted;
 }
 
+struct exprs zero_indices(struct context *cx, int count)
+{
+    struct exprs zeros = {0};
+    while (zeros.count < count)
+        PUSH(cx, zeros, make_index(cx, 0));
+    return zeros;
+}
+
+struct exprs shift_indices(struct context *cx, struct exprs indices, struct exprs origin, int sign)
+{
+    for (int d = 0; d < origin.count; d++)
+        if (!is_value(origin.at[d], 0))
+            indices =
+                shift_index(cx, indices, d, sign < 0 ? make_unary(cx, OP_NEG, origin.at[d]) : origin.at[d]);
+    return indices;
+}
+
 struct stmt *slice_map(struct rewriter *rewriter, const struct stmt *map, int dim, struct expr *origin,
                        int64_t size)
+{
+    struct exprs corner = zero_indices(rewriter->cx, map->axes.count);
+    struct shape shape = shape_of_axes(rewriter->cx, map->axes);
+    corner.at[dim] = origin;
+    shape.at[dim] = size;
+    return slice_box(rewriter, map, corner, shape);
+}
+
+struct stmt *slice_box(struct rewriter *rewriter, const struct stmt *map, struct exprs origin,
+                       struct shape shape)
 {
     struct context *cx = rewriter->cx;
     struct vars axes = {0};
     for (int d = 0; d < map->axes.count; d++)
-        PUSH(cx, axes,
-             new_axis(cx, map->axes.at[d]->name, d == dim ? size : extent_of(map->axes.at[d]), ROLE_SERIAL));
-    bind_vars(rewriter, map->axes, shift_index(cx, make_vars(cx, axes), dim, origin));
+        PUSH(cx, axes, new_axis(cx, map->axes.at[d]->name, shape.at[d], ROLE_SERIAL));
+    bind_vars(rewriter, map->axes, shift_indices(cx, make_vars(cx, axes), origin, 1));
     struct stmts body = clone_stmts(rewriter, map->body);
     struct stmt *slice =
         new_map(cx, map->results.at[0]->name, axes, body, rewrite_exprs(rewriter, map->values));

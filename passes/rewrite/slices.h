@@ -8,6 +8,12 @@
  * map's axes, so it serves for one copy. */
 struct stmt *slice_map(struct rewriter *rewriter, const struct stmt *map, int dim, struct expr *origin,
                        int64_t size);
+/* The same over a box of `shape`, with an origin in each dimension. */
+struct stmt *slice_box(struct rewriter *rewriter, const struct stmt *map, struct exprs origin,
+                       struct shape shape);
+struct exprs zero_indices(struct context *cx, int count);
+/* `indices` plus `sign` times `origin`. */
+struct exprs shift_indices(struct context *cx, struct exprs indices, struct exprs origin, int sign);
 /* `indices` with `amount` added to the one at `dim`. */
 struct exprs shift_index(struct context *cx, struct exprs indices, int dim, struct expr *amount);
 

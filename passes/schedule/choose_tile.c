@@ -99,7 +99,8 @@ static bool try_trial(struct search *s, struct work work)
         work.cycles += work.counts[COST_TILE] * site_cycles(&s->round, &work.code);
         add_packing(&s->round, &work);
     }
-    s->trial.cycles = price(s->round.target, &work);
+    s->trial.cycles =
+        price(s->round.target, &work) * (work.counts[COST_LAUNCH] ? s->machine->packing_margin : 1);
     offer(s->menu, 0, s->trial.cycles, &s->trial);
     return !isinf(work.cycles);
 }

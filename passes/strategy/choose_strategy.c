@@ -134,6 +134,9 @@ static void choose_for_threads(struct setting setting, struct stmt *map)
 
 static void choose_for_map(struct setting setting, struct stmt *map)
 {
+    /* Layers that are nested in one piece have lost its axis, which had one point. */
+    if (map->notes.holds_layers && !group_axes(map).count && !pinned_axes(setting.c->cx, map))
+        give_groups(setting.c->cx, map, 0);
     bool grouped = group_axes(map).count;
     if (!setting.settled && !grouped && !is_planned(map) && is_one_reduce(map->body) &&
         split_reduce_of(setting, map))

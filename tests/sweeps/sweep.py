@@ -22,6 +22,7 @@ from suite import Folder  # noqa: E402
 # A kind's module and class, and how many cases share a build.
 KINDS = {
     "products": ("products", "Product", 10),
+    "rows": ("rows", "Rows", 3),
     "onnx": ("onnx_graphs", "OnnxGraph", 5),
     "tflite": ("tflite_graphs", "TfliteGraph", 5),
 }
@@ -129,7 +130,7 @@ def report_smallest(request, settings, make, case, first_fault):
     smallest = make(Choices(case.c.seed, shrink(case.c.made, still_fails, request.shrink)), settings)
     kept = request.keep / f"{request.kind}-{case.c.seed}"
     fault = try_cases(request, settings, [smallest], kept)[0] or f"only now and then: {first_fault}"
-    parts = smallest.lets if request.kind == "products" else [" ".join(node.kind for node in smallest.nodes)]
+    parts = smallest.lets if hasattr(smallest, "lets") else [" ".join(node.kind for node in smallest.nodes)]
     print(
         f"FAIL {kept}, with {(kept / 'options').read_text().strip()}: {fault}", *parts, sep="\n  ", flush=True
     )
