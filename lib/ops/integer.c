@@ -122,6 +122,18 @@ struct var *build_coded_squared_difference(const struct layer *layer, struct cod
                         times(cx, make_binary(cx, OP_MUL, gap, gap), step * step / output.scale), output);
 }
 
+struct var *build_coded_comparison(const struct layer *layer, enum opcode op, struct coded a, struct coded b)
+{
+    struct context *cx = layer->cx;
+    struct point point = begin_point(layer, ARRAYS(a.array, b.array));
+    for (int i = 0; i < 2; i++) {
+        struct coding coding = i ? b.coding : a.coding;
+        point.operands[i] = times(
+            cx, make_binary_int(cx, OP_MUL, steps_of(cx, point.operands[i], coding), 256), coding.scale);
+    }
+    return add_map(layer, point.axes, make_binary(cx, op, point.operands[0], point.operands[1]));
+}
+
 struct var *build_coded_prelu(const struct layer *layer, struct coded input, struct coded slope,
                               struct coding output)
 {
@@ -186,7 +198,7 @@ struct var *build_coded_sum(const struct layer *layer, struct coded input, struc
     struct context *cx = layer->cx;
     int64_t count = reduced_count(input.array->shape, reduced.axes);
     struct fixed_point factor = fixed_point_of(cx, (double)input.coding.scale / output.scale);
-    if (averages) {
+    if (averages && count) {
         int bits = (int)min64(ilogb((double)count), 31 + factor.shift);
         factor = (struct fixed_point){(int32_t)(((int64_t)factor.multiplier << bits) / count),
                                       factor.shift - bits};
@@ -225,30 +237,88 @@ struct var *build_coded_function(const struct layer *layer, struct coded input, 
     return build_table(layer, input.array, steps, output);
 }
 
-/* The rounded product of two numbers with 31 bits after the point. */
-static int64_t fraction_product(int64_t a, int64_t b)
+/* The rounded product of two i64, one with 31 bits after the point. */
+static struct expr *fraction_product(struct context *cx, struct expr *a, struct expr *b)
 {
-    return floor_div(a * b + (1 << 30), (int64_t)1 << 31);
+    return make_binary_int(cx, OP_SHR, make_binary_int(cx, OP_ADD, make_binary(cx, OP_MUL, a, b), 1 << 30),
+                           31);
 }
 
-/* `1 / sqrt(value)` for a `value` from 1 to 255, by five rounds of Newton's method with 28 bits after the
- * point. */
-static struct fixed_point inverse_root(int64_t value)
+/* The number `multiplier * 2^-(31 + right)`. */
+struct fraction {
+    struct expr *multiplier; /* i64 */
+    struct expr *right;      /* i32, and not negative */
+};
+
+/* The power of 4 that brings an i64 from 2 to 2^31 between 2^27 and 2^29. */
+static struct expr *quadruplings(struct context *cx, struct expr *value)
+{
+    struct expr *count = make_index(cx, -1);
+    for (int bits = 29; bits > 1; bits -= 2)
+        count = make_binary(cx, OP_ADD, count,
+                            make_convert(cx, TYPE_I32, make_binary_int(cx, OP_LT, value, 1 << bits)));
+    return count;
+}
+
+/* `1 / sqrt(value)`, by five rounds of Newton's method with 28 bits after the point. It is 1 below 2. */
+static struct fraction inverse_root(struct context *cx, struct expr *value)
 {
     const int64_t one = 1 << 28;
     const int64_t root_of_half = 1518500250;
-    if (value == 1)
-        return (struct fixed_point){INT32_MAX, 0};
-    int shift = 11;
-    for (; value < 1 << 27; value *= 4)
-        shift--;
-    int64_t x = one;
+    struct expr *is_small = make_binary_int(cx, OP_LT, value, 2);
+    value = make_convert(cx, TYPE_I64, make_binary_int(cx, OP_MAX, value, 2));
+    struct expr *count = quadruplings(cx, value);
+    struct expr *bits = make_binary_int(cx, OP_ADD, make_binary_int(cx, OP_MUL, count, 2), 2);
+    struct expr *whole = make_binary_int(cx, OP_SHR, make_binary(cx, OP_SHL, value, bits), 3);
+    struct expr *half = make_binary_int(cx, OP_SHR, make_binary_int(cx, OP_ADD, whole, 1), 1);
+    struct expr *x = make_int(cx, TYPE_I64, one);
     for (int round = 0; round < 5; round++) {
-        int64_t cube = fraction_product(fraction_product(x, x), x) * 64;
-        x = (fraction_product(one + one / 2, x) - fraction_product(value / 4, cube)) * 8;
+        struct expr *cube =
+            make_binary_int(cx, OP_MUL, fraction_product(cx, fraction_product(cx, x, x), x), 64);
+        struct expr *raised = fraction_product(cx, make_int(cx, TYPE_I64, one + one / 2), x);
+        x = make_binary_int(cx, OP_MUL, make_binary(cx, OP_SUB, raised, fraction_product(cx, half, cube)), 8);
     }
-    return (struct fixed_point){(int32_t)(fraction_product(x, root_of_half) << max64(0, -shift)),
-                                (int)min64(0, -shift)};
+    struct expr *right = make_binary(cx, OP_SUB, make_index(cx, 11), count);
+    x = make_binary(cx, OP_SHL, fraction_product(cx, x, make_int(cx, TYPE_I64, root_of_half)),
+                    make_binary_int(cx, OP_MAX, make_unary(cx, OP_NEG, right), 0));
+    return (struct fraction){make_select(cx, is_small, make_int(cx, TYPE_I64, INT32_MAX), x),
+                             make_binary_int(cx, OP_MAX, right, 0)};
+}
+
+/* `x * 2^left * factor`, rounded twice as by `multiply_fixed`. */
+static struct expr *times_fraction(struct context *cx, struct expr *x, int left, struct fraction factor)
+{
+    struct expr *right = make_binary_int(cx, OP_SUB, factor.right, left);
+    x = make_binary(cx, OP_SHL, x, make_binary_int(cx, OP_MAX, make_unary(cx, OP_NEG, right), 0));
+    x = make_convert(cx, TYPE_I32, fraction_product(cx, make_convert(cx, TYPE_I64, x), factor.multiplier));
+    right = make_binary_int(cx, OP_MAX, right, 0);
+    struct expr *half = make_binary_int(cx, OP_SHR, make_binary(cx, OP_SHL, make_index(cx, 1), right), 1);
+    struct expr *size =
+        make_binary(cx, OP_SHR, make_binary(cx, OP_ADD, make_unary(cx, OP_ABS, x), half), right);
+    return by_sign(cx, x, make_unary(cx, OP_NEG, size), size);
+}
+
+struct var *build_coded_l2_normalised(const struct layer *layer, struct coded input, uint32_t axes,
+                                      struct coding output)
+{
+    enum { UNIT_BITS = 7 };
+    struct context *cx = layer->cx;
+    if (output.scale != 1.0F / (1 << UNIT_BITS))
+        refuse_layer(layer, "the output's scale is %g, expected 1/128", output.scale);
+    struct point point = begin_point(layer, ARRAYS(input.array));
+    struct var *steps = add_map(layer, point.axes, steps_of(cx, point.operands[0], input.coding));
+    struct var *sums = build_reduce(layer, OP_ADD, build_binary(layer, OP_MUL, ARRAYS(steps, steps)),
+                                    (struct reduced){axes, true});
+    point = begin_point(layer, ARRAYS(sums));
+    struct var *multipliers = add_map(layer, point.axes, inverse_root(cx, point.operands[0]).multiplier);
+    point = begin_point(layer, ARRAYS(sums));
+    struct var *rights = add_map(layer, point.axes, inverse_root(cx, point.operands[0]).right);
+    point = begin_point(layer, ARRAYS(steps, multipliers, rights));
+    struct fraction factor = {point.operands[1], point.operands[2]};
+    /* Unsigned steps are scaled before the product, and signed ones within it. */
+    int early = is_signed(output.type) ? 0 : UNIT_BITS;
+    struct expr *scaled = make_binary_int(cx, OP_MUL, point.operands[0], 1 << early);
+    return end_in_steps(layer, point, times_fraction(cx, scaled, UNIT_BITS - early, factor), output);
 }
 
 struct var *build_coded_rsqrt(const struct layer *layer, struct coded input, struct coding output)
@@ -260,12 +330,9 @@ struct var *build_coded_rsqrt(const struct layer *layer, struct coded input, str
     float steps[BYTE_VALUES];
     for (int i = 0; i < BYTE_VALUES; i++) {
         int64_t value = scalar_range(input.array->type).lo + i - input.coding.zero;
-        steps[i] = INFINITY;
-        if (value < 1)
-            continue;
-        struct fixed_point root = inverse_root(value);
-        root.shift += FRACTION_BITS;
-        steps[i] = (float)multiply_fixed(cx, multiply_fixed(cx, make_index(cx, 1), root), factor)->value.i;
+        struct expr *root =
+            times_fraction(cx, make_index(cx, 1), FRACTION_BITS, inverse_root(cx, make_index(cx, value)));
+        steps[i] = value < 1 ? INFINITY : (float)multiply_fixed(cx, root, factor)->value.i;
     }
     return build_table(layer, input.array, steps, output);
 }

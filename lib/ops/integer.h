@@ -34,11 +34,16 @@ struct var *build_coded_binary(const struct layer *layer, enum opcode op, struct
                                struct coding output);
 struct var *build_coded_squared_difference(const struct layer *layer, struct coded a, struct coded b,
                                            struct coding output);
+/* Of the real values, rounded to steps of 1/256. */
+struct var *build_coded_comparison(const struct layer *layer, enum opcode op, struct coded a, struct coded b);
 struct var *build_coded_prelu(const struct layer *layer, struct coded input, struct coded slope,
                               struct coding output);
 struct var *build_coded_hard_swish(const struct layer *layer, struct coded input, struct coding output);
 struct var *build_coded_sum(const struct layer *layer, struct coded input, struct reduced reduced,
                             bool averages, struct coding output);
+/* The output's scale must be 1/128. */
+struct var *build_coded_l2_normalised(const struct layer *layer, struct coded input, uint32_t axes,
+                                      struct coding output);
 /* Any function, through a table of its 256 values. */
 struct var *build_coded_function(const struct layer *layer, struct coded input, float (*function)(float),
                                  struct coding output);

@@ -10,6 +10,7 @@ import numpy as np
 import onnx_cases
 import onnx_operator_cases
 import tflite_cases
+import tflite_operator_cases
 from graph import build
 from onnx_writer import TYPES, Onnx, tensor
 from tflite_writer import Tflite
@@ -49,7 +50,7 @@ def onnx():
 
 
 def tflite():
-    for case in tflite_cases.CASES:
+    for case in tflite_cases.CASES + tflite_operator_cases.CASES:
         yield build(Tflite(), [case]).encode()
 
 

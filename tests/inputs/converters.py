@@ -19,7 +19,7 @@ def test_nodes_in_any_order_and_unused_ones():
     onnx.output(onnx.op("Add", onnx.op("Abs", onnx.op("Neg", x)), x))
     onnx.op("Det", x)
     tflite.output(tflite.op("ADD", [tflite.op("ABS", [tflite.op("NEG", [y])]), y]))
-    tflite.op("LSTM", [y])
+    tflite.op("SVDF", [y])
     for graph in onnx, tflite:
         graph.nodes.reverse()
         assert np.array_equal(run(graph), abs(graph.feeds[0]) + graph.feeds[0])

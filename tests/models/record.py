@@ -13,9 +13,13 @@ import numpy as np
 import onnx_cases
 import onnx_operator_cases
 import tflite_cases
+import tflite_operator_cases
 from graph import build
 from onnx_writer import Onnx
-from tflite_writer import Tflite
+from tflite_writer import OPERATORS, Tflite
+
+# The reference kernels lack these, or, for the last, leave the far end of its window out.
+FROM_USUAL_KERNELS = "CEIL", "CUMSUM", "ELU", "SEGMENT_SUM", "LOCAL_RESPONSE_NORMALIZATION"
 
 
 def run_onnx(graph):
@@ -32,9 +36,13 @@ def run_onnx(graph):
 def run_tflite(graph):
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-    model = Interpreter(
-        model_content=graph.encode(), experimental_op_resolver_type=OpResolverType.BUILTIN_REF
-    )
+    numbers = {code[3][1] for code in graph.codes}
+    kernels = OpResolverType.BUILTIN_REF
+    if any(OPERATORS[name][0] in numbers for name in FROM_USUAL_KERNELS):
+        kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    if graph.case.startswith("mediapipe"):
+        kernels = OpResolverType.AUTO  # only XNNPACK has those operators
+    model = Interpreter(model_content=graph.encode(), experimental_op_resolver_type=kernels)
     model.allocate_tensors()
     for index, feed in zip(graph.inputs, graph.feeds, strict=True):
         model.set_tensor(index, feed)
@@ -46,7 +54,7 @@ def main(kind):
     writer, cases, run = (
         (Onnx, onnx_cases.CASES + onnx_operator_cases.CASES, run_onnx)
         if kind == "onnx"
-        else (Tflite, tflite_cases.CASES, run_tflite)
+        else (Tflite, tflite_cases.CASES + tflite_operator_cases.CASES, run_tflite)
     )
     results = {}
     for case in cases:

@@ -250,14 +250,14 @@ def with_unsupported_tails():
     inner = onnx.op("Neg", onnx.input([4]))
     onnx.output(onnx.op("my.domain.Relu", onnx.op("Det", onnx.op("Det", inner))))
     inner = tflite.op("NEG", [tflite.input([4])])
-    tflite.output(tflite.op("CUSTOM", [tflite.op("CUMSUM", [tflite.op("LSTM", [inner])])], custom="Boxes"))
+    tflite.output(tflite.op("CUSTOM", [tflite.op("SKIP_GRAM", [tflite.op("SVDF", [inner])])], custom="Boxes"))
     return onnx, tflite
 
 
 def test_one_message_lists_every_missing_operator(folder):
     onnx, tflite = with_unsupported_tails()
     folder.refuses(onnx, UNSUPPORTED, ["Det (node 't3'), my.domain.Relu (node 't5')"])
-    folder.refuses(tflite, UNSUPPORTED, ["LSTM (node 't2'), CUMSUM (node 't3'), custom Boxes (node 't4')"])
+    folder.refuses(tflite, UNSUPPORTED, ["SVDF (node 't2'), SKIP_GRAM (node 't3'), custom Boxes (node 't4')"])
 
 
 def test_chosen_outputs(folder):

@@ -1,5 +1,7 @@
 """Small TFLite graphs. Each takes the graph and an element type."""
 
+from functools import partial
+
 import numpy as np
 
 SAME, VALID = 0, 1
@@ -8,7 +10,7 @@ TYPES = ("float32", "int8", "uint8")
 CASES = []
 
 
-def case(*types):
+def typed_case(cases, *types):
     def register(function):
         for dtype in types or TYPES:
 
@@ -16,10 +18,13 @@ def case(*types):
                 function(g, dtype)
 
             typed.__name__ = f"{function.__name__}_{dtype}"
-            CASES.append(typed)
+            cases.append(typed)
         return function
 
     return register
+
+
+case = partial(typed_case, CASES)
 
 
 def weights(g, x, shape, axis=0, by_channel=True):

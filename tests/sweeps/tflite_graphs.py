@@ -172,6 +172,58 @@ def activation(g, x):
 
 
 @operator(2)
+def smooth_function(g, x):
+    kind = g.c.pick("GELU", "ELU", *["SIN", "COS"] * (not is_coded(x) and reach_of(x) < 10))
+    options = dict(approximate=g.c.between(0, 1)) if kind == "GELU" else {}
+    return g.op(kind, [x], g.result(x.dtype, reach_of(x)), exact=False, **options)
+
+
+@operator(2)
+def along_rows(g, x):
+    c = g.c
+    require(x.shape)
+    kind = c.pick("L2_NORMALIZATION", "LOG_SOFTMAX", *["CUMSUM"] * (not is_coded(x)))
+    if kind == "CUMSUM":
+        return g.op(kind, [x, g.axis(x)], exact=False, exclusive=c.between(0, 1), reverse=c.between(0, 1))
+    # A short row would magnify what a cancellation left.
+    require(x.exact or kind == "LOG_SOFTMAX")
+    result = g.result(x.dtype, 1.0)
+    if is_coded(x):
+        result.scale, result.zero = (1 / 16, 127) if kind == "LOG_SOFTMAX" else (1 / 128, 0)
+        result.zero += 128 * (x.dtype == "uint8")
+    return g.op(kind, [x], result, exact=False, slack=int(kind == "LOG_SOFTMAX"))
+
+
+@operator(2)
+def selection(g, x):
+    c = g.c
+    require(x.exact and len(x.shape) <= 4)
+    kind = c.pick("LESS", "GREATER_EQUAL", "EQUAL", "NOT_EQUAL", "GREATER", "LESS_EQUAL")
+    limit = g.fresh(g.broadcast_shape(x), x.dtype, c.chance(0.7))
+    chosen = g.op(kind, [x, limit], Value(np.zeros([], bool)))
+    other = c.pick(*[y for y in g.alike(x) if y.shape == x.shape])
+    return g.op("SELECT_V2", [chosen, x, other], Value(x.array, scale=x.scale, zero=x.zero))
+
+
+@operator(2)
+def indexing(g, x):
+    c, axis = g.c, g.axis(x)
+    kind = c.pick("TILE", "REVERSE_V2", "GATHER_ND", "DYNAMIC_UPDATE_SLICE", "SCATTER_ND")
+    if kind in ("TILE", "REVERSE_V2"):
+        return g.op(kind, [x, [c.pick(1, 1, 2, 3) for _ in x.shape] if kind == "TILE" else [axis]])
+    given = c.pick(const, g.input)
+    if kind == "DYNAMIC_UPDATE_SLICE":
+        patch = const(g.numbers([c.between(1, n) for n in x.shape], x.dtype), x.scale, x.zero)
+        return g.op(kind, [x, patch, given(np.int32([c.between(-1, n) for n in x.shape]))])
+    if kind == "GATHER_ND":
+        extents = x.shape[: c.between(1, len(x.shape))]
+        return g.op(kind, [x, given(g.random.randint(0, extents, [3, len(extents)], "int32"))])
+    require(not is_coded(x))
+    places = given(g.random.randint(0, 4, [x.shape[0], 1], "int32"))
+    return g.op(kind, [places, x, [4, *x.shape[1:]]], g.result(x.dtype, 0), exact=False)
+
+
+@operator(2)
 def function_of_positives(g, x):
     require(x.dtype != "uint8")
     kind = g.c.pick("RSQRT", "LOG")

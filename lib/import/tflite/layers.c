@@ -8,28 +8,39 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* Every kind of window's options begin alike. Sizes come as a width, then a height. */
+/* Every kind of window's options begin alike. Sizes come as any depth, a width, then a height. */
 enum { OPTION_PADDING, OPTION_STRIDES };
 enum { PADDING_SAME, PADDING_VALID };
 
-/* Of the two options from `field` on, the one for spatial dimension `d`. */
-static int64_t size_option(const struct tflite_node *node, int field, int d, int64_t fallback)
+int64_t require_window_size(const struct tflite_node *node, int64_t size)
 {
-    int64_t size = int_option(node, field + 1 - d, fallback);
     if (size < 1)
         refuse_layer(node->layer, "a window's size, stride or dilation is %" PRId64, size);
     return size;
 }
 
-static struct window read_window(const struct tflite_node *node, int d, int64_t input, int64_t kernel,
+/* Of the `rank` options from `field` on, the one for spatial dimension `d`. */
+static int64_t size_option(const struct tflite_node *node, int field, int rank, int d, int64_t fallback)
+{
+    return require_window_size(node,
+                               int_option(node, field + (d < rank - 2 ? d : 2 * rank - 3 - d), fallback));
+}
+
+/* `extents` are those of the spatial dimensions. */
+static struct window read_window(const struct tflite_node *node, struct shape extents, int d, int64_t kernel,
                                  int64_t dilation)
 {
-    struct window window = {size_option(node, OPTION_STRIDES, d, 0), dilation};
+    struct window window = {size_option(node, OPTION_STRIDES, extents.count, d, 0), dilation};
     if (byte_option(node, OPTION_PADDING) > PADDING_VALID)
         refuse_layer(node->layer, "its padding is neither SAME nor VALID");
     if (byte_option(node, OPTION_PADDING) == PADDING_SAME)
-        pad_same(&window, input, kernel, true);
+        pad_same(&window, extents.at[d], kernel, true);
     return window;
+}
+
+static struct shape spatial(struct shape shape)
+{
+    return shape_slice(shape, 1, shape.count - 1);
 }
 
 /* The kernels with one scale for all the weights take the product of the scales in f32. */
@@ -70,19 +81,13 @@ static struct var *add_conv(const struct tflite_node *node, struct conv conv,
     return build_conv(cx, &node->layer->program->body, &conv);
 }
 
-/* A float layer may have narrower weights, which are widened at compile time. Older converters declare such
- * weights as u8, though the bytes are signed. */
+/* A float layer may have narrower weights, which are widened at compile time. */
 static struct var *weights_for(const struct tflite_node *node, const struct var *input, int rank)
 {
-    struct tflite_tensor weights = *operand(node, 1);
-    require_rank(node->layer, weights.array, rank, rank);
+    require_rank(node->layer, operand_array(node, 1), rank, rank);
     if (input->type != TYPE_F32)
-        return weights.array;
-    if (weights.type == TYPE_U8) {
-        weights.type = TYPE_I8;
-        weights.array = build_cast(node->layer, weights.array, TYPE_I8);
-        weights.zeros.at = NEW_ARRAY(node->cx, int64_t, weights.zeros.count);
-    }
+        return operand_array(node, 1);
+    struct tflite_tensor weights = signed_weights(node, 1);
     return real_values(node, &weights);
 }
 
@@ -98,35 +103,57 @@ static struct var *import_conv(const struct tflite_node *node)
     const int64_t *kernel = conv.weights->shape.at;
     conv.groups = depthwise ? input->shape.at[3] : max64(1, input->shape.at[3] / kernel[3]);
     for (int d = 0; d < 2; d++)
-        conv.windows[d] = read_window(node, d, input->shape.at[1 + d], kernel[1 + d],
-                                      size_option(node, activation + 1, d, 1));
+        conv.windows[d] = read_window(node, spatial(input->shape), d, kernel[1 + d],
+                                      size_option(node, activation + 1, 2, d, 1));
     return add_conv(node, conv, operand(node, 0), 2, activation, input->type == TYPE_I8);
 }
 
-/* The padding is that of the convolution which would take the output back to the input. */
+enum { VOLUME_ACTIVATION = 4, VOLUME_DILATIONS };
+
+static struct var *import_conv_3d(const struct tflite_node *node)
+{
+    struct var *input = operand_array(node, 0);
+    require_rank(node->layer, input, 5, 5);
+    struct conv conv = {
+        .input = input, .weights = weights_for(node, input, 5), .groups = 1, .weight_layout = WEIGHTS_SIO};
+    for (int d = 0; d < 3; d++)
+        conv.windows[d] = read_window(node, spatial(input->shape), d, conv.weights->shape.at[d],
+                                      size_option(node, VOLUME_DILATIONS, 3, d, 1));
+    return add_conv(node, conv, operand(node, 0), 2, VOLUME_ACTIVATION, true);
+}
+
+void reverse_window(struct window *window, int64_t input, int64_t kernel, int64_t output)
+{
+    int64_t spare =
+        (input - 1) * window->stride + (kernel - 1) * window->dilation + 1 - window->pad_before - output;
+    window->pad_after = max64(spare, 0);
+    window->output_padding = max64(-spare, 0);
+}
+
+/* The variant is the number of spatial dimensions. */
 static struct var *import_transpose_conv(const struct tflite_node *node)
 {
+    int rank = node->variant;
     struct shape output = operand_integers(node, 0);
     struct var *input = operand_array(node, 2);
-    require_rank(node->layer, input, 4, 4);
-    if (output.count != 4)
-        refuse_layer(node->layer, "its output shape has %d values, expected 4", output.count);
-    require_result_shape(node->layer, shape_slice(output, 1, 3));
+    require_rank(node->layer, input, rank + 2, rank + 2);
+    if (output.count != rank + 2)
+        refuse_layer(node->layer, "its output shape has %d values, expected %d", output.count, rank + 2);
+    require_result_shape(node->layer, spatial(output));
     struct conv conv = {.input = input,
-                        .weights = weights_for(node, input, 4),
+                        .weights = weights_for(node, input, rank + 2),
                         .groups = 1,
                         .transposed = true,
                         .weight_layout = WEIGHTS_OSI};
-    for (int d = 0; d < 2; d++) {
+    if (rank == 3)
+        conv.weights = build_transpose(node->layer, conv.weights, SHAPE(node->cx, 3, 0, 1, 2, 4));
+    for (int d = 0; d < rank; d++) {
         int64_t kernel = conv.weights->shape.at[1 + d];
-        struct window window = read_window(node, d, output.at[1 + d], kernel, 1);
-        int64_t spare =
-            (input->shape.at[1 + d] - 1) * window.stride + kernel - window.pad_before - output.at[1 + d];
-        window.pad_after = max64(spare, 0);
-        window.output_padding = max64(-spare, 0);
-        conv.windows[d] = window;
+        conv.windows[d] = read_window(node, spatial(output), d, kernel,
+                                      rank == 3 ? size_option(node, VOLUME_DILATIONS, 3, d, 1) : 1);
+        reverse_window(&conv.windows[d], input->shape.at[1 + d], kernel, output.at[1 + d]);
     }
-    return add_conv(node, conv, operand(node, 2), 3, 3, input->type == TYPE_I8);
+    return add_conv(node, conv, operand(node, 2), 3, OPTION_STRIDES + rank, input->type == TYPE_I8);
 }
 
 /* As a convolution of one tap along the rows. */
@@ -178,18 +205,34 @@ static struct var *import_batch_matmul(const struct tflite_node *node)
                          output);
 }
 
+enum { POOL_SIZES = 3, POOL_ACTIVATION = 5 };
+
+static struct pool read_pool(const struct tflite_node *node, struct var *input)
+{
+    struct pool pool = {input, true};
+    require_rank(node->layer, input, 4, 4);
+    for (int d = 0; d < 2; d++) {
+        pool.kernel[d] = size_option(node, POOL_SIZES, 2, d, 0);
+        pool.windows[d] = read_window(node, spatial(input->shape), d, pool.kernel[d], 1);
+    }
+    return pool;
+}
+
 static struct var *import_pool(const struct tflite_node *node)
 {
-    enum { SIZES = 3, ACTIVATION = 5 };
-    struct pool pool = {operand_array(node, 0), true};
-    require_rank(node->layer, pool.input, 4, 4);
-    for (int d = 0; d < 2; d++) {
-        pool.kernel[d] = size_option(node, SIZES, d, 0);
-        pool.windows[d] = read_window(node, d, pool.input->shape.at[1 + d], pool.kernel[d], 1);
-    }
+    struct pool pool = read_pool(node, operand_array(node, 0));
     return apply_activation(
-        node, ACTIVATION,
+        node, POOL_ACTIVATION,
         (node->variant == OP_MAX ? build_max_pool : build_average_pool)(node->layer, &pool));
+}
+
+/* The root of the mean square, not of the sum. */
+static struct var *import_l2_pool(const struct tflite_node *node)
+{
+    struct var *input = plain_operand(node, 0);
+    struct pool pool = read_pool(node, build_binary(node->layer, OP_MUL, ARRAYS(input, input)));
+    struct var *root = build_unary(node->layer, OP_SQRT, build_average_pool(node->layer, &pool));
+    return apply_activation(node, POOL_ACTIVATION, as_result(node, root));
 }
 
 /* Signed tensors are interpolated in fixed point, with this many bits after the point along each axis. */
@@ -251,11 +294,14 @@ const struct tflite_operator tflite_layer_operators[] = {
     {"AVERAGE_POOL_2D", import_pool, OP_ADD},
     {"BATCH_MATMUL", import_batch_matmul},
     {"CONV_2D", import_conv, false},
+    {"CONV_3D", import_conv_3d},
+    {"CONV_3D_TRANSPOSE", import_transpose_conv, 3},
     {"DEPTHWISE_CONV_2D", import_conv, true},
     {"FULLY_CONNECTED", import_fully_connected},
+    {"L2_POOL_2D", import_l2_pool},
     {"MAX_POOL_2D", import_pool, OP_MAX},
     {"RESIZE_BILINEAR", import_resize, SAMPLE_LINEAR},
     {"RESIZE_NEAREST_NEIGHBOR", import_resize, SAMPLE_FLOOR},
-    {"TRANSPOSE_CONV", import_transpose_conv},
+    {"TRANSPOSE_CONV", import_transpose_conv, 2},
     {NULL},
 };

@@ -1,12 +1,7 @@
-/* TFLite's operators on single elements, and its reductions. */
+/* TFLite's operators on single elements. */
 #include "lib/import/tflite/tflite.h"
 
 #include <math.h>
-
-static bool on_integers(const struct tflite_node *node)
-{
-    return is_quantised(operand(node, 0));
-}
 
 static struct var *import_arithmetic(const struct tflite_node *node)
 {
@@ -19,11 +14,47 @@ static struct var *import_arithmetic(const struct tflite_node *node)
     return apply_activation(node, 0, as_result(node, result));
 }
 
-/* Quantised operands of these share one coding, so their integers compare. */
-static struct var *import_extreme(const struct tflite_node *node)
+/* Quantised operands of a minimum or maximum share one coding, so their integers compare. */
+struct var *import_plain_binary(const struct tflite_node *node)
 {
     struct var *first = operand_array(node, 0);
     return build_binary(node->layer, (enum opcode)node->variant, ARRAYS(first, operand_array(node, 1)));
+}
+
+static struct var *import_floored(const struct tflite_node *node)
+{
+    struct var *a = plain_operand(node, 0);
+    struct var *b = plain_operand(node, 1);
+    return as_result(node, node->variant == OP_DIV ? build_floor_quotient(node->layer, a, b)
+                                                   : build_remainder(node->layer, a, b, false));
+}
+
+/* True of -0 too. */
+static struct expr *has_sign(struct context *cx, struct expr *x)
+{
+    struct expr *inverse = activated(cx, x, (struct activation){ACTIVATION_RECIPROCAL});
+    return make_binary_int(cx, OP_LT, make_binary(cx, OP_ADD, x, inverse), 0);
+}
+
+static struct var *import_atan2(const struct tflite_node *node)
+{
+    struct context *cx = node->cx;
+    struct var *rise = plain_operand(node, 0);
+    struct var *run = plain_operand(node, 1);
+    require_types(node->layer, rise, ON_FLOAT);
+    require_same_type(node->layer, rise, run);
+    struct point point = begin_point(node->layer, ARRAYS(rise, run));
+    struct expr *y = make_unary(cx, OP_ABS, point.operands[0]);
+    struct expr *x = make_unary(cx, OP_ABS, point.operands[1]);
+    /* Two zeros and two infinities have no quotient. */
+    struct expr *slope = make_select(cx, make_binary(cx, OP_EQ, y, x),
+                                     make_convert(cx, y->type, make_binary_int(cx, OP_NE, y, 0)),
+                                     make_binary(cx, OP_DIV, y, x));
+    struct expr *angle = activated(cx, slope, (struct activation){ACTIVATION_ATAN});
+    angle = make_select(cx, has_sign(cx, point.operands[1]),
+                        make_binary(cx, OP_SUB, make_float(cx, angle->type, M_PI), angle), angle);
+    angle = make_select(cx, has_sign(cx, point.operands[0]), make_unary(cx, OP_NEG, angle), angle);
+    return as_result(node, end_point(node->layer, point, angle));
 }
 
 static struct var *import_add_n(const struct tflite_node *node)
@@ -93,6 +124,51 @@ static struct var *import_activation(const struct tflite_node *node)
     return as_result(node, build_activation(node->layer, plain_operand(node, 0), (struct activation){kind}));
 }
 
+static float elu(float x)
+{
+    return x < 0 ? expm1f(x) : x;
+}
+
+static struct var *import_elu(const struct tflite_node *node)
+{
+    if (on_integers(node))
+        return build_coded_function(node->layer, coded_operand(node, 0), elu, result_coding(node));
+    return build_activation(node->layer, operand_array(node, 0), (struct activation){ACTIVATION_ELU, 1, 1});
+}
+
+static const float gelu_slope = (float)(M_2_SQRTPI * M_SQRT1_2);
+static const float gelu_cubic = 0.044715F;
+
+static float gelu(float x)
+{
+    return 0.5F * x * erfcf(x * (float)-M_SQRT1_2);
+}
+
+static float gelu_by_tanh(float x)
+{
+    return 0.5F * x * (1 + tanhf(gelu_slope * (x + gelu_cubic * x * x * x)));
+}
+
+static struct var *import_gelu(const struct tflite_node *node)
+{
+    struct context *cx = node->cx;
+    bool by_tanh = byte_option(node, 0);
+    if (on_integers(node))
+        return build_coded_function(node->layer, coded_operand(node, 0), by_tanh ? gelu_by_tanh : gelu,
+                                    result_coding(node));
+    require_types(node->layer, operand_array(node, 0), ON_FLOAT);
+    struct point point = begin_point(node->layer, ARRAYS(operand_array(node, 0)));
+    struct expr *x = point.operands[0];
+    struct expr *slope = with_number(cx, OP_MUL, make_binary(cx, OP_MUL, x, x), gelu_slope * gelu_cubic);
+    struct expr *gate =
+        by_tanh
+            ? make_unary(cx, OP_TANH, make_binary(cx, OP_MUL, x, with_number(cx, OP_ADD, slope, gelu_slope)))
+            : make_unary(cx, OP_ERF, with_number(cx, OP_MUL, x, M_SQRT1_2));
+    return end_point(
+        node->layer, point,
+        make_binary(cx, OP_MUL, with_number(cx, OP_MUL, x, 0.5), with_number(cx, OP_ADD, gate, 1)));
+}
+
 static struct var *import_relu(const struct tflite_node *node)
 {
     struct activation clamp = clamp_of((enum fused)node->variant);
@@ -143,83 +219,45 @@ static struct var *import_quantize(const struct tflite_node *node)
     return build_rescale(node->layer, input, factor, factor, result_coding(node));
 }
 
-static struct var *import_softmax(const struct tflite_node *node)
-{
-    const struct layer *layer = node->layer;
-    require_rank(layer, operand_array(node, 0), 1, MAX_RANK);
-    struct point point = begin_point(layer, ARRAYS(real_values(node, operand(node, 0))));
-    struct expr *beta = make_float(node->cx, TYPE_F32, flat_float(node->options, 0));
-    struct var *logits = end_point(layer, point, make_binary(node->cx, OP_MUL, point.operands[0], beta));
-    struct var *shares = build_softmax(layer, logits, 1U << (logits->shape.count - 1));
-    return on_integers(node) ? build_encode(layer, shares, result_coding(node)) : shares;
-}
-
-enum { MEAN = -1 };
-
-static struct var *import_reduce(const struct tflite_node *node)
-{
-    struct var *input = operand_array(node, 0);
-    struct shape axes = operand_integers(node, 1);
-    struct reduced reduced = {0, byte_option(node, 0)};
-    for (int i = 0; i < axes.count; i++)
-        reduced.axes |= 1U << resolve_axis(node->layer, axes.at[i], input->shape.count);
-    bool averages = node->variant == MEAN;
-    if (on_integers(node) && (averages || node->variant == OP_ADD))
-        return build_coded_sum(node->layer, coded_operand(node, 0), reduced, averages, result_coding(node));
-    if (averages)
-        return build_mean(node->layer, input, reduced);
-    input = node->variant == OP_MUL ? plain_operand(node, 0) : recoded_operand(node, 0);
-    return as_result(node, build_reduce(node->layer, (enum opcode)node->variant, input, reduced));
-}
-
-static struct var *import_arg_extreme(const struct tflite_node *node)
-{
-    struct var *input = operand_array(node, 0);
-    struct reduced reduced = {1U << resolve_axis(node->layer, operand_integer(node, 1), input->shape.count)};
-    return build_cast(node->layer,
-                      build_arg_extreme(node->layer, (enum opcode)node->variant, input, reduced, false),
-                      result_tensor(node, 0)->type);
-}
-
 const struct tflite_operator tflite_math_operators[] = {
     {"ABS", import_unary, OP_ABS},
     {"ADD", import_arithmetic, OP_ADD},
     {"ADD_N", import_add_n},
-    {"ARG_MAX", import_arg_extreme, OP_MAX},
-    {"ARG_MIN", import_arg_extreme, OP_MIN},
+    {"ATAN2", import_atan2},
     {"CAST", import_cast},
     {"CEIL", import_activation, ACTIVATION_CEIL},
+    {"COS", import_unary, OP_COS},
     {"DEQUANTIZE", import_dequantize},
     {"DIV", import_arithmetic, OP_DIV},
+    {"ELU", import_elu},
     {"EXP", import_unary, OP_EXP},
     {"FLOOR", import_unary, OP_FLOOR},
+    {"FLOOR_DIV", import_floored, OP_DIV},
+    {"FLOOR_MOD", import_floored, OP_MOD},
+    {"GELU", import_gelu},
     {"HARD_SWISH", import_activation, ACTIVATION_HARD_SWISH},
     {"LEAKY_RELU", import_leaky_relu},
     {"LOG", import_unary, OP_LOG},
     {"LOGISTIC", import_activation, ACTIVATION_SIGMOID},
-    {"MAXIMUM", import_extreme, OP_MAX},
-    {"MEAN", import_reduce, MEAN},
-    {"MINIMUM", import_extreme, OP_MIN},
+    {"MAXIMUM", import_plain_binary, OP_MAX},
+    {"MINIMUM", import_plain_binary, OP_MIN},
     {"MUL", import_arithmetic, OP_MUL},
     {"NEG", import_unary, OP_NEG},
     {"POW", import_pow},
     {"PRELU", import_prelu},
     {"QUANTIZE", import_quantize},
-    {"REDUCE_MAX", import_reduce, OP_MAX},
-    {"REDUCE_MIN", import_reduce, OP_MIN},
-    {"REDUCE_PROD", import_reduce, OP_MUL},
     {"RELU", import_relu, FUSED_RELU},
     {"RELU6", import_relu, FUSED_RELU6},
     {"RELU_0_TO_1", import_relu, FUSED_RELU_0_TO_1},
     {"RELU_N1_TO_1", import_relu, FUSED_RELU_N1_TO_1},
     {"ROUND", import_unary, OP_ROUND},
     {"RSQRT", import_rsqrt},
-    {"SOFTMAX", import_softmax},
+    {"SIGN", import_activation, ACTIVATION_SIGN},
+    {"SIN", import_unary, OP_SIN},
     {"SQRT", import_unary, OP_SQRT},
     {"SQUARE", import_square},
     {"SQUARED_DIFFERENCE", import_squared_difference},
     {"SUB", import_arithmetic, OP_SUB},
-    {"SUM", import_reduce, OP_ADD},
     {"TANH", import_unary, OP_TANH},
     {NULL},
 };

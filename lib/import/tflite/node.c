@@ -1,25 +1,35 @@
 /* A node's operands, results and options, checked as they are read. */
 #include "lib/import/tflite/tflite.h"
 
+#include <inttypes.h>
 #include <math.h>
 
-struct tflite_tensor *optional_operand(const struct tflite_node *node, int index)
+/* NULL if it is left out. */
+static struct tflite_tensor *find_operand(const struct tflite_node *node, int index)
 {
     if (index >= node->inputs.count || node->inputs.at[index] == -1)
         return NULL;
-    struct tflite_tensor *tensor = tensor_at(node->importer, node->inputs.at[index]);
+    struct tflite_tensor *tensor = given_tensor(node->importer, node->inputs.at[index]);
     if (!tensor->array)
         refuse_layer(node->layer,
                      "its input '%s' has no data, and nothing before it makes it; the graph may have a cycle",
                      tensor->name);
-    return shape_elements(tensor->array->shape) ? tensor : NULL;
+    return tensor;
+}
+
+struct tflite_tensor *optional_operand(const struct tflite_node *node, int index)
+{
+    struct tflite_tensor *tensor = find_operand(node, index);
+    return tensor && shape_elements(tensor->array->shape) ? tensor : NULL;
 }
 
 struct tflite_tensor *operand(const struct tflite_node *node, int index)
 {
-    struct tflite_tensor *tensor = optional_operand(node, index);
+    struct tflite_tensor *tensor = find_operand(node, index);
     if (!tensor)
-        refuse_layer(node->layer, "input %d is missing or empty", index);
+        refuse_layer(node->layer, "input %d is missing", index);
+    if (!node->layer->allows_empty && !shape_elements(tensor->array->shape))
+        fail_layer(node->layer, FAULT_UNSUPPORTED, "input %d is empty, which is not supported here", index);
     return tensor;
 }
 
@@ -40,6 +50,22 @@ int64_t operand_integer(const struct tflite_node *node, int index)
     if (values.count != 1)
         refuse_layer(node->layer, "input %d has %d values, expected one", index, values.count);
     return values.at[0];
+}
+
+union number known_element(const struct tflite_node *node, struct var *array)
+{
+    read_only_element(node->layer, array);
+    return load_number(array->type, known_data(&node->importer->known, node->layer, array), 0);
+}
+
+struct var *settled_integers(const struct tflite_node *node, struct var *array)
+{
+    struct known_values *known = &node->importer->known;
+    int64_t count = shape_elements(array->shape);
+    if (array->data || !is_integer(array->type) || !count || count > MAX_RANK ||
+        input_behind(known, node->layer, array))
+        return array;
+    return add_constant(node->layer, array->type, array->shape, known_data(known, node->layer, array));
 }
 
 struct tflite_tensor *result_tensor(const struct tflite_node *node, int index)
@@ -63,6 +89,11 @@ void set_result(const struct tflite_node *node, int index, struct var *array)
 bool is_quantised(const struct tflite_tensor *tensor)
 {
     return tensor->scales.count && scalar_bytes(tensor->type) <= 2;
+}
+
+bool on_integers(const struct tflite_node *node)
+{
+    return is_quantised(operand(node, 0));
 }
 
 struct coding coding_of(const struct tflite_node *node, const struct tflite_tensor *tensor)
@@ -128,6 +159,17 @@ struct var *real_values(const struct tflite_node *node, const struct tflite_tens
                    make_binary(cx, OP_MUL, steps, channel_value(cx, TYPE_F32, scales, channel)));
 }
 
+struct tflite_tensor signed_weights(const struct tflite_node *node, int index)
+{
+    struct tflite_tensor weights = *operand(node, index);
+    if (weights.type == TYPE_U8) {
+        weights.type = TYPE_I8;
+        weights.array = build_cast(node->layer, weights.array, TYPE_I8);
+        weights.zeros.at = NEW_ARRAY(node->cx, int64_t, weights.zeros.count);
+    }
+    return weights;
+}
+
 int64_t int_option(const struct tflite_node *node, int field, int64_t fallback)
 {
     return flat_integer(node->options, field, TYPE_I32, fallback);
@@ -144,17 +186,17 @@ struct activation clamp_of(enum fused fused)
     return (struct activation){ACTIVATION_CLAMP, bounds[fused][0], bounds[fused][1]};
 }
 
-static struct activation fused_activation(const struct tflite_node *node, int field)
+struct activation fused_clamp(const struct tflite_node *node, int64_t fused)
 {
-    int fused = byte_option(node, field);
-    if (fused > FUSED_RELU6)
-        fail_layer(node->layer, FAULT_UNSUPPORTED, "the fused activation number %d is not supported", fused);
+    if (fused < 0 || fused > FUSED_RELU6)
+        fail_layer(node->layer, FAULT_UNSUPPORTED, "the fused activation number %" PRId64 " is not supported",
+                   fused);
     return clamp_of((enum fused)fused);
 }
 
 struct coding activated_coding(const struct tflite_node *node, int field)
 {
-    struct activation clamp = fused_activation(node, field);
+    struct activation clamp = fused_clamp(node, byte_option(node, field));
     return limited(result_coding(node), clamp.a, clamp.b);
 }
 
@@ -162,7 +204,7 @@ struct var *apply_activation(const struct tflite_node *node, int field, struct v
 {
     if (!byte_option(node, field))
         return array;
-    struct activation clamp = fused_activation(node, field);
+    struct activation clamp = fused_clamp(node, byte_option(node, field));
     if (is_quantised(result_tensor(node, 0))) {
         struct interval limits = activated_coding(node, field).limits;
         clamp = (struct activation){ACTIVATION_CLAMP, (double)limits.lo, (double)limits.hi};

@@ -15,13 +15,36 @@ static struct shape per_dimension(const struct tflite_node *node, int index, int
     return values;
 }
 
+static struct var *integer_result(const struct tflite_node *node, struct shape shape, const int64_t *values)
+{
+    enum scalar type = result_tensor(node, 0)->type;
+    if (!shape_elements(shape))
+        return new_array(node->cx, node->layer->name, type, shape);
+    return build_cast(node->layer, add_constant(node->layer, TYPE_I64, shape, values), type);
+}
+
 static struct var *import_shape(const struct tflite_node *node)
 {
     struct shape shape = operand_array(node, 0)->shape;
-    struct shape count = SHAPE(node->cx, shape.count);
-    require_result_shape(node->layer, count);
-    return build_cast(node->layer, add_constant(node->layer, TYPE_I64, count, shape.at),
-                      result_tensor(node, 0)->type);
+    return integer_result(node, SHAPE(node->cx, shape.count), shape.at);
+}
+
+static struct var *import_rank(const struct tflite_node *node)
+{
+    return integer_result(node, (struct shape){0}, SHAPE(node->cx, operand_array(node, 0)->shape.count).at);
+}
+
+static struct var *import_broadcast_args(const struct tflite_node *node)
+{
+    struct shape first = operand_integers(node, 0);
+    struct shape shape = broadcast_shapes(node->layer, first, operand_integers(node, 1));
+    return integer_result(node, SHAPE(node->cx, shape.count), shape.at);
+}
+
+static struct var *import_zeros_like(const struct tflite_node *node)
+{
+    return build_fill(node->layer, operand_array(node, 0)->shape,
+                      real_zero(node->cx, result_tensor(node, 0)));
 }
 
 static struct var *import_fill(const struct tflite_node *node)
@@ -40,7 +63,7 @@ static struct var *import_reshape(const struct tflite_node *node)
     const struct tflite_tensor *given = optional_operand(node, 1);
     struct shape shape = given && given->array->shape.count == 1 ? operand_integers(node, 1)
                                                                  : flat_integers(node->options, 0, TYPE_I32);
-    if (shape.count == 1 && !shape.at[0])
+    if (shape.count == 1 && !shape.at[0] && shape_elements(operand_array(node, 0)->shape))
         shape.count = 0;
     return build_reshape(node->layer, operand_array(node, 0), shape);
 }
@@ -70,7 +93,7 @@ static struct var *import_concatenation(const struct tflite_node *node)
 {
     struct vars parts = {0};
     for (int i = 0; i < node->inputs.count; i++)
-        if (optional_operand(node, i))
+        if (node->inputs.at[i] != -1)
             PUSH(node->cx, parts, recoded_operand(node, i));
     return apply_activation(node, 1, build_concat(node->layer, parts, int_option(node, 0, 0)));
 }
@@ -184,19 +207,28 @@ static struct var *import_strided_slice(const struct tflite_node *node)
     return build_reshape(node->layer, build_slice(node->layer, input, slices), shape);
 }
 
-static struct var *import_gather(const struct tflite_node *node)
+static struct var *import_reverse(const struct tflite_node *node)
 {
-    if (int_option(node, 1, 0))
-        fail_layer(node->layer, FAULT_UNSUPPORTED, "batch dimensions are not supported");
-    return build_gather(node->layer, operand_array(node, 0), operand_array(node, 1), int_option(node, 0, 0));
+    struct var *input = operand_array(node, 0);
+    uint32_t axes = resolve_axes(node->layer, operand_integers(node, 1), input->shape.count);
+    struct slice *slices = whole_slices(node->cx, input->shape);
+    for (int d = 0; d < input->shape.count; d++)
+        if (axes >> d & 1)
+            slices[d] = (struct slice){slices[d].count - 1, -1, slices[d].count};
+    return build_slice(node->layer, input, slices);
+}
+
+static struct var *import_tile(const struct tflite_node *node)
+{
+    struct var *input = operand_array(node, 0);
+    return build_tile(node->layer, input, operand_integers(node, 1));
 }
 
 /* Padding of real zeros, from pairs of amounts for the dimensions from `first` on. */
 static struct padding zero_padding(const struct tflite_node *node, struct shape amounts, int first)
 {
-    const struct tflite_tensor *result = result_tensor(node, 0);
-    struct padding padding = {PAD_CONSTANT, make_int(node->cx, operand(node, 0)->type,
-                                                     is_quantised(result) ? result->zeros.at[0] : 0)};
+    struct expr *zero = real_zero(node->cx, result_tensor(node, 0));
+    struct padding padding = {PAD_CONSTANT, make_convert(node->cx, operand(node, 0)->type, zero)};
     for (int i = 0; i < amounts.count; i++) {
         if (amounts.at[i] < 0)
             refuse_layer(node->layer, "a padding of %" PRId64, amounts.at[i]);
@@ -247,18 +279,20 @@ static struct var *import_batch_blocks(const struct tflite_node *node)
 
 const struct tflite_operator tflite_shape_operators[] = {
     {"BATCH_TO_SPACE_ND", import_batch_blocks, false},
+    {"BROADCAST_ARGS", import_broadcast_args},
     {"BROADCAST_TO", import_broadcast_to},
     {"CONCATENATION", import_concatenation},
     {"DENSIFY", import_densify},
     {"DEPTH_TO_SPACE", import_blocks, false},
     {"EXPAND_DIMS", import_expand_dims},
     {"FILL", import_fill},
-    {"GATHER", import_gather},
     {"MIRROR_PAD", import_pad, PAD_REFLECT},
     {"PACK", import_pack},
     {"PAD", import_pad, PAD_CONSTANT},
     {"PADV2", import_pad, PAD_CONSTANT},
+    {"RANK", import_rank},
     {"RESHAPE", import_reshape},
+    {"REVERSE_V2", import_reverse},
     {"SHAPE", import_shape},
     {"SLICE", import_slice},
     {"SPACE_TO_BATCH_ND", import_batch_blocks, true},
@@ -267,7 +301,9 @@ const struct tflite_operator tflite_shape_operators[] = {
     {"SPLIT_V", import_split, SPLIT_BY_SIZES},
     {"SQUEEZE", import_squeeze},
     {"STRIDED_SLICE", import_strided_slice},
+    {"TILE", import_tile},
     {"TRANSPOSE", import_transpose},
     {"UNPACK", import_split, SPLIT_AND_SQUEEZE},
+    {"ZEROS_LIKE", import_zeros_like},
     {NULL},
 };

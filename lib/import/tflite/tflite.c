@@ -1,4 +1,4 @@
-/* The first subgraph of a TFLite file as a program: its inputs, its nodes in order, and its outputs. */
+/* A TFLite file as a program: the nodes that its outputs need, in its first subgraph and those it calls. */
 #include "lib/import/tflite/tflite.h"
 
 #include "lib/import/order.h"
@@ -9,29 +9,28 @@
 
 enum { MODEL_VERSION, MODEL_CODES, MODEL_GRAPHS, MODEL_BUFFERS = 4 };
 enum { GRAPH_TENSORS, GRAPH_INPUTS, GRAPH_OUTPUTS, GRAPH_NODES, GRAPH_NAME };
-enum { NODE_CODE, NODE_INPUTS, NODE_OUTPUTS, NODE_OPTIONS = 4 };
+enum { NODE_CODE, NODE_INPUTS, NODE_OUTPUTS, NODE_OPTIONS = 4, NODE_CUSTOM, NODE_LATER_OPTIONS = 12 };
 enum { CODE_NARROW, CODE_CUSTOM, CODE_WIDE = 3 };
 enum { SCHEMA_VERSION = 3, CUSTOM_OPERATOR = 32 };
 
-struct step {
-    const struct tflite_operator *op;
-    struct layer layer;
-    struct tflite_node node;
+static const struct family {
+    const struct tflite_operator *operators;
+    bool allows_empty;
+} families[] = {
+    {tflite_control_operators, true}, {tflite_detection_operators},   {tflite_indexing_operators, true},
+    {tflite_layer_operators},         {tflite_logic_operators, true}, {tflite_math_operators, true},
+    {tflite_mediapipe_operators},     {tflite_recurrent_operators},   {tflite_reduction_operators, true},
+    {tflite_shape_operators, true},
 };
 
-struct steps {
-    LIST_OF(struct step *);
-};
-
-static const struct tflite_operator *find_operator(const char *name)
+static const struct tflite_operator *find_operator(struct layer *layer)
 {
-    const struct tflite_operator *const tables[] = {tflite_detection_operators, tflite_layer_operators,
-                                                    tflite_math_operators, tflite_recurrent_operators,
-                                                    tflite_shape_operators};
-    for (int i = 0; i < COUNT_OF(tables); i++)
-        for (const struct tflite_operator *op = tables[i]; op->name; op++)
-            if (!strcmp(op->name, name))
+    for (int i = 0; i < COUNT_OF(families); i++)
+        for (const struct tflite_operator *op = families[i].operators; op->name; op++)
+            if (!strcmp(op->name, layer->kind)) {
+                layer->allows_empty = families[i].allows_empty;
                 return op;
+            }
     return NULL;
 }
 
@@ -45,35 +44,40 @@ static const char *kind_of(struct context *cx, struct flat_table code)
 }
 
 /* A node has no name of its own, and goes by that of its first output. */
-static struct step *read_step(struct tflite_importer *im, struct flat_vector codes, struct flat_table node)
+static struct tflite_step *read_step(struct tflite_importer *im, struct flat_vector codes,
+                                     struct flat_table node)
 {
-    struct step *step = NEW(im->cx, struct step);
+    struct tflite_step *step = NEW(im->cx, struct tflite_step);
     struct shape outputs = flat_integers(node, NODE_OUTPUTS, TYPE_I32);
+    struct flat_table options = flat_child(node, NODE_OPTIONS);
     step->layer = (struct layer){
         im->cx, im->program, kind_of(im->cx, flat_item(codes, flat_integer(node, NODE_CODE, TYPE_U32, 0))),
         outputs.count ? tensor_name(im, outputs.at[0]) : ""};
-    step->op = find_operator(step->layer.kind);
+    step->op = find_operator(&step->layer);
     step->node = (struct tflite_node){im->cx,
                                       im,
                                       &step->layer,
                                       step->op ? step->op->variant : 0,
-                                      flat_child(node, NODE_OPTIONS),
+                                      options.position ? options : flat_child(node, NODE_LATER_OPTIONS),
                                       flat_integers(node, NODE_INPUTS, TYPE_I32),
-                                      outputs};
+                                      outputs,
+                                      flat_list(node, NODE_CUSTOM, 1),
+                                      node};
     return step;
 }
 
 static int64_t find_tensor(const struct tflite_importer *im, const char *text)
 {
     char *end;
+    int count = im->graph->declared.count;
     int64_t index = strtoll(text, &end, 10);
-    if (end != text && !*end && index >= 0 && index < im->declared.count)
+    if (end != text && !*end && index >= 0 && index < count)
         return index;
-    for (index = 0; index < im->declared.count; index++)
+    for (index = 0; index < count; index++)
         if (!strcmp(tensor_name(im, index), text))
             return index;
     fail(im->cx, FAULT_INPUT, "%s has no tensor '%s': expected a name, or an index below %d",
-         im->source->text.name, text, im->declared.count);
+         im->source->text.name, text, count);
 }
 
 /* `makers` holds, for each tensor, one more than the position of the node that makes it. */
@@ -81,21 +85,19 @@ static struct shape makers_of(const struct tflite_importer *im, const int *maker
 {
     struct shape positions = {0};
     for (int i = 0; i < tensors.count; i++)
-        if (tensors.at[i] >= 0 && tensors.at[i] < im->declared.count && makers[tensors.at[i]])
+        if (tensors.at[i] >= 0 && tensors.at[i] < im->graph->declared.count && makers[tensors.at[i]])
             PUSH(im->cx, positions, makers[tensors.at[i]] - 1);
     return positions;
 }
 
 /* The outputs need only the nodes that lead to them, so an unsupported tail can be cut off. */
-static struct steps needed_steps(struct tflite_importer *im, struct flat_vector codes,
-                                 struct flat_vector nodes, struct shape outputs)
+static void read_needed_steps(struct tflite_importer *im, struct flat_vector codes, struct flat_vector nodes)
 {
     struct context *cx = im->cx;
-    struct steps all = {NEW_ARRAY(cx, struct step *, nodes.count), nodes.count};
-    int *makers = NEW_ARRAY(cx, int, im->declared.count);
+    struct tflite_step **all = NEW_ARRAY(cx, struct tflite_step *, nodes.count);
+    int *makers = NEW_ARRAY(cx, int, im->graph->declared.count);
     for (int i = 0; i < nodes.count; i++) {
-        struct step *step = read_step(im, codes, flat_item(nodes, i));
-        all.at[i] = step;
+        struct tflite_step *step = all[i] = read_step(im, codes, flat_item(nodes, i));
         for (int o = 0; o < step->node.outputs.count; o++) {
             int64_t tensor = step->node.outputs.at[o];
             const char *name = tensor_name(im, tensor); /* which also checks the index */
@@ -104,31 +106,63 @@ static struct steps needed_steps(struct tflite_importer *im, struct flat_vector 
             makers[tensor] = i + 1;
         }
     }
-    struct shape *needs = NEW_ARRAY(cx, struct shape, all.count);
-    for (int i = 0; i < all.count; i++)
-        needs[i] = makers_of(im, makers, all.at[i]->node.inputs);
-    struct shape order = order_nodes(cx, needs, all.count, makers_of(im, makers, outputs));
-    struct steps needed = {0};
+    struct shape *needs = NEW_ARRAY(cx, struct shape, nodes.count);
+    for (int i = 0; i < nodes.count; i++)
+        needs[i] = makers_of(im, makers, all[i]->node.inputs);
+    struct shape order = order_nodes(cx, needs, nodes.count, makers_of(im, makers, im->graph->outputs));
     for (int i = 0; i < order.count; i++)
-        PUSH(cx, needed, all.at[order.at[i]]);
-    return needed;
+        PUSH(cx, im->graph->steps, all[order.at[i]]);
 }
 
-static void require_operators(const struct tflite_importer *im, struct steps steps)
+/* Makes it the current one. Subgraphs may share their lists, which then count each time. */
+static void read_graph(struct tflite_importer *im, struct flat_table model, int64_t index)
 {
-    struct missing_operators missing = {{im->cx, .by_text = true}, {im->cx}};
-    EACH (step, step, steps)
-        if (!step->op)
-            note_missing(&missing, step->layer.kind, step->layer.name);
-    require_none_missing(&missing, im->source);
+    struct flat_table table = flat_item(flat_list(model, MODEL_GRAPHS, 4), index);
+    struct flat_vector nodes = flat_list(table, GRAPH_NODES, 4);
+    struct tflite_graph *graph = im->graph = im->graphs.at[index] = NEW(im->cx, struct tflite_graph);
+    im->nodes_read += nodes.count;
+    require_model_size(im->cx, im->source, im->nodes_read, flat_list(table, GRAPH_INPUTS, 4).count,
+                       flat_list(table, GRAPH_OUTPUTS, 4).count);
+    graph->name = flat_string(table, GRAPH_NAME);
+    graph->declared = flat_list(table, GRAPH_TENSORS, 4);
+    flat_take(table.file, graph->declared.position, 4 * (int64_t)graph->declared.count);
+    graph->tensors = NEW_ARRAY(im->cx, struct tflite_tensor *, graph->declared.count);
+    graph->inputs = flat_integers(table, GRAPH_INPUTS, TYPE_I32);
+    if (index || !im->source->outputs.count)
+        graph->outputs = flat_integers(table, GRAPH_OUTPUTS, TYPE_I32);
+    for (int i = 0; !index && i < im->source->outputs.count; i++)
+        PUSH(im->cx, graph->outputs, find_tensor(im, im->source->outputs.at[i]));
+    read_needed_steps(im, flat_list(model, MODEL_CODES, 4), nodes);
+}
+
+/* The first and all that it may call, with a note of each operator that they lack. */
+static void read_graphs(struct tflite_importer *im, struct flat_table model)
+{
+    struct shape pending = SHAPE(im->cx, 0);
+    im->graphs.count = flat_list(model, MODEL_GRAPHS, 4).count;
+    im->graphs.at = NEW_ARRAY(im->cx, struct tflite_graph *, im->graphs.count);
+    for (int next = 0; next < pending.count; next++) {
+        if (next && im->graphs.at[pending.at[next]])
+            continue;
+        read_graph(im, model, pending.at[next]);
+        EACH (tflite_step, step, im->graph->steps) {
+            if (!step->op)
+                note_missing(&im->missing, step->layer.kind, step->layer.name);
+            struct shape called = called_graphs(step);
+            for (int i = 0; i < called.count; i++)
+                PUSH(im->cx, pending, called.at[i]);
+        }
+    }
+    im->graph = im->graphs.at[0];
 }
 
 static void import_output(struct tflite_importer *im, int64_t index)
 {
-    const struct tflite_tensor *tensor = tensor_at(im, index);
-    if (!tensor->array || !shape_elements(tensor->array->shape))
-        fail(im->cx, FAULT_INPUT, "no node of %s makes the output '%s'", im->source->text.name, tensor->name);
-    add_output(&(struct layer){im->cx, im->program, .name = tensor->name}, tensor->array);
+    struct var *array = graph_output(im, index);
+    const char *name = tensor_name(im, index);
+    if (!shape_elements(array->shape))
+        fail(im->cx, FAULT_UNSUPPORTED, "the output '%s' is empty, which is not supported", name);
+    add_output(&(struct layer){im->cx, im->program, .name = name}, array);
 }
 
 struct model import_tflite(struct context *cx, const struct model_source *source)
@@ -137,35 +171,26 @@ struct model import_tflite(struct context *cx, const struct model_source *source
     if (source->text.size < 8 || memcmp(flat_bytes(&file, 4, 4), "TFL3", 4) != 0)
         fail(cx, FAULT_INPUT, "%s is not a TFLite model", source->text.name);
     struct flat_table model = flat_root(&file);
-    struct flat_table graph = flat_item(flat_list(model, MODEL_GRAPHS, 4), 0);
+    flat_item(flat_list(model, MODEL_GRAPHS, 4), 0);
     int64_t version = flat_integer(model, MODEL_VERSION, TYPE_U32, 0);
     if (version != SCHEMA_VERSION)
         fail(cx, FAULT_UNSUPPORTED, "%s has schema version %" PRId64 ", and only %d is supported",
              source->text.name, version, SCHEMA_VERSION);
-    require_model_size(cx, source, flat_list(graph, GRAPH_NODES, 4).count,
-                       flat_list(graph, GRAPH_INPUTS, 4).count, flat_list(graph, GRAPH_OUTPUTS, 4).count);
     struct tflite_importer im = {cx,
                                  source,
                                  NEW(cx, struct program),
                                  flat_list(model, MODEL_BUFFERS, 4),
-                                 flat_list(graph, GRAPH_TENSORS, 4),
-                                 .known = {{cx}, {cx}, {cx}}};
-    im.tensors = NEW_ARRAY(cx, struct tflite_tensor *, im.declared.count);
-    im.program->name = flat_string(graph, GRAPH_NAME);
-    struct shape outputs =
-        source->outputs.count ? (struct shape){0} : flat_integers(graph, GRAPH_OUTPUTS, TYPE_I32);
-    for (int i = 0; i < source->outputs.count; i++)
-        PUSH(cx, outputs, find_tensor(&im, source->outputs.at[i]));
-    if (!outputs.count)
+                                 .known = {{cx}, {cx}, {cx}},
+                                 .missing = {{cx, .by_text = true}, {cx}}};
+    read_graphs(&im, model);
+    im.program->name = im.graph->name;
+    if (!im.graph->outputs.count)
         fail(cx, FAULT_INPUT, "%s has no outputs", source->text.name);
-    struct steps steps =
-        needed_steps(&im, flat_list(model, MODEL_CODES, 4), flat_list(graph, GRAPH_NODES, 4), outputs);
-    require_operators(&im, steps);
-    declare_inputs(&im, flat_integers(graph, GRAPH_INPUTS, TYPE_I32));
-    EACH (step, step, steps)
-        set_result(&step->node, 0, step->op->import(&step->node));
-    for (int i = 0; i < outputs.count; i++)
-        import_output(&im, outputs.at[i]);
+    require_operators(&im);
+    declare_inputs(&im);
+    import_steps(&im);
+    for (int i = 0; i < im.graph->outputs.count; i++)
+        import_output(&im, im.graph->outputs.at[i]);
     drop_unused(cx, im.program);
-    return (struct model){im.program, steps.count};
+    return (struct model){im.program, im.nodes_imported};
 }
