@@ -346,8 +346,8 @@ struct expr *remake_expr(struct context *cx, struct expr *e, struct expr **args)
     int rank = e->var ? e->var->shape.count : 0;
     bool guarded = e->args.count > 1;
     switch (e->kind) {
-    case EXPR_CONST:
-    case EXPR_VAR: return e;
+    case EXPR_CONST: return e;
+    case EXPR_VAR: return make_var(cx, e->var);
     case EXPR_READ:
         return make_read(cx, e->var, (struct exprs){args, rank}, e->args.count > rank ? args[rank] : NULL);
     case EXPR_LOAD:

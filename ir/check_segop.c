@@ -1,8 +1,11 @@
 /* Checks the segmented operations, and brings them to the IR's normal form. */
 #include "ir/check.h"
 
+#include "ir/loop.h"
 #include "ir/rewrite.h"
 #include "ir/text.h"
+
+#include <string.h>
 
 static struct vars declare_space(struct checker *c, struct space space, bool group)
 {
@@ -142,10 +145,75 @@ static struct parts check_inside(struct checker *c, const struct node *node, str
     return parts;
 }
 
+/* A scalar becomes an array of no dimensions. */
+static struct var *array_of_part(struct checker *c, struct part part)
+{
+    if (part.array)
+        return part.array;
+    struct expr *value = require_scalar(c, part);
+    if (value->kind == EXPR_READ && !value->args.count)
+        return value->var;
+    struct stmt *map = new_map(c->cx, unnamed, (struct vars){0}, (struct stmts){0}, one_expr(c->cx, value));
+    emit(c, map, part.loc);
+    return map->results.at[0];
+}
+
+static void check_carried(struct checker *c, const struct segop *segop, struct stmt *loop)
+{
+    struct tokens names = segop->carried;
+    check_lets(c, &segop->start);
+    struct parts firsts = check_expr(c, segop->start.value);
+    if (firsts.count != names.count)
+        refuse(c, names.at[0].loc, "expected %d name%s after 'carry', one for each first value, found %d",
+               firsts.count, firsts.count == 1 ? "" : "s", names.count);
+    for (int i = 0; i < names.count; i++) {
+        struct var *array = add_carried(c->cx, loop, names.at[i].text, array_of_part(c, firsts.at[i]));
+        declare_value(c, array->name, part_of_array(c, names.at[i].loc, array));
+        if (segop->condition.text && !strcmp(segop->condition.text, array->name))
+            loop->condition = array;
+    }
+    const struct var *condition = loop->condition;
+    if (segop->condition.text && (!condition || condition->type != TYPE_BOOL || condition->shape.count))
+        refuse(c, segop->condition.loc, "expected the name of a carried bool after 'while', found '%s'",
+               segop->condition.text);
+}
+
+static struct vars check_step(struct checker *c, const struct block *step, struct vars carried)
+{
+    check_lets(c, step);
+    struct parts parts = check_expr(c, step->value);
+    if (parts.count < carried.count)
+        refuse(c, step->value->token.loc, "expected a next value for each of the %d carried names, found %d",
+               carried.count, parts.count);
+    for (int i = 0; i < carried.count; i++)
+        parts.at[i] = require(c, parts.at[i], carried.at[i]->type, carried.at[i]->shape,
+                              format(c->cx, "the next value of '%s'", carried.at[i]->name));
+    struct vars given = {0};
+    for (int i = 0; i < parts.count; i++)
+        PUSH(c->cx, given, array_of_part(c, parts.at[i]));
+    return given;
+}
+
+static struct parts check_loop(struct checker *c, const struct node *node)
+{
+    const struct segop *segop = node->segop;
+    struct stmt *loop = NEW(c->cx, struct stmt);
+    struct checker inside = *c;
+    inside.body = &loop->body;
+    loop->axes = declare_space(&inside, segop->axes, false);
+    check_carried(&inside, segop, loop);
+    loop->folded = declare_space(&inside, segop->folded, false);
+    close_loop(c->cx, loop, unnamed, check_step(&inside, &segop->body, loop->carried));
+    c->steps = inside.steps;
+    return emit(c, loop, node->token.loc);
+}
+
 struct parts check_segop(struct checker *c, const struct node *node)
 {
     const struct segop *segop = node->segop;
     struct loc loc = node->token.loc;
+    if (segop->kind == STMT_LOOP)
+        return check_loop(c, node);
     if (segop->group && c->in_group)
         refuse(c, loc, "a group map may not stand inside another");
     struct stmt *stmt = NEW(c->cx, struct stmt);

@@ -14,6 +14,7 @@ static void collect_free(struct table *seen, const struct stmt *stmt, struct var
     visit_all(seen, stmt->results);
     visit_all(seen, stmt->axes);
     visit_all(seen, stmt->folded);
+    visit_all(seen, stmt->carried);
     if (stmt->base && table_visit(seen, stmt->base))
         PUSH(seen->cx, *free, stmt->base);
     EACH (stmt, inner, stmt->body)
@@ -38,6 +39,8 @@ struct vars *body_dependences(struct context *cx, const struct stmt *stmt)
     struct vars *dependences = NEW_ARRAY(cx, struct vars, stmt->body.count);
     struct vars space = stmt_space(cx, stmt);
     struct table axes_behind = {cx};
+    EACH (var, array, stmt->carried)
+        table_put(&axes_behind, array, &space);
     for (int i = 0; i < stmt->body.count; i++) {
         struct vars free = free_vars(cx, stmt->body.at[i]);
         EACH (var, var, free) {

@@ -13,7 +13,7 @@ enum { MAX_EXPR_DEPTH = 2000, MAX_EXPRS = 4000000, MAX_LANES = 16 };
 
 enum expr_kind {
     EXPR_CONST, /* `value`, in every lane */
-    EXPR_VAR,   /* `var`, which is not an array */
+    EXPR_VAR,   /* `var`, which is an array only among the start and values of a loop */
     EXPR_READ,  /* array `var` at one i32 for each dimension; one more argument is the value after `??` */
     EXPR_LOAD,  /* kernel IR: `lanes` elements of `var` from an offset; then maybe a guard and a fallback */
     EXPR_APPLY, /* `op` on the arguments; a swizzle keeps its lane numbers in `value`, four bits each */

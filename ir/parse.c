@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MAX_NESTING = 256, MAX_TOKENS = 5000000 };
+enum { MAX_NESTING = 256, MAX_TOKENS = 5000000, MOST_PARENTHESES_IN_COUNT = 8 };
 
 struct parser {
     struct context *cx;
@@ -126,18 +126,23 @@ static enum role parse_role(struct parser *p)
     expected(p, "a role: serial, group, item, unroll, vector or dot");
 }
 
+static struct axis parse_axis(struct parser *p)
+{
+    struct axis axis = {expect_name(p)};
+    expect(p, "<");
+    axis.bound = parse_expr(p);
+    axis.role = parse_role(p);
+    return axis;
+}
+
 static struct space parse_space(struct parser *p, const char *end)
 {
     struct space space = {0};
     if (accept(p, end))
         return space;
-    do {
-        struct axis axis = {expect_name(p)};
-        expect(p, "<");
-        axis.bound = parse_expr(p);
-        axis.role = parse_role(p);
-        PUSH(p->cx, space, axis);
-    } while (list_continues(p, end));
+    do
+        PUSH(p->cx, space, parse_axis(p));
+    while (list_continues(p, end));
     return space;
 }
 
@@ -161,7 +166,62 @@ static void parse_clauses(struct parser *p, struct segop *segop)
         segop->start = parse_block(p, false);
 }
 
-/* NULL if no segmented operation starts here. */
+/* `loop` is no reserved word. Only `carry` after its parentheses tells a loop from a call. */
+static bool sees_loop(const struct parser *p)
+{
+    struct parser ahead = *p;
+    if (!accept(&ahead, "loop") || !accept(&ahead, "("))
+        return false;
+    for (int open = 1; open; advance(&ahead)) {
+        if (ahead.token.kind == TOKEN_END || sees(&ahead, "{"))
+            return false;
+        if (open == 1 && sees(&ahead, ";"))
+            return true;
+        /* Or each of many nested calls would read to the end of them all. */
+        if (open > MOST_PARENTHESES_IN_COUNT)
+            return false;
+        open += sees(&ahead, "(") - sees(&ahead, ")");
+    }
+    return sees(&ahead, "carry");
+}
+
+/* Without a semicolon there are no segments. */
+static void parse_loop_spaces(struct parser *p, struct segop *segop)
+{
+    struct loc counter_at = p->token.loc;
+    if (!sees(p, ";"))
+        do
+            PUSH(p->cx, segop->folded, parse_axis(p));
+        while (accept(p, ","));
+    if (accept(p, ";")) {
+        counter_at = p->token.loc;
+        segop->axes = segop->folded;
+        segop->folded = parse_space(p, ")");
+    } else {
+        expect(p, ")");
+    }
+    if (segop->folded.count != 1)
+        fail_at(p->cx, FAULT_INPUT, counter_at, "expected one axis to count the steps, found %d",
+                segop->folded.count);
+}
+
+static struct segop *parse_loop(struct parser *p)
+{
+    struct segop *segop = NEW(p->cx, struct segop);
+    segop->kind = STMT_LOOP;
+    expect(p, "loop");
+    expect(p, "(");
+    parse_loop_spaces(p, segop);
+    expect(p, "carry");
+    segop->carried = parse_names(p, "from");
+    segop->start = parse_block(p, false);
+    if (accept(p, "while"))
+        segop->condition = expect_name(p);
+    segop->body = parse_block(p, false);
+    return segop;
+}
+
+/* NULL if no other segmented operation starts here. */
 static struct segop *parse_segop(struct parser *p)
 {
     bool group = accept(p, "group");
@@ -225,7 +285,8 @@ static struct node *parse_primary(struct parser *p)
         return new_node(p, NODE_NUMBER, advance(p));
     if (sees(p, "true") || sees(p, "false"))
         return new_node(p, NODE_BOOL, advance(p));
-    if (p->token.kind == TOKEN_NAME || scalar_from_name(p->token.text, &type))
+    bool is_loop = sees_loop(p);
+    if ((p->token.kind == TOKEN_NAME && !is_loop) || scalar_from_name(p->token.text, &type))
         return parse_named(p);
     if (sees(p, "(") || sees(p, "[")) {
         bool array = sees(p, "[");
@@ -234,7 +295,7 @@ static struct node *parse_primary(struct parser *p)
         return !array && node->args.count == 1 ? node->args.at[0] : node;
     }
     struct node *node = new_node(p, NODE_SEGOP, p->token);
-    node->segop = parse_segop(p);
+    node->segop = is_loop ? parse_loop(p) : parse_segop(p);
     if (!node->segop)
         expected(p, "an expression");
     return node;

@@ -1,4 +1,5 @@
 /* Segmented IR as `.seg` text. */
+#include "ir/loop.h"
 #include "ir/print_expr.h"
 #include "ir/source.h"
 
@@ -83,9 +84,9 @@ static void print_tuple(struct printer *p, struct exprs values)
     text_printf(p->text, "%s", values.count > 1 ? ")" : "");
 }
 
-static void print_block(struct printer *p, struct stmts body, struct exprs place, struct exprs values)
+/* Its names stay in scope. */
+static void print_braces(struct printer *p, struct stmts body, struct exprs place, struct exprs values)
 {
-    int scope = open_scope(&p->names);
     text_printf(p->text, " {\n");
     p->depth++;
     print_stmts(p, body);
@@ -102,6 +103,12 @@ static void print_block(struct printer *p, struct stmts body, struct exprs place
     p->depth--;
     start_line(p);
     text_printf(p->text, "}");
+}
+
+static void print_block(struct printer *p, struct stmts body, struct exprs place, struct exprs values)
+{
+    int scope = open_scope(&p->names);
+    print_braces(p, body, place, values);
     close_scope(&p->names, scope);
 }
 
@@ -136,6 +143,20 @@ static void print_clauses(struct printer *p, const struct stmt *stmt)
     }
 }
 
+/* Prints what comes before the block of a loop's step, and returns the statements of that. */
+static struct stmts print_carried(struct printer *p, const struct stmt *loop)
+{
+    struct loop_body body = split_loop_body(p->cx, loop);
+    for (int i = 0; i < loop->carried.count; i++)
+        text_printf(p->text, "%s%s", i ? ", " : " carry ",
+                    give_name(&p->names, loop->carried.at[i], loop->carried.at[i]->name));
+    text_printf(p->text, " from");
+    print_braces(p, body.before, (struct exprs){0}, loop->start);
+    if (loop->condition)
+        text_printf(p->text, " while %s", name_of(&p->names, loop->condition));
+    return body.step;
+}
+
 static void print_stmt(struct printer *p, const struct stmt *stmt)
 {
     declare_literal(p, stmt->base);
@@ -148,13 +169,13 @@ static void print_stmt(struct printer *p, const struct stmt *stmt)
     int scope = open_scope(&p->names);
     text_printf(p->text, " = %s(", stmt_kind_name(stmt->kind));
     print_space(p, stmt->axes);
-    if (stmt->combiner) {
-        text_printf(p->text, "; ");
-        print_space(p, stmt->folded);
-    }
+    bool is_loop = stmt->kind == STMT_LOOP;
+    text_printf(p->text, "%s", stmt->combiner || (is_loop && stmt->axes.count) ? "; " : "");
+    print_space(p, stmt->folded);
     text_printf(p->text, ")");
-    print_clauses(p, stmt);
-    print_block(p, stmt->body, stmt->place, stmt->values);
+    if (!is_loop)
+        print_clauses(p, stmt);
+    print_block(p, is_loop ? print_carried(p, stmt) : stmt->body, stmt->place, stmt->values);
     text_printf(p->text, ";\n");
     close_scope(&p->names, scope);
 }

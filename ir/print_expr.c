@@ -31,7 +31,7 @@ static void print_const(struct text *text, const struct expr *e)
 static void print_access(struct text *text, const struct names *names, struct expr *e)
 {
     const char *name = name_of(names, e->var);
-    int indices = e->kind == EXPR_LOAD ? 1 : e->var->shape.count;
+    int indices = e->kind == EXPR_READ ? e->var->shape.count : e->kind == EXPR_LOAD;
     bool guarded = e->args.count > indices;
     text_printf(text, "%s%s", guarded ? "(" : "", name ? name : identifier_from(text->cx, e->var->name));
     if (!indices)

@@ -12,7 +12,7 @@ static const struct {
 
 const char *stmt_kind_name(enum stmt_kind kind)
 {
-    static const char *const names[] = {"map", "reduce", "scan", "hist", "scatter"};
+    static const char *const names[] = {"map", "reduce", "scan", "hist", "scatter", "loop"};
     return names[kind];
 }
 

@@ -29,7 +29,7 @@ struct combiner {
     struct exprs values;
 };
 
-enum stmt_kind { STMT_MAP, STMT_REDUCE, STMT_SCAN, STMT_HIST, STMT_SCATTER };
+enum stmt_kind { STMT_MAP, STMT_REDUCE, STMT_SCAN, STMT_HIST, STMT_SCATTER, STMT_LOOP };
 
 struct stmt {
     enum stmt_kind kind;
@@ -46,6 +46,9 @@ struct stmt {
     struct stmts body;
     struct exprs values;
     struct notes notes;
+    /* Of a loop; ir/loop.h says what it keeps in the members above. */
+    struct vars carried;
+    struct var *condition; /* one of them, a bool without which no step runs; or NULL */
 };
 
 struct program {
@@ -56,6 +59,12 @@ struct program {
 };
 
 const char *stmt_kind_name(enum stmt_kind kind);
+
+/* Whether each point gives its values whatever the others do. */
+static inline bool has_free_points(const struct stmt *stmt)
+{
+    return stmt->kind == STMT_MAP || stmt->kind == STMT_SCATTER;
+}
 
 /* The built-in operator `op` on each part of a tuple like `values`. */
 struct combiner *builtin_combiner(struct context *cx, enum opcode op, struct exprs values);

@@ -127,19 +127,27 @@ struct vars clone_axes(struct rewriter *rewriter, struct vars axes)
     return copies;
 }
 
+static struct vars clone_arrays(struct rewriter *rewriter, struct vars arrays)
+{
+    struct vars copies = {0};
+    EACH (var, array, arrays) {
+        struct var *fresh = copy_var(rewriter->cx, array);
+        bind_array(rewriter, array, fresh);
+        PUSH(rewriter->cx, copies, fresh);
+    }
+    return copies;
+}
+
 struct stmt *clone_stmt(struct rewriter *rewriter, const struct stmt *stmt)
 {
     struct stmt *copy = arena_copy(rewriter->cx, stmt, 1, sizeof *stmt);
     copy->axes = clone_axes(rewriter, stmt->axes);
     copy->folded = clone_axes(rewriter, stmt->folded);
+    copy->carried = clone_arrays(rewriter, stmt->carried);
+    copy->condition = stmt->condition ? rewrite_array(rewriter, stmt->condition) : NULL;
     copy->body = clone_stmts(rewriter, stmt->body);
     rewrite_own_exprs(rewriter, copy);
-    copy->results = (struct vars){0};
-    EACH (var, result, stmt->results) {
-        struct var *fresh = copy_var(rewriter->cx, result);
-        bind_array(rewriter, result, fresh);
-        PUSH(rewriter->cx, copy->results, fresh);
-    }
+    copy->results = clone_arrays(rewriter, stmt->results);
     return copy;
 }
 

@@ -44,6 +44,8 @@ struct segop {
     struct token combiner;
     struct block start;
     struct block body;
+    struct tokens carried;  /* by a loop */
+    struct token condition; /* after its `while` */
 };
 
 enum node_kind {

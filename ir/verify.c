@@ -1,4 +1,5 @@
 /* The verifier of segmented IR. What it finds is a bug in a pass or an importer, never the user's fault. */
+#include "ir/loop.h"
 #include "ir/source.h"
 #include "ir/table.h"
 
@@ -155,7 +156,7 @@ static void verify_results(struct verifier *v, const struct stmt *stmt)
 
 static void verify_form(struct verifier *v, const struct stmt *stmt)
 {
-    bool folds = stmt->kind != STMT_MAP && stmt->kind != STMT_SCATTER;
+    bool folds = !has_free_points(stmt);
     ensure(v, folds == (stmt->combiner != NULL) && (folds || !stmt->folded.count), "a misplaced operator");
     ensure(v, (stmt->kind == STMT_SCATTER) == (stmt->base != NULL), "a misplaced base");
     ensure(v, stmt->kind != STMT_REDUCE || !stmt->axes.count, "a reduce with segment axes");
@@ -166,9 +167,28 @@ static void verify_form(struct verifier *v, const struct stmt *stmt)
     ensure(v, !dot_fault(stmt), dot_fault(stmt));
 }
 
+static void verify_loop(struct verifier *v, const struct stmt *loop)
+{
+    enter(v, stmt_space(v->cx, loop), VAR_INDEX);
+    enter(v, loop->carried, VAR_ARRAY);
+    verify_stmts(v, loop->body);
+    v->stmt = loop;
+    const char *fault = loop_fault(v->cx, loop);
+    ensure(v, !fault, fault);
+    EACH (stmt, inner, loop->body)
+        leave(v, inner->results);
+    leave(v, loop->carried);
+    leave(v, stmt_space(v->cx, loop));
+    enter(v, loop->results, VAR_ARRAY);
+}
+
 static void verify_stmt(struct verifier *v, const struct stmt *stmt)
 {
     v->stmt = stmt;
+    if (stmt->kind == STMT_LOOP) {
+        verify_loop(v, stmt);
+        return;
+    }
     verify_form(v, stmt);
     verify_results(v, stmt);
     if (stmt->base)

@@ -37,6 +37,7 @@ static const struct example {
       .scales = (const double[]){0.5 / 512, 0.625 / 1024, 0.75 / 512, 0.875 / 2048}}},
     {"examples/max-plus.seg"},
     {"examples/padding.seg"},
+    {"examples/recurrent.seg"},
     {"examples/strided.seg",
      {CONVOLUTION, .rank = 2, .axes = {{20, 3, 2, 2, 1, 2}, {23, 3, 2, 2, 1, 2}}, .batch = 2,
       CHANNELS(8, 16)}},

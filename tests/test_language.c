@@ -235,6 +235,7 @@ void add_tests(TCase *tests)
 {
     collect("tests/language/scalars.seg", "\n##", "\n##");
     collect("tests/language/forms.seg", "\n##", "\n##");
+    collect("tests/language/loops.seg", "\n##", "\n##");
     collect("tests/language/refused.seg", "\n##", "\n##");
     collect("docs/language.md", "\n```seg", "\n```");
     tcase_add_loop_test(tests, gives_the_stated_results, 0, valid.count);

@@ -22,6 +22,7 @@ static const struct trial on_pocl[] = {
     {"histograms", "target=host atomics=cas"},
     {"groups", "target=host"},
     {"groups", "target=host max-groups=3 group-size=24"},
+    {"loops", "target=host"},
     {"scans", "target=mali-g52"},
     {"histograms", "target=generic-gpu atomics=lock"},
 };
@@ -36,6 +37,7 @@ static const struct trial on_oclgrind[] = {
     {"histograms", "target=mali-g52 atomics=lock max-groups=2"},
     {"groups", "target=generic-gpu"},
     {"groups", "target=generic-gpu atomics=lock max-groups=3 group-size=24"},
+    {"loops", "target=mali-g52 max-groups=2 group-size=24"},
 };
 
 static clconv_compiler *load_trial(struct trial trial)

@@ -1,6 +1,7 @@
 /* Each statement is a nest of loops in the order written. Roles are ignored. */
 #include "codegen/llvm/translate.h"
 
+#include "ir/loop.h"
 #include "ir/text.h"
 
 #include <string.h>
@@ -28,7 +29,7 @@ static LLVMBasicBlockRef new_block(struct translator *t)
 }
 
 /* Extents are at least 1, so the test comes at the end. */
-static struct loop open_loop(struct translator *t, const char *name, int64_t extent)
+static struct loop begin_loop(struct translator *t, const char *name, int64_t extent)
 {
     LLVMBasicBlockRef before = LLVMGetInsertBlock(t->builder);
     struct loop loop = {new_block(t), NULL, extent};
@@ -39,7 +40,7 @@ static struct loop open_loop(struct translator *t, const char *name, int64_t ext
     return loop;
 }
 
-static void close_loop(struct translator *t, struct loop loop)
+static void end_loop(struct translator *t, struct loop loop)
 {
     LLVMBasicBlockRef last = LLVMGetInsertBlock(t->builder);
     LLVMBasicBlockRef after = new_block(t);
@@ -53,10 +54,10 @@ static void close_loop(struct translator *t, struct loop loop)
 
 static void copy_array(struct translator *t, struct var *to, struct var *from)
 {
-    struct loop loop = open_loop(t, "copy", shape_elements(to->shape));
+    struct loop loop = begin_loop(t, "copy", shape_elements(to->shape));
     store_element(t, to, loop.counter,
                   translate_conversion(t, to->type, from->type, load_element(t, from, loop.counter)));
-    close_loop(t, loop);
+    end_loop(t, loop);
 }
 
 /* Float sums run in f64, so that the reference is more exact than what it judges. */
@@ -127,12 +128,12 @@ static void start_bins(struct translator *t, struct nest *nest)
     const struct stmt *stmt = nest->stmt;
     struct shape shape = stmt->results.at[0]->shape;
     LLVMValueRef *neutral = translate_exprs(t, stmt->combiner->neutral);
-    struct loop loop = open_loop(t, "bin", shape_elements(shape));
+    struct loop loop = begin_loop(t, "bin", shape_elements(shape));
     for (int i = 0; i < stmt->results.count; i++) {
         PUSH(t->cx, nest->bins, new_array(t->cx, "bins", running_type(stmt->combiner, i), shape));
         store_element(t, nest->bins.at[i], loop.counter, to_running(t, stmt->combiner, i, neutral[i]));
     }
-    close_loop(t, loop);
+    end_loop(t, loop);
 }
 
 static void update_bins(struct translator *t, const struct nest *nest, LLVMValueRef offset,
@@ -190,23 +191,87 @@ static void translate_point(struct translator *t, const struct nest *nest)
         deliver_sums(t, nest);
 }
 
+static void translate_body_at(struct translator *t, const struct nest *nest, int depth)
+{
+    for (int i = 0; i < nest->stmt->body.count; i++)
+        if (nest->depths[i] == depth)
+            translate_stmt(t, nest->stmt->body.at[i]);
+}
+
+/* Into the part of `whole` that the point of `axes` has. Without `part`, it fills that with zeros. */
+static void store_part(struct translator *t, struct var *whole, struct vars axes, struct var *part)
+{
+    LLVMValueRef inside;
+    LLVMValueRef number =
+        translate_offset(t, shape_of_axes(t->cx, axes), translate_exprs(t, make_vars(t->cx, axes)), &inside);
+    int64_t elements = shape_elements(whole->shape) / point_count(axes);
+    LLVMValueRef first = LLVMBuildMul(t->builder, number, offset_constant(t, elements), "");
+    struct loop loop = begin_loop(t, "part", elements);
+    store_element(t, whole, LLVMBuildAdd(t->builder, first, loop.counter, ""),
+                  part ? load_element(t, part, loop.counter) : LLVMConstNull(value_type(t, whole->type)));
+    end_loop(t, loop);
+}
+
+static void translate_step(struct translator *t, const struct nest *nest)
+{
+    const struct stmt *stmt = nest->stmt;
+    LLVMBasicBlockRef run = new_block(t);
+    LLVMBasicBlockRef skip = new_block(t);
+    LLVMBasicBlockRef after = new_block(t);
+    struct expr *runs = stmt->condition ? make_scalar_read(t->cx, stmt->condition) : make_bool(t->cx, true);
+    LLVMBuildCondBr(t->builder, *translate_exprs(t, one_expr(t->cx, runs)), run, skip);
+    LLVMPositionBuilderAtEnd(t->builder, run);
+    translate_body_at(t, nest, nest->space.count);
+    for (int i = 0; i < stmt->results.count; i++)
+        if (i < stmt->carried.count)
+            copy_array(t, stmt->carried.at[i], given_array(stmt, i));
+        else
+            store_part(t, stmt->results.at[i], nest->space, given_array(stmt, i));
+    LLVMBuildBr(t->builder, after);
+    LLVMPositionBuilderAtEnd(t->builder, skip);
+    for (int i = stmt->carried.count; i < stmt->results.count; i++)
+        store_part(t, stmt->results.at[i], nest->space, NULL);
+    LLVMBuildBr(t->builder, after);
+    LLVMPositionBuilderAtEnd(t->builder, after);
+}
+
+static struct loop begin_axis(struct translator *t, const struct var *axis)
+{
+    struct loop loop = begin_loop(t, axis->name, extent_of(axis));
+    table_put(&t->scalars, axis, translate_conversion(t, TYPE_I32, TYPE_I64, loop.counter));
+    return loop;
+}
+
+/* One segment of a loop. */
+static void translate_steps(struct translator *t, const struct nest *nest)
+{
+    const struct stmt *stmt = nest->stmt;
+    for (int i = 0; i < stmt->carried.count; i++)
+        copy_array(t, stmt->carried.at[i], first_array(stmt, i));
+    struct loop steps = begin_axis(t, stmt->folded.at[0]);
+    translate_step(t, nest);
+    end_loop(t, steps);
+    for (int i = 0; i < stmt->carried.count; i++)
+        store_part(t, stmt->results.at[i], stmt->axes, stmt->carried.at[i]);
+}
+
 static void translate_level(struct translator *t, struct nest *nest, int depth)
 {
     const struct stmt *stmt = nest->stmt;
-    for (int i = 0; i < stmt->body.count; i++)
-        if (nest->depths[i] == depth)
-            translate_stmt(t, stmt->body.at[i]);
+    translate_body_at(t, nest, depth);
+    if (depth == stmt->axes.count && stmt->kind == STMT_LOOP) {
+        translate_steps(t, nest);
+        return;
+    }
     if (depth == stmt->axes.count && (stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN))
         start_sums(t, nest);
     if (depth == nest->space.count) {
         translate_point(t, nest);
         return;
     }
-    const struct var *axis = nest->space.at[depth];
-    struct loop loop = open_loop(t, axis->name, extent_of(axis));
-    table_put(&t->scalars, axis, translate_conversion(t, TYPE_I32, TYPE_I64, loop.counter));
+    struct loop loop = begin_axis(t, nest->space.at[depth]);
     translate_level(t, nest, depth + 1);
-    close_loop(t, loop);
+    end_loop(t, loop);
 }
 
 static void translate_stmt(struct translator *t, const struct stmt *stmt)

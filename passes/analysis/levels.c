@@ -19,6 +19,8 @@ enum level *body_levels(struct context *cx, const struct target *target, const s
         bool shared = level == LEVEL_GRID
                           ? (groups.count || !space.count) && depth_of(space, dependences[i]) <= groups.count
                           : level == LEVEL_GROUP && stmt->kind == STMT_REDUCE;
+        if (stmt->kind == STMT_LOOP)
+            shared = level != LEVEL_ITEM && !vars_with_role(cx, stmt->axes, ROLE_ITEM).count;
         levels[i] = shared ? group_level(target) : LEVEL_ITEM;
     }
     return levels;

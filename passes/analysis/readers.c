@@ -24,9 +24,13 @@ struct table count_readers(struct context *cx, const struct program *program)
             table_add(&readers, read->var, 1);
     }
     struct stmts all = all_stmts(cx, program->body);
-    EACH (stmt, stmt, all)
+    EACH (stmt, stmt, all) {
         if (stmt->base)
             table_add(&readers, stmt->base, 1);
+        struct exprs whole_arrays = stmt->kind == STMT_LOOP ? stmt_exprs(cx, stmt) : (struct exprs){0};
+        EACH (expr, whole, whole_arrays)
+            table_add(&readers, whole->var, 1);
+    }
     EACH (var, output, program->outputs)
         table_add(&readers, output, 1);
     return readers;

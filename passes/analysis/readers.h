@@ -4,7 +4,7 @@
 
 #include "ir/rewrite.h"
 
-/* For each array, its distinct reads, plus one for each use as a scatter's base or as an output. */
+/* For each array, its distinct reads, plus one for each use by a loop, as a base or as an output. */
 struct table count_readers(struct context *cx, const struct program *program);
 /* For each top-level result, its statement. */
 struct table find_producers(struct context *cx, const struct program *program);

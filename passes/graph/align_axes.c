@@ -108,9 +108,10 @@ void pass_align_axes(struct compilation *c)
     EACH (stmt, top, c->module.program->body) {
         struct stmts all = is_constant_stmt(top) ? (struct stmts){0} : all_stmts(c->cx, one_stmt(c->cx, top));
         EACH (stmt, stmt, all)
-            drop_unit_axes(c->cx, stmt);
+            if (stmt->kind != STMT_LOOP)
+                drop_unit_axes(c->cx, stmt);
         EACH (stmt, stmt, all)
-            if (!stmt->combiner && !stmt->notes.schedule)
+            if (has_free_points(stmt) && !stmt->notes.schedule)
                 align_map(c->cx, stmt);
     }
 }

@@ -3,6 +3,7 @@
  * and the `constant` mark on what is to be evaluated at compile time. */
 #include "passes/passes.h"
 
+#include "ir/loop.h"
 #include "passes/analysis/readers.h"
 
 enum { MOST_GROWTH = 4, FREE_ELEMENTS = 1024, SPARE_BYTES = 4 << 20 };
@@ -20,6 +21,8 @@ static struct stmts hoist_invariants(struct context *cx, struct stmts stmts)
                 PUSH(cx, *(dependences[i].count ? &kept : &hoisted), stmt->body.at[i]);
             stmt->body = kept;
         }
+        if (stmt->kind == STMT_LOOP)
+            copy_outer_arrays(cx, stmt);
         PUSH(cx, hoisted, stmt);
     }
     return hoisted;

@@ -52,6 +52,7 @@ static void lower_points(struct lowering *l, const struct stmt *stmt, struct poi
     case STMT_REDUCE: update_sums(l, stmt, points, out); break;
     case STMT_SCAN: update_prefixes(l, stmt, points, out); break;
     case STMT_HIST: update_bins(l, stmt, points, out); break;
+    case STMT_LOOP: break; /* see `lower_steps` */
     case STMT_MAP:
     case STMT_SCATTER:
         EACH (point, point, points)
@@ -124,25 +125,40 @@ static void lower_loop(struct lowering *l, const struct nest *nest, int depth, s
     }
 }
 
+/* One segment of a loop. */
+static void lower_steps(struct lowering *l, const struct nest *nest, struct points points, enum level level,
+                        struct steps *out)
+{
+    EACH (point, point, points) {
+        struct steps step = {0};
+        start_carried(l, nest->stmt, point, level, out);
+        lower_body_at(l, nest, nest->space.count, (struct points){&point, 1}, level, &step);
+        repeat_step(l, nest->stmt, point, level, step, out);
+    }
+}
+
 static void lower_inward(struct lowering *l, const struct nest *nest, int depth, struct points points,
                          enum level level, struct steps *out)
 {
     const struct stmt *stmt = nest->stmt;
     if ((stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN) && depth == stmt->axes.count)
         start_sums(l, stmt, points, out);
-    if (depth < nest->space.count)
+    if (stmt->kind == STMT_LOOP && depth == stmt->axes.count)
+        lower_steps(l, nest, points, level, out);
+    else if (depth < nest->space.count)
         lower_loop(l, nest, depth, points, level, out);
     else
         lower_points(l, stmt, points, out);
 }
 
-/* Every item of a group can run a reduce, to have its result; but what is stored must be stored by one. */
+/* Every item of a group can run a reduce, to have its result, and count a loop's steps; but what is stored
+ * must be stored by one. */
 static void lower_level(struct lowering *l, const struct nest *nest, int depth, struct points points,
                         enum level level, struct steps *out)
 {
     struct context *cx = l->cx;
     lower_body_at(l, nest, depth, points, level, out);
-    if (level != LEVEL_GROUP || nest->stmt->kind == STMT_REDUCE ||
+    if (level != LEVEL_GROUP || nest->stmt->kind == STMT_REDUCE || nest->stmt->kind == STMT_LOOP ||
         vars_with_role(cx, vars_slice(nest->space, depth, nest->space.count), ROLE_ITEM).count) {
         lower_inward(l, nest, depth, points, level, out);
         return;

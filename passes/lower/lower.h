@@ -32,6 +32,13 @@ void store_point(struct lowering *l, const struct stmt *stmt, const struct point
 void update_bins(struct lowering *l, const struct stmt *hist, struct points points, struct steps *out);
 void update_prefixes(struct lowering *l, const struct stmt *scan, struct points points, struct steps *out);
 
+/* carry.c */
+void start_carried(struct lowering *l, const struct stmt *loop, const struct point *point, enum level level,
+                   struct steps *out);
+/* Adds the loop around `step`, which is the lowered body, and gives the results. */
+void repeat_step(struct lowering *l, const struct stmt *loop, const struct point *point, enum level level,
+                 struct steps step, struct steps *out);
+
 /* sums.c */
 void start_sums(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out);
 void update_sums(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out);

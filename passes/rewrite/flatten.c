@@ -1,6 +1,7 @@
 #include "passes/rewrite/flatten.h"
 
 #include "ir/linear.h"
+#include "ir/loop.h"
 #include "ir/rewrite.h"
 
 /* What became of an array that was lifted. */
@@ -64,6 +65,10 @@ static struct stmt *over_axes(struct context *cx, struct stmt *stmt, struct vars
     wider->axes = wider->results = (struct vars){0};
     vars_append(cx, &wider->axes, axes_last ? stmt->axes : axes);
     vars_append(cx, &wider->axes, axes_last ? axes : stmt->axes);
+    if (stmt->kind == STMT_LOOP) {
+        add_loop_results(cx, wider, name);
+        return wider;
+    }
     if (stmt->kind != STMT_HIST && stmt->place.count) {
         wider->place = make_vars(cx, axes);
         exprs_append(cx, &wider->place, stmt->place);
@@ -123,8 +128,8 @@ int64_t lifted_elements(struct context *cx, const struct stmt *parent)
     const struct vars *dependences = body_dependences(cx, parent);
     int64_t most = 0;
     for (int i = 0; i < parent->body.count; i++)
-        most = max64(most, saturating_mul(point_count(dependences[i]),
-                                          shape_elements(parent->body.at[i]->results.at[0]->shape)));
+        EACH (var, result, parent->body.at[i]->results)
+            most = max64(most, saturating_mul(point_count(dependences[i]), shape_elements(result->shape)));
     return most;
 }
 

@@ -51,10 +51,10 @@ static void schedule_in_groups(struct compilation *c, const struct stmt *launch,
 
 void schedule_stmt(struct compilation *c, const struct stmt *launch, struct stmt *stmt, enum level level)
 {
-    if (!stmt->combiner && level == LEVEL_GRID &&
+    if (has_free_points(stmt) && level == LEVEL_GRID &&
         (group_axes(stmt).count || (!stmt->axes.count && stmt->body.count)))
         schedule_in_groups(c, launch, stmt);
-    else if (!stmt->combiner)
+    else if (has_free_points(stmt))
         schedule_points(c, launch, stmt, level);
     const enum level *levels = body_levels(c->cx, &c->options.target, stmt, level);
     for (int i = 0; i < stmt->body.count; i++)

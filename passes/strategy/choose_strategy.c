@@ -72,7 +72,8 @@ static bool is_planned(const struct stmt *stmt)
 static bool flatten(struct setting setting, struct stmt *stmt)
 {
     struct context *cx = setting.c->cx;
-    if (setting.settled || stmt->kind == STMT_REDUCE || group_axes(stmt).count || is_planned(stmt))
+    if (setting.settled || stmt->kind == STMT_REDUCE || stmt->kind == STMT_LOOP || group_axes(stmt).count ||
+        is_planned(stmt))
         return false;
     if (stmt->kind == STMT_MAP && is_one_reduce(stmt->body)) {
         struct stmt *reduce = stmt->body.at[0];
@@ -94,7 +95,7 @@ static bool wants_group_for_arrays(struct context *cx, const struct target *targ
 {
     struct stmts all = all_stmts(cx, map->body);
     EACH (stmt, inner, all)
-        if (inner->kind != STMT_REDUCE &&
+        if (inner->kind != STMT_REDUCE && inner->kind != STMT_LOOP &&
             point_count(stmt_space(cx, inner)) >= target->machine->group_array_points)
             return true;
     return false;
@@ -150,11 +151,9 @@ static void choose_for_map(struct setting setting, struct stmt *map)
 /* Adds the statement to `out`, as the statements that carry out its strategy. */
 static void choose_for(struct setting setting, struct stmt *stmt, struct stmts *out)
 {
-    static void (*const choosers[])(struct setting, struct stmt *) = {[STMT_MAP] = choose_for_map,
-                                                                      [STMT_SCATTER] = choose_for_map,
-                                                                      [STMT_REDUCE] = choose_for_reduce,
-                                                                      [STMT_SCAN] = choose_for_scan,
-                                                                      [STMT_HIST] = choose_for_hist};
+    static void (*const choosers[])(struct setting, struct stmt *) = {
+        [STMT_MAP] = choose_for_map,   [STMT_SCATTER] = choose_for_map, [STMT_REDUCE] = choose_for_reduce,
+        [STMT_SCAN] = choose_for_scan, [STMT_HIST] = choose_for_hist,   [STMT_LOOP] = choose_for_loop};
     struct tasks tasks = {0};
     setting.answer = &tasks;
     if (!flatten(setting, stmt))

@@ -10,6 +10,7 @@ bool split_reduce_of(struct setting setting, struct stmt *map);
 bool wants_group_for_reduce(struct setting setting, const struct stmt *map);
 void choose_for_scan(struct setting setting, struct stmt *scan);
 void choose_for_hist(struct setting setting, struct stmt *hist);
+void choose_for_loop(struct setting setting, struct stmt *loop);
 /* Gives each group a block of the map, and a copy in local memory of what the block reads. */
 bool stage_tiles(struct compilation *c, struct stmt *map);
 
