@@ -11,6 +11,7 @@ static const struct pass {
 } pipeline[] = {
     {"keep-f32", pass_keep_f32},
     {"simplify", pass_simplify},
+    {"shorten-loops", pass_shorten_loops},
     {"fuse", pass_fuse},
     {"fold-scales", pass_fold_scales},
     {"choose-layouts", pass_choose_layouts},

@@ -18,8 +18,9 @@ enum { MOST_ELEMENTWISE_ROUNDS = 4 };
 struct fuser {
     struct context *cx;
     bool only_elementwise;
-    struct table readers;   /* how many reads there are of an array, or of any result of its statement */
-    struct table producers; /* the map behind each array */
+    struct table readers;    /* how many reads there are of an array, or of any result of its statement */
+    struct table producers;  /* the map behind each array */
+    const struct stmt *loop; /* the innermost around the statement in hand */
 };
 
 /* The statement whose own expressions are being rewritten. */
@@ -32,6 +33,7 @@ struct consumer {
 struct producer {
     const struct stmt *map;
     int64_t runs; /* of the whole map */
+    const struct stmt *loop;
 };
 
 static bool only_moves_data(const struct expr *e)
@@ -83,6 +85,9 @@ static bool should_inline(const struct consumer *consumer, const struct producer
     if (!is_sole_read(consumer->fuser, map) ||
         consumer->runs > saturating_mul(producer->runs, point_count(map->axes)))
         return false;
+    /* Outside a loop, a sum has large tiles and every core. */
+    if (map->body.count && producer->loop != consumer->fuser->loop)
+        return false;
     int dim;
     if (!map->body.count && consumer->stmt->kind == STMT_MAP)
         return !consumer->stmt->body.count || !pieces_of(consumer->fuser->cx, map, &dim).count;
@@ -132,8 +137,11 @@ static void fuse_stmt(struct fuser *f, struct stmt *stmt, int64_t runs)
 {
     struct context *cx = f->cx;
     const int64_t *repeats = body_repeats(cx, stmt);
+    const struct stmt *outer_loop = f->loop;
+    f->loop = stmt->kind == STMT_LOOP ? stmt : outer_loop;
     for (int i = 0; i < stmt->body.count; i++)
         fuse_stmt(f, stmt->body.at[i], saturating_mul(runs, repeats[i]));
+    f->loop = outer_loop;
 
     struct consumer consumer = {f, stmt, saturating_mul(runs, point_count(stmt_space(cx, stmt)))};
     struct rewriter rewriter = new_simplifying_visitor(cx, inline_read, &consumer);
@@ -143,7 +151,7 @@ static void fuse_stmt(struct fuser *f, struct stmt *stmt, int64_t runs)
     bool grouped = stmt->axes.count && stmt->axes.at[0]->role == ROLE_GROUP;
     if (stmt->kind != STMT_MAP || stmt->place.count || (grouped && stmt->body.count))
         return;
-    struct producer *producer = arena_copy(cx, &(struct producer){stmt, runs}, 1, sizeof *producer);
+    struct producer *producer = arena_copy(cx, &(struct producer){stmt, runs, f->loop}, 1, sizeof *producer);
     EACH (var, result, stmt->results)
         table_put(&f->producers, result, producer);
 }

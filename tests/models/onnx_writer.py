@@ -39,6 +39,8 @@ def tensor(name, array, external=None):
 def attribute(name, value):
     if isinstance(value, np.ndarray):
         number, kind, value = 5, 4, tensor("", value)
+    elif isinstance(value, list) and isinstance(value[0], str):
+        number, kind = 9, 8
     elif isinstance(value, list):
         number, kind = (7, 6) if isinstance(value[0], float) else (8, 7)
     else:
