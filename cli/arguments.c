@@ -26,7 +26,11 @@ static const char help[] =
     "Options:\n"
     "  --input [NAME=]FILE      a .npy, .pb, PNG or JPEG file; without names, in order.\n"
     "                           check and bench fill the others with seeded values\n"
-    "  -D NAME=VALUE            set a size, or a model's named dimension\n"
+    "  -D NAME=VALUE            set a size, or a model's named dimension. Several values,\n"
+    "                           as in W=160,320, make one plan that picks by its input\n"
+    "  --named-outputs          run: name the files after the outputs\n"
+    "  --follow-links           let a model's external data lie behind symbolic links\n"
+    "  --then FILE              let this .seg function follow the source, and take its outputs\n"
     "  --entry FN               pick a function; the default is the last\n"
     "  --target NAME            host (the default: ask the device), or a profile such as\n"
     "                           cpu-avx2 or mali-g610, which needs no device\n"
@@ -63,6 +67,8 @@ static const char help[] =
     "  --labels FILE            run: and their names, from a file with one on each line\n"
     "  --picture FILE           run: write the first output as a PNG file\n"
     "  --range BLACK,WHITE      the values that --picture draws as black and white\n"
+    "  --boxes FILE             run: print a detector's boxes, and draw them into a PNG file\n"
+    "  --min-score N            leave out the boxes under this score; the default is 0.25\n"
     "\n"
     "Exit status: 0 done, 1 check found a difference, 2 bad usage or input,\n"
     "3 unsupported or over a limit, 4 device failure.\n";
@@ -90,6 +96,10 @@ enum {
     LABELS,
     PICTURE,
     RANGE,
+    BOXES,
+    MIN_SCORE,
+    THEN,
+    FOLLOW_LINKS,
     COMPILER_OPTION
 };
 
@@ -110,6 +120,10 @@ static const struct option options[] = {
     {"labels", required_argument, NULL, LABELS},
     {"picture", required_argument, NULL, PICTURE},
     {"range", required_argument, NULL, RANGE},
+    {"boxes", required_argument, NULL, BOXES},
+    {"min-score", required_argument, NULL, MIN_SCORE},
+    {"then", required_argument, NULL, THEN},
+    {"follow-links", no_argument, NULL, FOLLOW_LINKS},
     {"precision", required_argument, NULL, COMPILER_OPTION},
     {"keep-f32", required_argument, NULL, COMPILER_OPTION},
     {"overflow", required_argument, NULL, COMPILER_OPTION},
@@ -124,22 +138,44 @@ static const struct option options[] = {
     {NULL, 0, NULL, 0},
 };
 
+/* Returns how many, or 0 if the text is not integers with commas between. */
+static int read_integers(const char *text, int64_t *values)
+{
+    for (int count = 0;;) {
+        char *end;
+        errno = 0;
+        values[count++] = strtoll(text, &end, 10);
+        if (end == text || errno || *end != ',')
+            return end == text || errno || *end ? 0 : count;
+        text = end + 1;
+    }
+}
+
 static void define(clconv_compiler *compiler, const char *text)
 {
     const char *equals = strrchr(text, '=');
-    char *end = NULL;
-    errno = 0;
-    int64_t value = equals ? strtoll(equals + 1, &end, 10) : 0;
-    if (!equals || equals == text || end == equals + 1 || *end || errno)
-        die(EXIT_USAGE, "expected -D NAME=INTEGER, found '%s'", text);
+    int64_t *values = allocate(strlen(text), sizeof *values);
+    int count = equals && equals != text ? read_integers(equals + 1, values) : 0;
+    if (!count)
+        die(EXIT_USAGE, "expected -D NAME=INTEGER, or several with commas between, found '%s'", text);
     char *name = string_printf("%.*s", (int)(equals - text), text);
     clconvrt_error error;
-    require(clconv_define(compiler, name, value, &error), &error);
+    require(clconv_define_list(compiler, name, values, count, &error), &error);
     free(name);
+    free(values);
+}
+
+static void set_sequel(clconv_compiler *compiler, const char *path)
+{
+    struct bytes file = read_file(path);
+    clconvrt_error error;
+    require(clconv_set_sequel(compiler, path, file.data, file.size, &error), &error);
+    free(file.data);
 }
 
 static void take_option(struct arguments *arguments, int option, const char *name)
 {
+    const char *value = optarg;
     clconvrt_error error;
     switch (option) {
     case 'h': show_help();
@@ -159,12 +195,16 @@ static void take_option(struct arguments *arguments, int option, const char *nam
     case RANGE: arguments->picture.range = optarg; return;
     case TOP: arguments->top = optarg; return;
     case LABELS: arguments->labels = optarg; return;
+    case BOXES: arguments->boxes = optarg; return;
+    case MIN_SCORE: arguments->least_score = optarg; return;
+    case THEN: set_sequel(arguments->compiler, optarg); return;
+    case FOLLOW_LINKS: value = "yes"; break;
     case DUMP_AFTER: arguments->dump = true; break;
     case DEVICE:
     case COMPILER_OPTION: break;
     default: return;
     }
-    require(clconv_set_option(arguments->compiler, name, optarg, &error), &error);
+    require(clconv_set_option(arguments->compiler, name, value, &error), &error);
 }
 
 static void take_source(struct arguments *arguments, const char *word)
@@ -215,6 +255,10 @@ struct arguments parse_arguments(int argc, char **argv)
         take_source(&arguments, argv[optind++]);
     if (arguments.picture.range && !arguments.picture.output)
         die(EXIT_USAGE, "--range needs --picture FILE");
+    if (arguments.least_score && !arguments.boxes)
+        die(EXIT_USAGE, "--min-score needs --boxes FILE");
+    if (arguments.settings.names_outputs && !arguments.settings.output_dir)
+        die(EXIT_USAGE, "--named-outputs needs --output-dir DIR");
     /* Last, since the options for a picture may follow it. */
     bind_inputs(&arguments, inputs, input_count);
     free(inputs);

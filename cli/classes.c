@@ -4,38 +4,19 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { DEFAULT_TOP = 5 };
 
-/* Empty lines at the end are no labels. */
-static void read_labels(struct classes *classes, const char *path, const char *output)
+static struct labels labels_for(const char *path, size_t classes, const char *output)
 {
-    struct bytes file = read_file(path);
-    if (memchr(file.data, 0, file.size))
-        die(EXIT_USAGE, "%s is not UTF-8 text: it may be UTF-16, or not a list of labels", path);
-    char *at = classes->text = memcpy(allocate(file.size + 1, 1), file.data, file.size);
-    free(file.data);
-    at += strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) != 0 ? 0 : strlen(BYTE_ORDER_MARK);
-    classes->labels = allocate(classes->count, sizeof *classes->labels);
-    size_t lines = 0;
-    for (size_t line = 0; *at; line++) {
-        char *label = at + strspn(at, " \t");
-        char *end = label + strcspn(label, "\r\n");
-        at = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != 0);
-        while (end > label && (end[-1] == ' ' || end[-1] == '\t'))
-            end--;
-        *end = 0;
-        lines = *label ? line + 1 : lines;
-        if (line < classes->count)
-            classes->labels[line] = label;
-    }
-    if (lines != classes->count)
-        die(EXIT_USAGE, "%s has %zu lines of labels, but output '%s' has %zu classes%s", path, lines, output,
-            classes->count,
-            lines + 1 == classes->count || lines == classes->count + 1
+    struct labels labels = read_labels(path);
+    if (labels.count != classes)
+        die(EXIT_USAGE, "%s has %zu lines of labels, but output '%s' has %zu classes%s", path, labels.count,
+            output, classes,
+            labels.count + 1 == classes || labels.count == classes + 1
                 ? "; many models, but not all, start with a class for the background"
                 : "");
+    return labels;
 }
 
 struct classes prepare_classes(const struct arguments *arguments, const clconvrt_tensor *output)
@@ -54,7 +35,7 @@ struct classes prepare_classes(const struct arguments *arguments, const clconvrt
     }
     classes.shown = classes.shown < classes.count ? classes.shown : classes.count;
     if (arguments->labels)
-        read_labels(&classes, arguments->labels, output->name);
+        classes.labels = labels_for(arguments->labels, classes.count, output->name);
     return classes;
 }
 
@@ -93,9 +74,9 @@ void print_classes(struct classes classes, clconvrt_type type, const void *value
     for (size_t i = 0; i < classes.count; i++)
         scores[i] = (struct score){element_at(type, values, i), i};
     qsort(scores, classes.count, sizeof *scores, compare_scores);
-    printf(as_json ? "{\"top\": [" : "class      score%s\n", classes.labels ? "  label" : "");
+    printf(as_json ? "{\"top\": [" : "class      score%s\n", classes.labels.names ? "  label" : "");
     for (size_t i = 0; i < classes.shown; i++) {
-        const char *label = classes.labels ? classes.labels[scores[i].index] : NULL;
+        const char *label = classes.labels.names ? classes.labels.names[scores[i].index] : NULL;
         if (as_json) {
             fputs(i ? ", " : "", stdout);
             print_json_score(scores[i], label);
@@ -106,6 +87,5 @@ void print_classes(struct classes classes, clconvrt_type type, const void *value
     }
     fputs(as_json ? "]}\n" : "", stdout);
     free(scores);
-    free(classes.labels);
-    free(classes.text);
+    free_labels(classes.labels);
 }

@@ -2,7 +2,7 @@
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
-#include "cli/common.h"
+#include "cli/picture.h"
 
 #include <clconv.h>
 
@@ -28,7 +28,11 @@ struct arguments {
     const char *html;
     const char *top;
     const char *labels;
+    const char *boxes;
+    const char *least_score;
     struct picture_options picture;
+    struct pixels photo; /* the last input that is a picture */
+    int picture_count;
     struct settings settings;
     bool is_plan; /* the source, once it is loaded */
     bool dump;
@@ -43,7 +47,7 @@ struct arguments parse_arguments(int argc, char **argv);
 _Noreturn void show_help(void);
 
 /* inputs.c: each is `[NAME=]FILE`. */
-void bind_inputs(const struct arguments *arguments, const char *const *inputs, int count);
+void bind_inputs(struct arguments *arguments, const char *const *inputs, int count);
 
 /* numbers.c */
 /* Reads up to `most` numbers or quotients, with commas between. Returns how many, or 0 for any other text. */
@@ -51,12 +55,21 @@ int read_numbers(const char *text, double *numbers, int most);
 size_t element_count(const clconvrt_tensor *tensor);
 double element_at(clconvrt_type type, const void *values, size_t index);
 
+/* labels.c */
+struct labels {
+    size_t count;       /* empty lines at the end are no labels */
+    const char **names; /* pointers into `text` */
+    char *text;
+};
+
+struct labels read_labels(const char *path);
+void free_labels(struct labels labels);
+
 /* classes.c and drawing.c are prepared before a run, so that a mistake shows at once. */
 struct classes {
     size_t shown;
     size_t count;
-    const char **labels; /* NULL, or `count` pointers into `text` */
-    char *text;
+    struct labels labels; /* none, or `count` */
 };
 
 struct classes prepare_classes(const struct arguments *arguments, const clconvrt_tensor *output);
@@ -83,6 +96,12 @@ bool wants_reference(const struct arguments *arguments);
 void **evaluate_reference(const struct arguments *arguments);
 /* On the chosen device, or on the reference. */
 void **compute_outputs(const struct arguments *arguments, bool guard_buffers);
+
+/* sizes.c */
+/* Performs a command at each size that takes the inputs, from the selected one on, until it fails. */
+int at_each_size(const struct arguments *arguments, int (*perform)(const struct arguments *arguments));
+/* Exits unless the inputs pick one size. `subject` is what shows only one. */
+void require_one_size(const struct arguments *arguments, const char *subject);
 
 /* The commands return the exit status. */
 int compile_command(const struct arguments *arguments);

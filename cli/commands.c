@@ -1,5 +1,5 @@
 /* The commands. */
-#include "cli/cli.h"
+#include "cli/boxes/boxes.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,6 +58,8 @@ int compile_command(const struct arguments *arguments)
         return EXIT_SUCCESS;
     if (!arguments->output && product == CLCONV_PLAN)
         die(EXIT_USAGE, "compile needs -o OUT");
+    if (product != CLCONV_PLAN)
+        require_one_size(arguments, "this --emit");
     struct output_file file = {arguments->output, {emit(arguments, product)}};
     if (file.path && strcmp(file.path, "-") != 0)
         write_files(&file, 1);
@@ -74,29 +76,42 @@ static void require_inputs(const clconv_signature *signature)
                 signature->inputs[i].tensor.name);
 }
 
+static void require_results(const struct arguments *arguments)
+{
+    const char *folder = arguments->settings.output_dir;
+    bool shows_first = arguments->top || arguments->picture.output;
+    if (folder ? !*folder : !shows_first && !arguments->labels && !arguments->boxes)
+        die(EXIT_USAGE, "run needs --output-dir DIR, --top N, --labels FILE, --picture FILE or --boxes FILE");
+    if (arguments->boxes && shows_first)
+        die(EXIT_USAGE, "--boxes cannot go with --top or --picture");
+}
+
 int run_command(const struct arguments *arguments)
 {
     const clconv_signature *signature = clconv_describe(arguments->compiler);
     const clconvrt_tensor *first = signature->outputs;
-    const char *folder = arguments->settings.output_dir;
-    struct output_file picture = {arguments->picture.output};
-    bool ranks = arguments->top || arguments->labels;
-    if (folder ? !*folder : !ranks && !picture.path)
-        die(EXIT_USAGE, "run needs --output-dir DIR, --top N, --labels FILE or --picture FILE");
+    struct output_file picture = {arguments->boxes ? arguments->boxes : arguments->picture.output};
+    bool ranks = (arguments->top || arguments->labels) && !arguments->boxes;
+    require_results(arguments);
     require_inputs(signature);
     struct classes classes = ranks ? prepare_classes(arguments, first) : (struct classes){0};
-    struct drawing drawing = picture.path ? prepare_drawing(arguments, first) : (struct drawing){0};
+    struct drawing drawing =
+        arguments->picture.output ? prepare_drawing(arguments, first) : (struct drawing){0};
+    struct detection detection = arguments->boxes ? prepare_detection(arguments) : (struct detection){0};
 
     void **outputs = compute_outputs(arguments, false);
     if (picture.path)
-        picture.parts[0] = draw(drawing, first, outputs[0]);
-    if (folder)
-        write_outputs(folder, signature->outputs, signature->output_count, outputs,
+        picture.parts[0] = arguments->boxes ? draw_detection(&detection, arguments, outputs)
+                                            : draw(drawing, first, outputs[0]);
+    if (arguments->settings.output_dir)
+        write_outputs(&arguments->settings, signature->outputs, signature->output_count, outputs,
                       picture.path ? &picture : NULL);
     else if (picture.path)
         write_files(&picture, 1);
     if (ranks)
         print_classes(classes, first->type, outputs[0], arguments->settings.json);
+    if (arguments->boxes)
+        print_detection(detection, arguments->settings.json);
     free(picture.parts[0].data);
     free_values(outputs, signature->output_count);
     return EXIT_SUCCESS;
@@ -104,7 +119,11 @@ int run_command(const struct arguments *arguments)
 
 int explain_command(const struct arguments *arguments)
 {
-    fputs(emit(arguments, arguments->settings.json ? CLCONV_EXPLAIN_JSON : CLCONV_EXPLAIN).data, stdout);
+    bool as_json = arguments->settings.json;
+    struct bytes text = emit(arguments, as_json ? CLCONV_EXPLAIN_JSON : CLCONV_EXPLAIN);
+    fwrite(text.data, 1, text.size - (as_json ? strlen("\n}\n") : 0), stdout);
+    if (as_json)
+        close_report_json(&arguments->settings, clconv_describe(arguments->compiler)->size_name);
     return EXIT_SUCCESS;
 }
 

@@ -46,10 +46,6 @@ static inline const char *npy_type_code(clconvrt_type type)
     return codes[type];
 }
 
-/* npy.c: writes output_0.npy, output_1.npy and so on, together with `extra` unless that is NULL. */
-void write_outputs(const char *folder, const clconvrt_tensor *tensors, int count, void **values,
-                   const struct output_file *extra);
-
 /* settings.c: the options that say how a plan is run. */
 struct settings {
     const char *device;
@@ -59,9 +55,25 @@ struct settings {
     bool time_launches;
     bool no_cache;
     bool guard_buffers;
+    bool names_outputs;
+    struct {
+        int position;
+        int count;
+    } turn; /* of this report among those on a plan's sizes */
 };
 
-enum { PLAIN_WORD = 1, INPUT = 256, OUTPUT_DIR, DEVICE, PREPARE, JSON, KERNELS, NO_CACHE, FIRST_OWN_OPTION };
+enum {
+    PLAIN_WORD = 1,
+    INPUT = 256,
+    OUTPUT_DIR,
+    DEVICE,
+    PREPARE,
+    JSON,
+    KERNELS,
+    NO_CACHE,
+    NAMED_OUTPUTS,
+    FIRST_OWN_OPTION
+};
 
 /* clang-format off */
 #define COMMON_OPTIONS                                   \
@@ -72,13 +84,20 @@ enum { PLAIN_WORD = 1, INPUT = 256, OUTPUT_DIR, DEVICE, PREPARE, JSON, KERNELS, 
     {"json", no_argument, NULL, JSON},                   \
     {"kernels", no_argument, NULL, KERNELS},             \
     {"no-cache", no_argument, NULL, NO_CACHE},           \
+    {"named-outputs", no_argument, NULL, NAMED_OUTPUTS}, \
     {"help", no_argument, NULL, 'h'}
 /* clang-format on */
 
 /* Takes what getopt_long returned: notes a setting, exits on a mistake, and ignores any other option. */
 void take_setting(struct settings *settings, int option, char **argv);
+/* Heads a report on one of several sizes. */
+void announce_size(const struct settings *settings, const char *size_name);
 /* Splits `[NAME=]FILE`, and returns the file. `*name` is NULL, or for the caller to free. */
 const char *split_input(const char *text, char **name);
+
+/* npy.c: writes a file for each tensor into the output folder, together with `extra` unless that is NULL. */
+void write_outputs(const struct settings *settings, const clconvrt_tensor *tensors, int count, void **values,
+                   const struct output_file *extra);
 
 /* session.c: a plan on a device. */
 struct session {
@@ -91,7 +110,7 @@ struct session {
 /* Call it before any device is opened. */
 void set_driver_defaults(void);
 /* Takes over the plan. */
-struct session open_session(clconvrt_plan *plan, const struct settings *settings);
+struct session open_session(clconvrt_plan *plan, int size, const struct settings *settings);
 void close_session(struct session session);
 /* Exits if the plan has no such input. `name` need not end after `length`. */
 int find_input(const clconvrt_plan_info *info, const char *name, size_t length);
@@ -102,7 +121,11 @@ void free_values(void **values, int count);
 void **run_once(struct session session);
 
 /* json.c */
+/* The bytes of the UTF-8 character at `at`, or 0 if it is not one. */
+int character_bytes(const unsigned char *at);
 void print_json_string(const char *text);
+/* Ends the object of a report on one size. The first holds the others, so that there is one in all. */
+void close_report_json(const struct settings *settings, const char *size_name);
 
 /* timing.c: times a session whose inputs are written, and prints the report. */
 void report_timing(struct session session, const struct settings *settings);

@@ -20,7 +20,7 @@ struct session deploy(const struct arguments *arguments, bool guard_buffers)
     /* A check is of the code as the driver builds it today. */
     settings.no_cache |= guard_buffers;
     show_status("the driver is building the kernels");
-    struct session session = open_session(plan, &settings);
+    struct session session = open_session(plan, signature->size_index, &settings);
     show_status(NULL);
     for (int i = 0, written = 0; i < signature->input_count; i++) {
         const clconv_input *input = &signature->inputs[i];

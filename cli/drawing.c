@@ -1,6 +1,5 @@
 /* `run --picture`: an output as a PNG file. */
 #include "cli/cli.h"
-#include "cli/picture.h"
 
 #include <math.h>
 #include <stdlib.h>

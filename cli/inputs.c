@@ -1,6 +1,5 @@
 /* Gives the files of `--input` to the compiler. */
 #include "cli/cli.h"
-#include "cli/picture.h"
 
 #include <limits.h>
 #include <math.h>
@@ -53,10 +52,9 @@ static void bind_picture(const struct arguments *arguments, const char *name, co
     require(clconv_bind_picture(arguments->compiler, name, &picture, &error), &error);
 }
 
-void bind_inputs(const struct arguments *arguments, const char *const *inputs, int count)
+void bind_inputs(struct arguments *arguments, const char *const *inputs, int count)
 {
     const struct picture_options *options = &arguments->picture;
-    bool has_picture = false;
     for (int i = 0; i < count; i++) {
         char *name;
         const char *path = split_input(inputs[i], &name);
@@ -67,11 +65,14 @@ void bind_inputs(const struct arguments *arguments, const char *const *inputs, i
             bind_picture(arguments, name, path, pixels);
         else
             require(clconv_bind_file(arguments->compiler, name, path, file.data, file.size, &error), &error);
-        has_picture = has_picture || pixels.bytes;
-        free(pixels.bytes);
+        if (pixels.bytes) {
+            free(arguments->photo.bytes);
+            arguments->photo = pixels;
+            arguments->picture_count++;
+        }
         free(file.data);
         free(name);
     }
-    if (!has_picture && (options->size || options->crop || options->mean || options->scale))
+    if (!arguments->picture_count && (options->size || options->crop || options->mean || options->scale))
         die(EXIT_USAGE, "--size, --crop, --mean and --scale apply to pictures, and no --input is one");
 }

@@ -3,8 +3,7 @@
 
 #include <stdio.h>
 
-/* The bytes of the UTF-8 character at `at`, or 0 if it is not one. */
-static int character_bytes(const unsigned char *at)
+int character_bytes(const unsigned char *at)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     if (*at < 0x80)
@@ -32,4 +31,17 @@ void print_json_string(const char *text)
         at += bytes ? bytes : 1;
     }
     putchar('"');
+}
+
+void close_report_json(const struct settings *settings, const char *size_name)
+{
+    bool is_last = settings->turn.position + 1 >= settings->turn.count;
+    if (*size_name) {
+        fputs(",\n  \"size\": ", stdout);
+        print_json_string(size_name);
+    }
+    if (settings->turn.position)
+        puts(is_last ? "\n}]\n}" : "\n},");
+    else
+        puts(is_last ? "\n}" : ",\n  \"other_sizes\": [");
 }

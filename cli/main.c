@@ -13,11 +13,16 @@ static const struct command {
     const char *name;
     int (*perform)(const struct arguments *arguments);
     enum needs needs;
+    bool visits_sizes;
 } commands[] = {
-    {"compile", compile_command, NEEDS_SOURCE},    {"run", run_command, NEEDS_SOURCE},
-    {"check", check_command, NEEDS_SEEDED_INPUTS}, {"bench", profile_command, NEEDS_SEEDED_INPUTS},
-    {"explain", explain_command, NEEDS_SOURCE},    {"tune", tune_command, NEEDS_SEEDED_INPUTS},
-    {"report", report_command, NEEDS_NOTHING},     {"devices", devices_command, NEEDS_NOTHING},
+    {"compile", compile_command, NEEDS_SOURCE},
+    {"run", run_command, NEEDS_SOURCE},
+    {"check", check_command, NEEDS_SEEDED_INPUTS, true},
+    {"bench", profile_command, NEEDS_SEEDED_INPUTS, true},
+    {"explain", explain_command, NEEDS_SOURCE, true},
+    {"tune", tune_command, NEEDS_SEEDED_INPUTS, true},
+    {"report", report_command, NEEDS_NOTHING},
+    {"devices", devices_command, NEEDS_NOTHING},
 };
 
 static const struct command *find_command(const char *name)
@@ -51,6 +56,7 @@ static void load_source(const struct command *command, struct arguments *argumen
     if (arguments->dump) {
         const void *text;
         size_t size;
+        require_one_size(arguments, "--dump-after");
         require(clconv_emit(arguments->compiler, CLCONV_DUMP, &text, &size, &error), &error);
         /* With --json, standard output holds one object and nothing else. */
         fwrite(text, 1, size, arguments->settings.json ? stderr : stdout);
@@ -67,6 +73,8 @@ static void refuse_stray_options(const struct command *command, const struct arg
         {arguments->budget || arguments->shard, "--budget and --shard are options", "tune"},
         {arguments->top || arguments->labels || arguments->picture.output,
          "--top, --labels and --picture are options", "run"},
+        {arguments->boxes || arguments->settings.names_outputs, "--boxes and --named-outputs are options",
+         "run"},
         {arguments->html, "--html is an option", "bench"},
         {arguments->emit, "--emit is an option", "compile"},
         {arguments->output, "-o is an option", "compile, merge and report"},
@@ -92,7 +100,9 @@ int main(int argc, char **argv)
         watch_progress(arguments.compiler);
     if (command->needs != NEEDS_NOTHING)
         load_source(command, &arguments);
-    int status = command->perform(&arguments);
+    int status =
+        command->visits_sizes ? at_each_size(&arguments, command->perform) : command->perform(&arguments);
+    free(arguments.photo.bytes);
     clconv_destroy(arguments.compiler);
     return finish(status);
 }

@@ -105,7 +105,7 @@ static void print_json(const struct profile *profile)
         printf(", \"gflops\": %.3f, \"gbps\": %.3f, \"share_of_peak\": %.4f}%s", launch->gflops, launch->gbps,
                launch->share, i + 1 < profile->plan->launch_count ? "," : "");
     }
-    printf("\n  ]\n}\n");
+    printf("\n  ]");
 }
 
 static void report_profile(const struct arguments *arguments, struct session session)
@@ -118,11 +118,12 @@ static void report_profile(const struct arguments *arguments, struct session ses
     struct session timed = deploy(&timed_arguments, false);
     profile_launches(arguments, timed, &profile);
     close_session(timed);
-    if (arguments->html)
+    if (arguments->html && !arguments->settings.turn.position)
         write_profile_page(&profile, arguments->html);
     if (arguments->settings.json) {
         open_times_json(session, profile.times);
         print_json(&profile);
+        close_report_json(&arguments->settings, session.info->size_name);
     } else {
         print_times(session, &arguments->settings, profile.times);
         print_table(&profile);

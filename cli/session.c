@@ -29,9 +29,10 @@ int find_input(const clconvrt_plan_info *info, const char *name, size_t length)
     die(EXIT_USAGE, "the plan takes no input '%.*s' at run time", (int)length, name);
 }
 
-struct session open_session(clconvrt_plan *plan, const struct settings *settings)
+struct session open_session(clconvrt_plan *plan, int size, const struct settings *settings)
 {
-    struct session session = {plan, clconvrt_plan_describe(plan)};
+    const clconvrt_plan *sized = clconvrt_plan_at_size(plan, size);
+    struct session session = {plan, clconvrt_plan_describe(sized)};
     clconvrt_error error;
     require(clconvrt_device_open(settings->device, &session.device, &error), &error);
     char *folder = settings->no_cache ? NULL : cache_folder();
@@ -40,7 +41,7 @@ struct session open_session(clconvrt_plan *plan, const struct settings *settings
     options.time_launches = settings->time_launches;
     options.cache_folder = folder;
     clconvrt_status status =
-        clconvrt_instance_create(plan, session.device, &options, &session.instance, &error);
+        clconvrt_instance_create(sized, session.device, &options, &session.instance, &error);
     free(folder);
     require(status, &error);
     for (const char *name = settings->prepared; name && *name; name += strspn(name, ",")) {

@@ -1,6 +1,7 @@
 #include "cli/common.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -26,8 +27,17 @@ void take_setting(struct settings *settings, int option, char **argv)
     case JSON: settings->json = true; break;
     case KERNELS: settings->time_launches = true; break;
     case NO_CACHE: settings->no_cache = true; break;
+    case NAMED_OUTPUTS: settings->names_outputs = true; break;
     default: break;
     }
+}
+
+void announce_size(const struct settings *settings, const char *size_name)
+{
+    if (!*size_name || settings->json)
+        return;
+    printf("%ssize %s\n", settings->turn.position ? "\n" : "", size_name);
+    fflush(stdout);
 }
 
 const char *split_input(const char *text, char **name)

@@ -183,5 +183,5 @@ void report_timing(struct session session, const struct settings *settings)
     if (settings->time_launches)
         print_launches(session, settings);
     if (settings->json)
-        printf("\n}\n");
+        close_report_json(settings, session.info->size_name);
 }

@@ -66,9 +66,13 @@ static void print_summary(const struct arguments *arguments, const clconv_tune_s
 {
     if (arguments->settings.json) {
         printf("{\n  \"speedup\": %.4f,\n  \"timed\": %d,\n  \"rejected\": %d,\n  \"records\": %d,\n"
-               "  \"complete\": %s,\n  \"seconds\": %.1f\n}\n",
+               "  \"complete\": %s,\n  \"seconds\": %.1f",
                summary->speedup, summary->timed, summary->rejected, summary->records,
                summary->is_complete ? "true" : "false", summary->seconds);
+        /* No other size follows an interruption. */
+        struct settings settings = arguments->settings;
+        settings.turn.count = interruption ? 0 : settings.turn.count;
+        close_report_json(&settings, clconv_describe(arguments->compiler)->size_name);
         return;
     }
     printf("%.3fx as fast as the default; %d candidates timed and %d rejected in %.0f s; %d records in %s\n",
@@ -87,8 +91,8 @@ int tune_command(const struct arguments *arguments)
     bool has_answered = false;
     clconv_tune_options options = {sizeof options, arguments->tuning, .progress = show_progress,
                                    .data = &has_answered};
-    if (arguments->budget)
-        options.budget = parse_budget(arguments->budget);
+    options.budget = (arguments->budget ? parse_budget(arguments->budget) : CLCONV_DEFAULT_BUDGET) /
+                     arguments->settings.turn.count;
     if (arguments->shard)
         parse_shard(arguments->shard, &options);
     struct sigaction action = {.sa_handler = note_interruption, .sa_flags = SA_RESTART};

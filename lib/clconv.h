@@ -27,6 +27,9 @@ CLCONV_API clconvrt_status clconv_set_option(clconv_compiler *compiler, const ch
 /* Sets a `size`, or a model's named dimension. */
 CLCONV_API clconvrt_status clconv_define(clconv_compiler *compiler, const char *name, int64_t value,
                                          clconvrt_error *error);
+/* The same with several values. Every combination of all the lists, 32 at most, is a size of one plan. */
+CLCONV_API clconvrt_status clconv_define_list(clconv_compiler *compiler, const char *name,
+                                              const int64_t *values, int count, clconvrt_error *error);
 /* Gives an input a copy of `data`. If `tensor->name` is NULL, it is the next input that no name claims.
  * A plan needs only its `const` inputs, and those that settle a model's open dimensions. */
 CLCONV_API clconvrt_status clconv_bind(clconv_compiler *compiler, const clconvrt_tensor *tensor,
@@ -55,6 +58,11 @@ typedef struct {
 /* Gives an input a copy of the picture, fitted to its size, layout and type. `name` may be NULL. */
 CLCONV_API clconvrt_status clconv_bind_picture(clconv_compiler *compiler, const char *name,
                                                const clconv_picture *picture, clconvrt_error *error);
+
+/* Lets the last function of a `.seg` file follow the source, in the same plan. Its first parameters take the
+ * source's outputs, and any others become further inputs. Its size N is defined as "then.N". */
+CLCONV_API clconvrt_status clconv_set_sequel(clconv_compiler *compiler, const char *file_name,
+                                             const void *bytes, size_t size, clconvrt_error *error);
 
 /* Hears of each step of a compilation as it starts: `done` of `total` are over. The last call has no `step`.
  */
@@ -173,15 +181,36 @@ typedef struct {
     const void *data; /* NULL until bound or filled */
 } clconv_input;
 
+/* How a picture was fitted to its input. Later releases add members at the end. */
+typedef struct {
+    int picture_width;
+    int picture_height;
+    int input_width;
+    int input_height;
+    double left; /* the part of the picture that the input shows, in the picture's pixels */
+    double top;
+    double width;
+    double height;
+} clconv_view;
+
+/* Of one size. Later releases add members at the end. */
 typedef struct {
     int input_count;
     int output_count;
     const clconv_input *inputs;
     const clconvrt_tensor *outputs;
+    int size_count;
+    int size_index;          /* also in the plan */
+    const char *size_name;   /* as "W=160"; empty if there is only one */
+    int takes_inputs;        /* all that were bound have this size's shapes */
+    const clconv_view *view; /* of the first input that was given a picture; NULL if none was */
 } clconv_signature;
 
-/* NULL before a source is loaded. */
+/* Of the selected size. NULL before a source is loaded. */
 CLCONV_API const clconv_signature *clconv_describe(const clconv_compiler *compiler);
+/* Loading selects the first size that takes the bound inputs, or the one that suits a picture best. The plan,
+ * its C and clconv_fill_inputs cover every size. All other calls concern the selected one. */
+CLCONV_API clconvrt_status clconv_select_size(clconv_compiler *compiler, int index, clconvrt_error *error);
 /* Gives seeded values to the inputs that have none: floats in -1..1, and integers over their whole range. */
 CLCONV_API clconvrt_status clconv_fill_inputs(clconv_compiler *compiler, uint64_t seed,
                                               clconvrt_error *error);
@@ -196,11 +225,13 @@ CLCONV_API clconvrt_status clconv_add_tuning(clconv_compiler *compiler, const ch
 CLCONV_API clconvrt_status clconv_save_tuning(clconv_compiler *compiler, const char *path,
                                               clconvrt_error *error);
 
+#define CLCONV_DEFAULT_BUDGET 300.0
+
 /* Set `struct_size` to the struct's size; what is left at 0 has its default. */
 typedef struct {
     size_t struct_size;
     const char *file; /* the search starts from its records, and adds to them */
-    double budget;    /* in seconds; 0 for 300 */
+    double budget;    /* in seconds; 0 for the default */
     int shard;        /* from 0 */
     int shard_count;
     /* Gets each line of progress, and NULL several times a second. Once it returns non-zero, the search
@@ -282,7 +313,8 @@ CLCONV_API clconv_difference clconv_compare(const clconv_compiler *compiler, int
                                             const void *wanted);
 
 /* Makes every layer that the plan stores an output, in running order, so that comparing them finds the
- * first that differs. The signature changes, and the next plan is compiled afresh. */
+ * first that differs. The signature changes, and the next plan is compiled afresh, for the selected
+ * size alone. */
 CLCONV_API clconvrt_status clconv_expose_layers(clconv_compiler *compiler, clconvrt_error *error);
 
 /* The name of the profile that the target "host" stands for on a device. */

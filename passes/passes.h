@@ -25,6 +25,7 @@ struct options {
     } kept_in_f32; /* the names of arrays whose layers `half_precision` leaves alone */
     bool watches_overflow;
     bool needs_long_offsets;
+    bool shares_weights; /* with other compilations, so their layout may not follow a schedule */
     /* Computes constant statements into `memory`, for the choices that depend on values. May be NULL. */
     void (*evaluate)(struct context *cx, struct stmts body, const struct table *memory);
     struct decisions *decisions; /* NULL to take the cheapest of each; see menu.h */

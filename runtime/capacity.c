@@ -37,7 +37,7 @@ clconvrt_status check_buffer_limit(const clconvrt_plan *plan, const clconvrt_dev
 {
     return check(plan, device,
                  (struct need){plan_buffer_name(plan, buffer), "in one buffer",
-                               plan_buffer_bytes(plan, buffer), device->largest_buffer},
+                               plan_buffer_room(plan, buffer), device->largest_buffer},
                  error);
 }
 
@@ -56,7 +56,7 @@ clconvrt_status check_plan_limits(const clconvrt_plan *plan, const clconvrt_devi
     struct need total = {"a run", "of memory", 0, device->memory_bytes};
     for (uint32_t i = 0; !status && i < plan_prepared_buffer(plan, PLAN_FIRST_TENSOR); i++) {
         status = check_buffer_limit(plan, device, i, error);
-        total.bytes += plan_buffer_bytes(plan, i);
+        total.bytes += plan_buffer_room(plan, i);
     }
     return status ? status : check(plan, device, total, error);
 }

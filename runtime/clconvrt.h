@@ -64,6 +64,7 @@ CLCONV_API size_t clconvrt_tensor_bytes(const clconvrt_tensor *tensor);
 
 typedef struct clconvrt_plan clconvrt_plan;
 
+/* Of one size of a plan. Later releases add members at the end. */
 typedef struct {
     const char *target;
     int input_count;
@@ -74,6 +75,9 @@ typedef struct {
     uint64_t macs;
     uint64_t weight_bytes;
     uint64_t arena_bytes;
+    int size_count;
+    int size_index;
+    const char *size_name; /* as "W=160"; empty if the plan has only one */
 } clconvrt_plan_info;
 
 /* A plan that was compiled to watch for overflow in half precision has a last output of this name. It holds a
@@ -92,6 +96,14 @@ CLCONV_API clconvrt_status clconvrt_plan_load_file(const char *path, clconvrt_pl
                                                    clconvrt_error *error);
 CLCONV_API const clconvrt_plan_info *clconvrt_plan_describe(const clconvrt_plan *plan);
 CLCONV_API void clconvrt_plan_free(clconvrt_plan *plan);
+
+/* A plan may hold several sizes, which share their weights. By itself it stands for the first. This gives any
+ * one, to describe or to create an instance from, or NULL if there is no such size. Do not free it. */
+CLCONV_API const clconvrt_plan *clconvrt_plan_at_size(const clconvrt_plan *plan, int index);
+/* The first size whose inputs have these shapes; a failure lists the sizes. `shapes` has a tensor for each
+ * input, of which only `rank` and `dims` count. A negative rank fits any shape. */
+CLCONV_API clconvrt_status clconvrt_plan_find_size(const clconvrt_plan *plan, const clconvrt_tensor *shapes,
+                                                   int *index, clconvrt_error *error);
 
 /* ---- Devices ---- */
 
@@ -151,6 +163,15 @@ CLCONV_API clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, c
                                                     clconvrt_instance **instance, clconvrt_error *error);
 CLCONV_API void clconvrt_instance_free(clconvrt_instance *instance);
 
+/* Turns the instance to another size of its plan, and builds that size's kernels the first time. It waits for
+ * a run. Outputs lose their values, and so does an input whose shape changes, unless its buffer is bound. */
+CLCONV_API clconvrt_status clconvrt_select_size(clconvrt_instance *instance, int index,
+                                                clconvrt_error *error);
+/* Finds the size for these shapes and selects it. `*info`, unless that is NULL, then describes the outputs.
+ */
+CLCONV_API clconvrt_status clconvrt_fit_inputs(clconvrt_instance *instance, const clconvrt_tensor *shapes,
+                                               const clconvrt_plan_info **info, clconvrt_error *error);
+
 /* ---- Running ---- */
 
 /* Writes the inputs, runs, and reads the outputs. An input that is NULL keeps the value that it has, and an
@@ -188,7 +209,7 @@ CLCONV_API clconvrt_status clconvrt_map_output(clconvrt_instance *instance, int 
 /* Puts the caller's cl_mem in the tensor's place, and retains it. It must belong to the device's context,
  * start at a multiple of 64 bytes, and overlap no other tensor unless both are inputs. Kernels must be
  * able to read an input and to write an output, and to read an output too if the plan computes more from it.
- */
+ * It must hold the tensor at the largest of the plan's sizes. */
 CLCONV_API clconvrt_status clconvrt_bind_input(clconvrt_instance *instance, int index, void *buffer,
                                                clconvrt_error *error);
 CLCONV_API clconvrt_status clconvrt_bind_output(clconvrt_instance *instance, int index, void *buffer,

@@ -61,7 +61,7 @@ static void ask_for_large_pages(const clconvrt_instance *instance, cl_mem buffer
 clconvrt_status create_buffer(clconvrt_instance *instance, uint32_t number, clconvrt_error *error)
 {
     const struct opencl *cl = instance->cl;
-    uint64_t bytes = plan_buffer_bytes(instance->plan, number);
+    uint64_t bytes = plan_buffer_room(instance->plan, number);
     size_t whole = 0;
     if (!bytes)
         return CLCONVRT_OK;
@@ -87,14 +87,15 @@ clconvrt_status create_buffer(clconvrt_instance *instance, uint32_t number, clco
     return opencl_check(code, "allocate", plan_buffer_name(instance->plan, number), error);
 }
 
-static clconvrt_status create_launch(clconvrt_instance *instance, uint32_t number, clconvrt_error *error)
+static clconvrt_status create_launch(const clconvrt_instance *instance, const clconvrt_plan *plan,
+                                     uint32_t number, clconvrt_error *error)
 {
     const struct opencl *cl = instance->cl;
-    const clconvrt_plan *plan = instance->plan;
+    const struct kernels *kernels = &instance->kernels[plan->info.size_index];
     const struct plan_launch *planned = &plan->launches[number];
-    struct launch *launch = &instance->launches[number];
+    struct launch *launch = &kernels->launches[number];
     cl_int code;
-    launch->kernel = cl->CreateKernel(instance->program, plan->strings + planned->kernel, &code);
+    launch->kernel = cl->CreateKernel(kernels->program, plan->strings + planned->kernel, &code);
     /* A kernel that needs many registers may be allowed a smaller group than the device's limit. */
     size_t limits[] = {0, instance->device->info.max_group_size};
     if (!code)
@@ -106,6 +107,39 @@ static clconvrt_status create_launch(clconvrt_instance *instance, uint32_t numbe
             launch->group_size = limits[i];
     return code ? opencl_check(code, "create the kernel for", plan->strings + planned->name, error)
                 : check_kernel_limits(plan, instance->device, number, launch->kernel, error);
+}
+
+static void release_size(clconvrt_instance *instance, const clconvrt_plan *size)
+{
+    const struct opencl *cl = instance->cl;
+    struct kernels *kernels = &instance->kernels[size->info.size_index];
+    for (uint32_t i = 0; kernels->launches && i < size->header->launch_count; i++) {
+        if (kernels->launches[i].event)
+            cl->ReleaseEvent(kernels->launches[i].event);
+        if (kernels->launches[i].kernel)
+            cl->ReleaseKernel(kernels->launches[i].kernel);
+    }
+    if (kernels->program)
+        cl->ReleaseProgram(kernels->program);
+    free(kernels->launches);
+    *kernels = (struct kernels){0};
+}
+
+clconvrt_status build_size(clconvrt_instance *instance, const clconvrt_plan *size, clconvrt_error *error)
+{
+    struct kernels *kernels = &instance->kernels[size->info.size_index];
+    if (kernels->launches)
+        return CLCONVRT_OK;
+    kernels->launches = calloc((size_t)size->header->launch_count + 1, sizeof *kernels->launches);
+    clconvrt_status status =
+        kernels->launches ? check_plan_limits(size, instance->device, error) : report_no_memory(error);
+    if (!status)
+        status = build_program(size, instance->device, instance->cache_folder, &kernels->program, error);
+    for (uint32_t i = 0; !status && i < size->header->launch_count; i++)
+        status = create_launch(instance, size, i, error);
+    if (status)
+        release_size(instance, size);
+    return status;
 }
 
 static cl_int set_argument(const clconvrt_instance *instance, cl_kernel kernel, cl_uint position,
@@ -142,19 +176,19 @@ static clconvrt_status set_up(clconvrt_instance *instance, const clconvrt_option
 {
     const clconvrt_plan *plan = instance->plan;
     instance->buffers = calloc(plan_buffer_count(plan), sizeof *instance->buffers);
-    instance->launches = calloc((size_t)plan->header->launch_count + 1, sizeof *instance->launches);
-    if (!instance->buffers || !instance->launches)
+    instance->kernels = calloc((size_t)plan->info.size_count, sizeof *instance->kernels);
+    const char *folder = options->cache_folder ? options->cache_folder : "";
+    instance->cache_folder = malloc(strlen(folder) + 1);
+    if (!instance->buffers || !instance->kernels || !instance->cache_folder)
         return report_no_memory(error);
+    memcpy(instance->cache_folder, folder, strlen(folder) + 1);
     clconvrt_status status =
         options->queue ? share_queue(instance, options->queue, error) : create_queue(instance, error);
     if (!status)
-        status = check_plan_limits(plan, instance->device, error);
-    if (!status)
-        status = build_program(plan, instance->device, options->cache_folder, &instance->program, error);
+        status = build_size(instance, plan, error);
+    instance->launches = instance->kernels[plan->info.size_index].launches;
     for (uint32_t i = 0; !status && i < plan_prepared_buffer(plan, PLAN_FIRST_TENSOR); i++)
         status = create_buffer(instance, i, error);
-    for (uint32_t i = 0; !status && i < plan->header->launch_count; i++)
-        status = create_launch(instance, i, error);
     return status ? status : set_arguments(instance, error);
 }
 
@@ -199,17 +233,11 @@ static void release_objects(clconvrt_instance *instance)
     for (uint32_t i = 0; i < plan_buffer_count(instance->plan); i++)
         unmap_buffer(instance, i, NULL);
     cl->Finish(instance->queue);
-    for (uint32_t i = 0; i < instance->plan->header->launch_count; i++) {
-        if (instance->launches[i].event)
-            cl->ReleaseEvent(instance->launches[i].event);
-        if (instance->launches[i].kernel)
-            cl->ReleaseKernel(instance->launches[i].kernel);
-    }
+    for (int i = 0; i < instance->plan->info.size_count; i++)
+        release_size(instance, clconvrt_plan_at_size(instance->plan, i));
     for (uint32_t i = 0; i < plan_buffer_count(instance->plan); i++)
         if (instance->buffers[i].memory)
             cl->ReleaseMemObject(instance->buffers[i].memory);
-    if (instance->program)
-        cl->ReleaseProgram(instance->program);
     cl->ReleaseCommandQueue(instance->queue);
 }
 
@@ -219,7 +247,8 @@ void clconvrt_instance_free(clconvrt_instance *instance)
         return;
     if (instance->queue)
         release_objects(instance);
-    free(instance->launches);
+    free(instance->cache_folder);
+    free(instance->kernels);
     free(instance->buffers);
     free(instance);
 }

@@ -17,6 +17,7 @@ struct buffer {
     cl_mem memory; /* NULL if empty, and for what is not prepared */
     void *mapping;
     bool has_value;               /* an output has one from a run that is not known to have failed */
+    bool is_bound;                /* it is the caller's */
     enum preparation preparation; /* of an input */
 };
 
@@ -28,14 +29,21 @@ struct launch {
     cl_ulong end;
 };
 
+/* What is built for one size. */
+struct kernels {
+    cl_program program;
+    struct launch *launches; /* NULL until it is built */
+};
+
 struct clconvrt_instance {
-    const clconvrt_plan *plan;
+    const clconvrt_plan *plan; /* at the selected size */
     const clconvrt_device *device;
     const struct opencl *cl;
     cl_command_queue queue;
-    cl_program program;
-    struct buffer *buffers; /* numbered as in the plan */
-    struct launch *launches;
+    struct kernels *kernels; /* for each size */
+    struct launch *launches; /* of the selected size */
+    struct buffer *buffers;  /* numbered as in the plan, with room for any size */
+    char *cache_folder;
     size_t guard; /* bytes before and after the contents of each buffer */
     bool times_launches;
     bool arguments_are_set;
@@ -44,6 +52,8 @@ struct clconvrt_instance {
 
 /* instance.c */
 clconvrt_status create_buffer(clconvrt_instance *instance, uint32_t number, clconvrt_error *error);
+/* Does nothing if that size is built already. */
+clconvrt_status build_size(clconvrt_instance *instance, const clconvrt_plan *size, clconvrt_error *error);
 /* Points the kernels at the buffers, if one has changed. */
 clconvrt_status set_arguments(clconvrt_instance *instance, clconvrt_error *error);
 

@@ -22,15 +22,18 @@ static clconvrt_status check_envelope(const struct plan_header *header, size_t s
     if (size < sizeof *header)
         return report(error, CLCONVRT_BAD_INPUT, "the plan is truncated: %zu bytes do not hold its header",
                       size);
-    if (header->version != PLAN_VERSION)
+    if (header->version != PLAN_VERSION && header->version != PLAN_VERSION_OF_SIZES)
         return report(error, CLCONVRT_UNSUPPORTED,
-                      "the plan has format version %" PRIu32 ", and this runtime reads %d", header->version,
-                      PLAN_VERSION);
+                      "the plan has format version %" PRIu32 ", and this runtime reads up to %d",
+                      header->version, PLAN_VERSION_OF_SIZES);
     if (header->size != size)
         return report(error, CLCONVRT_BAD_INPUT, "the plan is %s: it has %zu bytes, and should have %" PRIu64,
                       size < header->size ? "truncated" : "damaged", size, header->size);
     if (header->reserved || header->checksum != plan_checksum(header, size))
         return report(error, CLCONVRT_BAD_INPUT, "the plan is damaged: its checksum does not match");
+    uint64_t sizes = plan_size_count(header);
+    if (!sizes || sizes > size / sizeof *header || sizes > INT32_MAX)
+        return report(error, CLCONVRT_BAD_INPUT, "the plan is damaged: its sections do not fit");
     return CLCONVRT_OK;
 }
 
@@ -68,14 +71,28 @@ uint64_t plan_buffer_bytes(const clconvrt_plan *plan, uint32_t buffer)
     return buffer == PLAN_ARENA ? plan->header->arena_bytes : plan->header->constant_bytes;
 }
 
-static bool find_sections(clconvrt_plan *plan)
+uint64_t plan_buffer_room(const clconvrt_plan *plan, uint32_t buffer)
 {
-    const struct plan_header *header = plan->header;
+    uint64_t room = 0;
+    for (int i = 0; i < plan->info.size_count; i++) {
+        uint64_t bytes = plan_buffer_bytes(clconvrt_plan_at_size(plan, i), buffer);
+        room = bytes > room ? bytes : room;
+    }
+    return room;
+}
+
+static bool find_sections(clconvrt_plan *plan, const struct plan_header *file, int index)
+{
+    struct plan_entry entry = plan_entry_at(file, (uint64_t)index);
+    uint64_t start = (uint64_t)entry.block * PLAN_BLOCK;
+    if (start > file->size - sizeof *file)
+        return false;
+    const struct plan_header *header = plan->header = plan_header_at(file, (uint64_t)index);
     uint64_t tensors = (uint64_t)header->input_count + header->output_count;
     struct plan_layout at = plan_layout_of(header);
     uint64_t end = at.strings + header->string_bytes;
-    if (end > header->size || header->constant_bytes > header->size - end || tensors > INT32_MAX / 2 ||
-        !header->output_count)
+    if (header->size != file->size - start || end > header->size ||
+        header->constant_bytes > header->size - end || tensors > INT32_MAX / 2 || !header->output_count)
         return false;
     const char *bytes = (const char *)header;
     plan->stored_tensors = (const void *)(header + 1);
@@ -84,7 +101,14 @@ static bool find_sections(clconvrt_plan *plan)
     plan->strings = bytes + at.strings;
     plan->constants = bytes + (header->size - header->constant_bytes);
     return header->target < header->string_bytes && header->source < header->string_bytes &&
-           header->extensions < header->string_bytes && !bytes[end - 1];
+           header->extensions < header->string_bytes && entry.name < header->string_bytes && !bytes[end - 1];
+}
+
+/* One instance serves every size, with one set of buffers. */
+static bool has_same_buffers(const struct plan_header *a, const struct plan_header *b)
+{
+    return a->input_count == b->input_count && a->output_count == b->output_count &&
+           a->constant_bytes == b->constant_bytes;
 }
 
 static bool read_tensors(clconvrt_plan *plan)
@@ -138,28 +162,32 @@ static bool launches_are_sound(const clconvrt_plan *plan)
     return true;
 }
 
-static clconvrt_status read_plan(clconvrt_plan *plan, size_t size, clconvrt_error *error)
+static clconvrt_status read_size(clconvrt_plan *sizes, const struct plan_header *file, int index,
+                                 clconvrt_error *error)
 {
-    const struct plan_header *header = plan->header;
-    clconvrt_status status = check_envelope(header, size, error);
-    if (status)
-        return status;
-    if (!find_sections(plan))
+    clconvrt_plan *plan = &sizes[index];
+    if (!find_sections(plan, file, index) || !has_same_buffers(plan->header, sizes->header))
         return report(error, CLCONVRT_BAD_INPUT, "the plan is damaged: its sections do not fit");
     plan->tensors = calloc(tensor_count(plan) + 1, sizeof *plan->tensors);
     if (!plan->tensors)
         return report_no_memory(error);
     if (!read_tensors(plan) || !launches_are_sound(plan))
         return report(error, CLCONVRT_BAD_INPUT, "the plan is damaged: a tensor or a launch is invalid");
-    plan->info = (clconvrt_plan_info){.target = plan->strings + header->target,
-                                      .input_count = (int)header->input_count,
-                                      .output_count = (int)header->output_count,
-                                      .inputs = plan->tensors,
-                                      .outputs = plan->tensors + header->input_count,
-                                      .launch_count = (int)header->launch_count,
-                                      .macs = header->macs,
-                                      .weight_bytes = header->constant_bytes,
-                                      .arena_bytes = header->arena_bytes};
+    const struct plan_header *header = plan->header;
+    plan->info = (clconvrt_plan_info){
+        .target = plan->strings + header->target,
+        .input_count = (int)header->input_count,
+        .output_count = (int)header->output_count,
+        .inputs = plan->tensors,
+        .outputs = plan->tensors + header->input_count,
+        .launch_count = (int)header->launch_count,
+        .macs = header->macs,
+        .weight_bytes = header->constant_bytes,
+        .arena_bytes = header->arena_bytes,
+        .size_count = sizes->info.size_count,
+        .size_index = index,
+        .size_name =
+            file->version == PLAN_VERSION ? "" : plan->strings + plan_entry_at(file, (uint64_t)index).name};
     return CLCONVRT_OK;
 }
 
@@ -169,15 +197,20 @@ clconvrt_status clconvrt_plan_borrow(const void *bytes, size_t size, clconvrt_pl
     *plan = NULL;
     if ((uintptr_t)bytes % sizeof(uint64_t))
         return report(error, CLCONVRT_BAD_INPUT, "a borrowed plan must start at a multiple of 8 bytes");
-    clconvrt_plan *loaded = calloc(1, sizeof *loaded);
-    if (!loaded)
-        return report_no_memory(error);
-    loaded->header = bytes;
-    clconvrt_status status = read_plan(loaded, size, error);
+    clconvrt_status status = check_envelope(bytes, size, error);
     if (status)
-        clconvrt_plan_free(loaded);
+        return status;
+    int count = (int)plan_size_count(bytes);
+    clconvrt_plan *sizes = calloc((size_t)count, sizeof *sizes);
+    if (!sizes)
+        return report_no_memory(error);
+    sizes->info.size_count = count;
+    for (int i = 0; !status && i < count; i++)
+        status = read_size(sizes, bytes, i, error);
+    if (status)
+        clconvrt_plan_free(sizes);
     else
-        *plan = loaded;
+        *plan = sizes;
     return status;
 }
 
@@ -219,11 +252,17 @@ const clconvrt_plan_info *clconvrt_plan_describe(const clconvrt_plan *plan)
     return &plan->info;
 }
 
+const clconvrt_plan *clconvrt_plan_at_size(const clconvrt_plan *plan, int index)
+{
+    return index >= 0 && index < plan->info.size_count ? plan + (index - plan->info.size_index) : NULL;
+}
+
 void clconvrt_plan_free(clconvrt_plan *plan)
 {
     if (!plan)
         return;
     free(plan->owned);
-    free(plan->tensors);
+    for (int i = 0; i < plan->info.size_count; i++)
+        free(plan[i].tensors);
     free(plan);
 }

@@ -5,8 +5,9 @@
 #include "runtime/clconvrt.h"
 #include "runtime/plan_format.h"
 
+/* One size. They lie in an array, and the first stands for the file. */
 struct clconvrt_plan {
-    void *owned; /* the file's bytes, unless they are borrowed */
+    void *owned; /* of the first: the file's bytes, unless they are borrowed */
     const struct plan_header *header;
     const struct plan_tensor *stored_tensors;
     const struct plan_launch *launches;
@@ -22,5 +23,7 @@ uint32_t plan_buffer_count(const clconvrt_plan *plan);
 uint32_t plan_prepared_buffer(const clconvrt_plan *plan, uint32_t input_buffer);
 const char *plan_buffer_name(const clconvrt_plan *plan, uint32_t buffer);
 uint64_t plan_buffer_bytes(const clconvrt_plan *plan, uint32_t buffer);
+/* The most that any size needs. */
+uint64_t plan_buffer_room(const clconvrt_plan *plan, uint32_t buffer);
 
 #endif

@@ -2,7 +2,13 @@
  *
  *   header | tensors (inputs, then outputs) | launches | arguments | strings | padding | constants
  *
- * A string is the offset of its first byte among the strings, and ends with a zero. */
+ * A string is the offset of its first byte among the strings, and ends with a zero.
+ *
+ * That is format 1. Format 2 holds several sizes, which share the constants:
+ *
+ *   directory | entries | for each size, all from its header to its padding | constants
+ *
+ * The `size` in each header reaches to the end of the file, and only the directory has a checksum. */
 #ifndef RUNTIME_PLAN_FORMAT_H
 #define RUNTIME_PLAN_FORMAT_H
 
@@ -20,6 +26,7 @@
 
 enum {
     PLAN_VERSION = 1,
+    PLAN_VERSION_OF_SIZES = 2,
     PLAN_MAX_RANK = 16,
     PLAN_BLOCK = 64, /* arrays start at multiples of this, and kernels take their offsets in these units */
 };
@@ -41,6 +48,21 @@ struct plan_header {
     uint32_t target;     /* string */
     uint32_t source;     /* string: OpenCL C */
     uint32_t extensions; /* string: what the device must have, separated by spaces */
+};
+
+/* It starts as a header does, up to the checksum. */
+struct plan_directory {
+    char magic[8];
+    uint32_t version;
+    uint32_t reserved;
+    uint64_t size;
+    uint64_t checksum;
+    uint64_t entry_count;
+};
+
+struct plan_entry {
+    uint32_t block; /* where the size's header is in the file */
+    uint32_t name;  /* string, among that size's own: "W=160" */
 };
 
 struct plan_tensor {
@@ -93,6 +115,23 @@ static inline struct plan_layout plan_layout_of(const struct plan_header *header
     at.arguments = at.launches + (uint64_t)header->launch_count * sizeof(struct plan_launch);
     at.strings = at.arguments + (uint64_t)header->argument_count * sizeof(struct plan_argument);
     return at;
+}
+
+/* These three take a whole plan of either format. */
+static inline uint64_t plan_size_count(const struct plan_header *plan)
+{
+    return plan->version == PLAN_VERSION ? 1 : ((const struct plan_directory *)plan)->entry_count;
+}
+
+static inline struct plan_entry plan_entry_at(const struct plan_header *plan, uint64_t size)
+{
+    const struct plan_entry *entries = (const void *)((const struct plan_directory *)plan + 1);
+    return plan->version == PLAN_VERSION ? (struct plan_entry){0, 0} : entries[size];
+}
+
+static inline const struct plan_header *plan_header_at(const struct plan_header *plan, uint64_t size)
+{
+    return (const void *)((const char *)plan + (size_t)plan_entry_at(plan, size).block * PLAN_BLOCK);
 }
 
 /* Each step is a bijection of the state, so a change within one word always changes the result. */

@@ -160,6 +160,7 @@ static clconvrt_status bind(clconvrt_instance *instance, enum side side, int ind
     size_t size = 0;
     cl_context context = NULL;
     cl_int code = memory ? cl->GetMemObjectInfo(memory, CL_MEM_SIZE, sizeof size, &size, NULL) : CL_SUCCESS;
+    tensor.bytes = (size_t)plan_buffer_room(instance->plan, tensor.number);
     if (!code && size < tensor.bytes)
         return check_size(side, &tensor, size, error);
     if (!code)
@@ -179,6 +180,7 @@ static clconvrt_status bind(clconvrt_instance *instance, enum side side, int ind
         return opencl_check(code, "use the buffer for", tensor.name, error);
     cl->ReleaseMemObject(tensor.buffer->memory);
     tensor.buffer->memory = memory;
+    tensor.buffer->is_bound = true;
     note_change(tensor.buffer, side == INPUT);
     instance->arguments_are_set = false;
     return CLCONVRT_OK;

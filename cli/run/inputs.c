@@ -18,22 +18,35 @@ static const char *entry_of(const char *header, const char *key, const char *pat
     return at + strspn(at, ": '\"(");
 }
 
-static void require_shape(const char *shape, const char *path, const clconvrt_tensor *tensor)
+static clconvrt_tensor shape_in(const char *header, const char *path)
 {
-    char wanted[CLCONVRT_MAX_RANK * sizeof "4294967295, "] = "";
-    const char *at = shape;
-    bool equal = true;
-    for (int d = 0; d < tensor->rank; d++) {
+    clconvrt_tensor shape = {0};
+    for (const char *at = entry_of(header, "shape", path); *at != ')';) {
         char *end;
-        equal = strtoll(at, &end, 10) == tensor->dims[d] && equal;
+        int64_t extent = strtoll(at, &end, 10);
+        if (end == at || shape.rank == CLCONVRT_MAX_RANK)
+            die(EXIT_USAGE, "%s is damaged: its shape is not a list of up to %d numbers", path,
+                CLCONVRT_MAX_RANK);
+        shape.dims[shape.rank++] = extent;
         /* Python 2 wrote long integers with an L. */
         at = end + strspn(end, "L, ");
+    }
+    return shape;
+}
+
+static void require_shape(const struct input_file *file, const clconvrt_tensor *tensor)
+{
+    if (file->shape.rank == tensor->rank &&
+        !memcmp(file->shape.dims, tensor->dims, (size_t)tensor->rank * sizeof *tensor->dims))
+        return;
+    char wanted[CLCONVRT_MAX_RANK * sizeof "4294967295, "] = "";
+    for (int d = 0; d < tensor->rank; d++) {
         size_t used = strlen(wanted);
         snprintf(wanted + used, sizeof wanted - used, "%s%" PRId64, d ? ", " : "", tensor->dims[d]);
     }
-    if (!equal || *at != ')')
-        die(EXIT_USAGE, "%s has shape (%.*s), but input '%s' has shape (%s)", path, (int)strcspn(shape, ")"),
-            shape, tensor->name, wanted);
+    const char *shape = entry_of(file->header, "shape", file->path);
+    die(EXIT_USAGE, "%s has shape (%.*s), but input '%s' has shape (%s)", file->path,
+        (int)strcspn(shape, ")"), shape, tensor->name, wanted);
 }
 
 /* Puts the elements in row-major order, with their low bytes first. */
@@ -58,7 +71,7 @@ static void *normalise(const char *stored, const clconvrt_tensor *tensor, bool c
     return values;
 }
 
-void *read_input_file(const char *path, const clconvrt_tensor *tensor)
+struct input_file read_input_file(const char *path)
 {
     struct bytes file = read_file(path);
     const char *bytes = file.data;
@@ -70,24 +83,33 @@ void *read_input_file(const char *path, const clconvrt_tensor *tensor)
     if (length > file.size - header_at)
         die(EXIT_USAGE, "%s is truncated: it ends within its header", path);
     char *header = memcpy(allocate((size_t)length + 1, 1), bytes + header_at, length);
+    return (struct input_file){path, file, header, header_at + length, shape_in(header, path)};
+}
 
+void free_input_file(struct input_file file)
+{
+    free(file.header);
+    free(file.contents.data);
+}
+
+void *values_in(const struct input_file *file, const clconvrt_tensor *tensor)
+{
+    const char *path = file->path;
+    const char *header = file->header;
     const char *type = entry_of(header, "descr", path);
     size_t type_length = strcspn(type, "'\"");
     const char *wanted = npy_type_code(tensor->type);
     if (type_length != strlen(wanted) || strncmp(type + 1, wanted + 1, type_length - 1) != 0)
         die(EXIT_USAGE, "%s holds elements of type '%.*s', but input '%s' is %s ('%s')", path,
             (int)type_length, type, tensor->name, clconvrt_type_name(tensor->type), wanted);
-    require_shape(entry_of(header, "shape", path), path, tensor);
-    size_t size = file.size - header_at - length;
+    require_shape(file, tensor);
+    size_t size = file->contents.size - file->elements_at;
     if (size != clconvrt_tensor_bytes(tensor))
         die(EXIT_USAGE, "%s is %s: it has %zu bytes of elements, and should have %zu", path,
             size < clconvrt_tensor_bytes(tensor) ? "truncated" : "damaged", size,
             clconvrt_tensor_bytes(tensor));
-    void *values = normalise(bytes + header_at + length, tensor,
-                             *entry_of(header, "fortran_order", path) == 'T', *type == '>');
-    free(header);
-    free(file.data);
-    return values;
+    return normalise((const char *)file->contents.data + file->elements_at, tensor,
+                     *entry_of(header, "fortran_order", path) == 'T', *type == '>');
 }
 
 void *made_up_values(const clconvrt_tensor *tensor)

@@ -12,6 +12,7 @@ static const char help[] =
     "Options:\n"
     "  --input [NAME=]FILE   a .npy value for an input; without names, in order.\n"
     "                        Timing makes up the values that are not given\n"
+    "  --named-outputs       name the files after the outputs\n"
     "  --device TEXT         an index, or part of a name\n"
     "  --json                time the plan, and print one JSON object\n"
     "  --kernels             time the plan, and each launch\n"
@@ -65,61 +66,76 @@ static struct request parse_request(int argc, char **argv)
         die(EXIT_USAGE, "no plan; see clconv-run --help");
     if (request.settings.output_dir && !*request.settings.output_dir)
         die(EXIT_USAGE, "--output-dir needs the name of a folder");
+    if (request.settings.names_outputs && !request.settings.output_dir)
+        die(EXIT_USAGE, "--named-outputs needs --output-dir DIR");
     return request;
 }
 
-static int next_free_input(const clconvrt_plan_info *info, void **values, const char *path)
+static int next_free_input(const clconvrt_plan_info *info, const struct input_file *files, const char *path)
 {
     for (int i = 0; i < info->input_count; i++)
-        if (!values[i])
+        if (!files[i].path)
             return i;
     die(EXIT_USAGE, "no input is left for %s: the plan takes %d", path, info->input_count);
 }
 
-static void read_files(const struct request *request, const clconvrt_plan_info *info, void **values,
-                       bool named)
+static void read_files(const struct request *request, const clconvrt_plan_info *info,
+                       struct input_file *files, bool named)
 {
     for (int i = 0; i < request->input_count; i++) {
         char *name;
         const char *path = split_input(request->inputs[i], &name);
         if (named == (name != NULL)) {
-            int index = name ? find_input(info, name, strlen(name)) : next_free_input(info, values, path);
-            if (values[index])
+            int index = name ? find_input(info, name, strlen(name)) : next_free_input(info, files, path);
+            if (files[index].path)
                 die(EXIT_USAGE, "input '%s' is given twice", info->inputs[index].name);
-            values[index] = read_input_file(path, &info->inputs[index]);
+            files[index] = read_input_file(path);
         }
         free(name);
     }
 }
 
-static void **gather_inputs(const struct request *request, const clconvrt_plan_info *info)
+static struct input_file *gather_files(const struct request *request, const clconvrt_plan_info *info)
+{
+    struct input_file *files = allocate((size_t)info->input_count, sizeof *files);
+    read_files(request, info, files, true);
+    read_files(request, info, files, false);
+    return files;
+}
+
+static int size_for(const clconvrt_plan *plan, const struct input_file *files)
+{
+    const clconvrt_plan_info *info = clconvrt_plan_describe(plan);
+    clconvrt_tensor *shapes = allocate((size_t)info->input_count, sizeof *shapes);
+    for (int i = 0; i < info->input_count; i++)
+        shapes[i] = files[i].path ? files[i].shape : (clconvrt_tensor){.rank = -1};
+    int size = 0;
+    clconvrt_error error;
+    clconvrt_status status =
+        info->size_count > 1 ? clconvrt_plan_find_size(plan, shapes, &size, &error) : CLCONVRT_OK;
+    free(shapes);
+    require(status, &error);
+    return size;
+}
+
+static void **gather_values(const struct request *request, const clconvrt_plan_info *info,
+                            const struct input_file *files)
 {
     void **values = allocate((size_t)info->input_count, sizeof *values);
-    read_files(request, info, values, true);
-    read_files(request, info, values, false);
-    for (int i = 0; i < info->input_count; i++) {
-        const char *name = info->inputs[i].name;
-        if (!values[i] && request->settings.output_dir)
-            die(EXIT_USAGE, "input '%s' has no value: add --input %s=FILE", name, name);
-        if (!values[i])
-            values[i] = made_up_values(&info->inputs[i]);
-    }
+    for (int i = 0; i < info->input_count; i++)
+        values[i] = files[i].path ? values_in(&files[i], &info->inputs[i]) : made_up_values(&info->inputs[i]);
+    for (int i = 0; i < info->input_count; i++)
+        if (!files[i].path && request->settings.output_dir)
+            die(EXIT_USAGE, "input '%s' has no value: add --input %s=FILE", info->inputs[i].name,
+                info->inputs[i].name);
     return values;
 }
 
-int main(int argc, char **argv)
+/* Takes over `inputs`. */
+static void run_size(const struct settings *settings, struct session session, void **inputs)
 {
-    set_driver_defaults();
-    struct request request = parse_request(argc, argv);
-    const struct settings *settings = &request.settings;
-    struct bytes file = read_file(request.plan);
-    clconvrt_plan *plan;
+    const clconvrt_plan_info *info = session.info;
     clconvrt_error error;
-    require(clconvrt_plan_borrow(file.data, file.size, &plan, &error), &error);
-    const clconvrt_plan_info *info = clconvrt_plan_describe(plan);
-    void **inputs = gather_inputs(&request, info);
-
-    struct session session = open_session(plan, settings);
     for (int i = 0; i < info->input_count; i++)
         require(clconvrt_write_input(session.instance, i, inputs[i], clconvrt_tensor_bytes(&info->inputs[i]),
                                      &error),
@@ -127,11 +143,48 @@ int main(int argc, char **argv)
     free_values(inputs, info->input_count);
     if (settings->output_dir) {
         void **outputs = run_once(session);
-        write_outputs(settings->output_dir, info->outputs, info->output_count, outputs, NULL);
+        write_outputs(settings, info->outputs, info->output_count, outputs, NULL);
         free_values(outputs, info->output_count);
     }
-    if (!settings->output_dir || settings->json || settings->time_launches)
+    if (!settings->output_dir || settings->json || settings->time_launches) {
+        announce_size(settings, info->size_name);
         report_timing(session, settings);
+    }
+}
+
+/* Without inputs to pick one, every size is timed. */
+static void time_other_sizes(struct request *request, struct session session, const struct input_file *files)
+{
+    for (int size = 1; size < request->settings.turn.count; size++) {
+        clconvrt_error error;
+        require(clconvrt_select_size(session.instance, size, &error), &error);
+        session.info = clconvrt_plan_describe(clconvrt_plan_at_size(session.plan, size));
+        request->settings.turn.position = size;
+        run_size(&request->settings, session, gather_values(request, session.info, files));
+    }
+}
+
+int main(int argc, char **argv)
+{
+    set_driver_defaults();
+    struct request request = parse_request(argc, argv);
+    struct settings *settings = &request.settings;
+    struct bytes file = read_file(request.plan);
+    clconvrt_plan *plan;
+    clconvrt_error error;
+    require(clconvrt_plan_borrow(file.data, file.size, &plan, &error), &error);
+    struct input_file *files = gather_files(&request, clconvrt_plan_describe(plan));
+    int size = size_for(plan, files);
+    const clconvrt_plan_info *info = clconvrt_plan_describe(clconvrt_plan_at_size(plan, size));
+    void **inputs = gather_values(&request, info, files);
+
+    settings->turn.count = request.input_count || settings->output_dir ? 1 : info->size_count;
+    struct session session = open_session(plan, size, settings);
+    run_size(settings, session, inputs);
+    time_other_sizes(&request, session, files);
+    for (int i = 0; i < info->input_count; i++)
+        free_input_file(files[i]);
+    free(files);
     close_session(session);
     free(file.data);
     free(request.inputs);

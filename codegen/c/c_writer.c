@@ -1,6 +1,6 @@
 #include "codegen/c/c_writer.h"
 
-#include "ir/scalar.h"
+#include "ir/var.h"
 #include "runtime/plan_format.h"
 
 #include <ctype.h>
@@ -24,6 +24,11 @@ static const char declarations[] =
     "\n"
     "/* For clconvrt_plan_borrow, to run the plan in an OpenCL context of your own. */\n"
     "const void *@_plan(size_t *size);\n";
+
+static const char advice_on_sizes[] =
+    "/* A model starts at its first size. To turn it to another, pass @_instance(model) to\n"
+    " * clconvrt_fit_inputs or clconvrt_select_size. The counts of elements are the most that any size has. "
+    "*/\n";
 
 static const char definitions[] =
     "struct @_model {\n"
@@ -103,23 +108,35 @@ static const char *plan_string(const struct plan_header *plan, uint32_t string)
     return (const char *)plan + plan_layout_of(plan).strings + string;
 }
 
-static void add_tensor(struct writer *w, const struct plan_tensor *tensor, bool is_output, uint32_t index)
+static const struct plan_tensor *tensor_at(const struct writer *w, uint64_t size, uint32_t position)
+{
+    return (const struct plan_tensor *)(plan_header_at(w->plan, size) + 1) + position;
+}
+
+static void add_tensor(struct writer *w, bool is_output, uint32_t index)
 {
     /* In the order of clconvrt_type. An f16 is passed as its bits. */
     static const char *const types[] = {"uint8_t",  "int8_t",  "uint8_t",  "int16_t", "int32_t",
                                         "uint32_t", "int64_t", "uint16_t", "float",   "double"};
+    const struct plan_header *first = plan_header_at(w->plan, 0);
+    uint32_t position = index + (is_output ? first->input_count : 0);
+    const struct plan_tensor *tensor = tensor_at(w, 0, position);
     const char *name = format(w->cx, "%s%" PRIu32 "_%s", is_output ? "output" : "input", index,
-                              identifier_from(w->cx, plan_string(w->plan, tensor->name)));
-    struct text shape = {w->cx};
-    int64_t elements = 1;
-    for (uint32_t d = 0; d < tensor->rank; d++) {
-        text_printf(&shape, "%s%" PRIu32, d ? ", " : "", tensor->dims[d]);
-        elements *= tensor->dims[d];
+                              identifier_from(w->cx, plan_string(first, tensor->name)));
+    struct text shapes = {w->cx};
+    int64_t elements = 0;
+    for (uint64_t size = 0; size < plan_size_count(w->plan); size++) {
+        const struct plan_tensor *sized = tensor_at(w, size, position);
+        struct shape shape = {0};
+        for (uint32_t d = 0; d < sized->rank; d++)
+            PUSH(w->cx, shape, sized->dims[d]);
+        text_printf(&shapes, "%s%s", size ? " or " : "", type_text(w->cx, (enum scalar)sized->type, shape));
+        elements = max64(elements, shape_elements(shape));
     }
     text_printf(&w->sizes, "#define %s_%s%" PRIu32 "_ELEMENTS %" PRId64 "\n", w->capitals,
                 is_output ? "OUTPUT" : "INPUT", index, elements);
-    text_printf(&w->parameters, "\n    %s%s *%s, /* %s[%s] */", is_output ? "" : "const ",
-                types[tensor->type], name, scalar_name((enum scalar)tensor->type), text_string(&shape));
+    text_printf(&w->parameters, "\n    %s%s *%s, /* %s */", is_output ? "" : "const ", types[tensor->type],
+                name, text_string(&shapes));
     text_printf(&w->arguments[is_output], "%s, ", name);
 }
 
@@ -166,11 +183,14 @@ struct c_files write_c_files(struct context *cx, const char *name, const void *p
     w.capitals = format(cx, "%s", w.prefix);
     for (char *at = w.capitals; *at; at++)
         *at = (char)toupper(*at);
-    const struct plan_tensor *tensors = (const void *)(w.plan + 1);
-    for (uint32_t i = 0; i < w.plan->input_count; i++)
-        add_tensor(&w, tensors++, false, i);
-    for (uint32_t i = 0; i < w.plan->output_count; i++)
-        add_tensor(&w, tensors++, true, i);
+    if (plan_size_count(w.plan) > 1) {
+        expand(&w, &w.sizes, advice_on_sizes);
+        text_printf(&w.sizes, "#define %s_SIZE_COUNT %" PRIu64 "\n", w.capitals, plan_size_count(w.plan));
+    }
+    for (uint32_t i = 0; i < plan_header_at(w.plan, 0)->input_count; i++)
+        add_tensor(&w, false, i);
+    for (uint32_t i = 0; i < plan_header_at(w.plan, 0)->output_count; i++)
+        add_tensor(&w, true, i);
 
     const char *banner = "/* Written by clconvc. Link it with -lclconvrt. */\n";
     struct text source = {cx};

@@ -256,6 +256,8 @@ static void load_convolutions(clconv_compiler *compiler, void *argument)
         fail(cx, FAULT_INPUT, "no convolution is given");
     if (source->defines.count || source->entry)
         fail(cx, FAULT_INPUT, "a described convolution has no sizes to define and no entry to pick");
+    if (compiler->sequel.name)
+        fail(cx, FAULT_INPUT, "a described convolution takes no sequel");
     struct program *program = NEW(cx, struct program);
     program->name = "convolution";
     struct table names = {cx, .by_text = true};

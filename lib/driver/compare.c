@@ -49,7 +49,7 @@ static double allowed_error(const clconv_compiler *compiler, const struct var *a
         largest = isfinite(size) ? fmax(largest, size) : largest;
     }
     bool in_halves = array->type == TYPE_F16 || compiler->options.half_precision;
-    if (array->type == TYPE_F64 && !table_number(&compiler->inexact, array))
+    if (array->type == TYPE_F64 && !table_number(&compiler->size->inexact, array))
         return largest * 1e-10;
     return largest * (in_halves ? 1e-2 : compiler->is_network ? 1e-3 : 1e-4);
 }

@@ -1,6 +1,7 @@
 /* Takes a loaded source through the passes, and on to a plan. */
 #include "lib/driver/compiler.h"
 
+#include "codegen/plan/joined_plan.h"
 #include "ir/work.h"
 #include "lib/driver/advisor.h"
 
@@ -26,18 +27,46 @@ clconvrt_status compiler_run_passes(clconv_compiler *compiler, void (*work)(clco
     return status;
 }
 
+static void compile_size(clconv_compiler *compiler, struct size *size)
+{
+    if (size->compilation)
+        return;
+    struct options options = compiler->options;
+    size->advisor = compiler->records.count ? new_advisor(compiler) : NULL;
+    options.decisions = size->advisor ? &size->advisor->decisions : NULL;
+    if (compiler->algorithms)
+        options.decisions = new_agreement(compiler->algorithms, options.decisions);
+    size->compilation = run_passes(&compiler->cx, size->program, options);
+    if (size->advisor)
+        warn_of_refusals(size->advisor);
+}
+
+static struct size *largest_size(struct context *cx, struct sizes sizes)
+{
+    struct size *largest = sizes.at[0];
+    EACH (size, size, sizes)
+        if (count_macs(cx, size->program->body) > count_macs(cx, largest->program->body))
+            largest = size;
+    return largest;
+}
+
 struct compilation *compile_once(clconv_compiler *compiler)
 {
-    if (compiler->compilation)
-        return compiler->compilation;
-    const struct program *program = require_source(compiler);
+    struct context *cx = &compiler->cx;
+    require_source(compiler);
+    if (compiler->size->compilation)
+        return compiler->size->compilation;
     compiler->options.target = resolve_target(compiler);
-    compiler->advisor = compiler->records.count ? new_advisor(compiler) : NULL;
-    compiler->options.decisions = compiler->advisor ? &compiler->advisor->decisions : NULL;
-    compiler->compilation = run_passes(&compiler->cx, program, compiler->options);
-    if (compiler->advisor)
-        warn_of_refusals(compiler->advisor);
-    return compiler->compilation;
+    /* The size with the most at stake chooses for the others. */
+    if (compiler->sizes.count > 1) {
+        if (!compiler->algorithms)
+            compiler->algorithms =
+                arena_copy(cx, &(struct table){cx, .by_text = true}, 1, sizeof(struct table));
+        compile_size(compiler, largest_size(cx, compiler->sizes));
+    }
+    compile_size(compiler, compiler->size);
+    compiler->advisor = compiler->size->advisor;
+    return compiler->size->compilation;
 }
 
 /* The constant statements all run in one LLVM module, straight into the plan. */
@@ -65,16 +94,30 @@ struct plan_draft write_plan(const struct compilation *compilation, int64_t macs
     return draft;
 }
 
-void make_plan(clconv_compiler *compiler)
+static void require_constants(struct context *cx, const struct size *size)
 {
-    struct context *cx = &compiler->cx;
-    EACH (var, input, compiler->inputs)
+    EACH (var, input, size->inputs)
         if (input->constant && !input->data)
             fail(cx, FAULT_INPUT, "const input '%s', %s, has no value, and a plan is compiled from it",
                  input->name, array_text(cx, input));
-    const struct compilation *compilation = compile_once(compiler);
-    report_progress(compiler, "constants", 0);
-    struct plan_draft draft = write_plan(compilation, count_macs(cx, compiler->program->body));
+}
+
+void make_plan(clconv_compiler *compiler)
+{
+    struct context *cx = &compiler->cx;
+    EACH (size, size, compiler->sizes)
+        require_constants(cx, size);
+    compile_once(compiler);
+    int count = compiler->sizes.count;
+    struct sized_plan *plans = NEW_ARRAY(cx, struct sized_plan, count);
+    for (int i = 0; i < count; i++) {
+        struct size *size = compiler->sizes.at[i];
+        compile_size(compiler, size);
+        report_progress(compiler, "constants", 0);
+        plans[i] = (struct sized_plan){size->name,
+                                       write_plan(size->compilation, count_macs(cx, size->program->body))};
+    }
+    struct plan_draft draft = count > 1 ? join_plans(cx, plans, count) : plans[0].plan;
     compiler->plan = draft.bytes;
     compiler->plan_size = draft.size;
 }

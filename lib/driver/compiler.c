@@ -69,15 +69,28 @@ void require_runtime(struct context *cx, clconvrt_status status, const clconvrt_
             fail(cx, fault, "%s", error->message);
 }
 
+void require_loaded(clconv_compiler *compiler)
+{
+    if (!compiler->size)
+        fail(&compiler->cx, FAULT_INPUT, "no source is loaded");
+}
+
 struct program *require_source(clconv_compiler *compiler)
 {
-    if (!compiler->signature.outputs)
-        fail(&compiler->cx, FAULT_INPUT, "no source is loaded");
+    require_loaded(compiler);
     if (!compiler->program->body.count)
         fail(&compiler->cx, FAULT_INPUT,
              "%s is a plan, which can only be run and timed; this needs its source",
              compiler->source.text.name);
     return compiler->program;
+}
+
+bool has_compiled(const clconv_compiler *compiler)
+{
+    EACH (size, size, compiler->sizes)
+        if (size->compilation)
+            return true;
+    return false;
 }
 
 void clconv_set_warning(clconv_compiler *compiler, clconv_warning *warning, void *data)

@@ -6,6 +6,7 @@
 #include "codegen/plan/plan_writer.h"
 #include "ir/source.h"
 #include "lib/clconv.h"
+#include "lib/import/endings.h"
 #include "lib/import/import.h"
 #include "passes/passes.h"
 
@@ -13,10 +14,42 @@ struct records {
     LIST_OF(struct record *);
 };
 
+/* Several values for the define at `position`. */
+struct value_list {
+    int position;
+    const int64_t *values;
+    int count;
+};
+
+/* The source with one value for each of its defines, and what has been made of it. */
+struct size {
+    const char *name; /* as "W=160"; empty for an only size */
+    struct defines defines;
+    struct program *program; /* of a loaded plan, only the parameters and outputs */
+    struct vars inputs;      /* the parameters that the caller supplies */
+    struct vars offered;     /* for each of them the caller's value, which may not fit; or NULL */
+    clconv_input *described_inputs;
+    clconv_signature signature;
+    struct table inexact; /* see `find_inexact` */
+
+    struct compilation *compilation;
+    struct advisor *advisor;             /* of the compilation, if there are records */
+    const struct compilation *described; /* the one that `launches` are of */
+    const clconv_launch *launches;
+};
+
+struct sizes {
+    LIST_OF(struct size *);
+};
+
 struct clconv_compiler {
     struct context cx;
     struct model_source source;
-    const char *target; /* NULL for the host */
+    struct {
+        LIST_OF(struct value_list);
+    } lists;
+    struct source sequel; /* its name is NULL if there is none */
+    const char *target;   /* NULL for the host */
     const char *device;
     struct options options;
     clconv_warning *warning;
@@ -25,20 +58,15 @@ struct clconv_compiler {
     struct records records;  /* from tuning files; see records.h */
     const char *device_name; /* these two as the records give them; NULL if no device has been asked */
     const char *driver_name;
-    struct advisor *advisor; /* of the compilation, if there are records */
 
-    struct program *program; /* of a loaded plan, only the parameters and outputs */
-    struct vars inputs;      /* the parameters that the caller supplies */
-    clconv_input *described_inputs;
-    clconv_signature signature;
+    struct sizes sizes;
+    struct size *size;       /* the selected one; NULL until a source is loaded */
+    struct program *program; /* these two are that size's */
+    struct advisor *advisor;
+    struct table *algorithms; /* on which the sizes agree; NULL until one of several is compiled */
     bool is_network;
-    struct table inexact; /* see `find_inexact` */
-
-    struct compilation *compilation;
-    const void *plan;
+    const void *plan; /* of all the sizes */
     size_t plan_size;
-    const struct compilation *described; /* the one that `launches` are of */
-    const clconv_launch *launches;
 };
 
 /* Runs `work` in the C locale, and turns its failure into a status. */
@@ -46,8 +74,11 @@ clconvrt_status compiler_run(clconv_compiler *compiler, void (*work)(clconv_comp
                              void *argument, clconvrt_error *error);
 /* Passes on a failure of the runtime. */
 void require_runtime(struct context *cx, clconvrt_status status, const clconvrt_error *error);
+void require_loaded(clconv_compiler *compiler);
 /* Fails unless a source is loaded; a plan will not do. */
 struct program *require_source(clconv_compiler *compiler);
+/* Whether any size has been through the passes. */
+bool has_compiled(const clconv_compiler *compiler);
 void warn(const clconv_compiler *compiler, const char *message);
 
 /* compare.c: where the program has an f64 output, the arrays that depend on arithmetic in a narrower float.
@@ -62,8 +93,21 @@ struct target identify_device(clconv_compiler *compiler);
 /* inputs.c */
 struct shape shape_of_tensor(struct context *cx, const clconvrt_tensor *tensor);
 clconvrt_tensor tensor_of(const struct var *array);
-void describe_signature(clconv_compiler *compiler);
+void describe_outputs(struct context *cx, struct size *size);
+/* `source` is the one from which the size's program was read. */
+void attach_offers(struct context *cx, struct size *size, const struct model_source *source);
+
+/* sizes.c */
+/* One for every combination of the listed values, with the last list changing fastest. None is loaded yet. */
+struct sizes combine_lists(clconv_compiler *compiler);
+/* Takes sizes that are loaded, and selects the one that the bound inputs pick. */
+void adopt_sizes(clconv_compiler *compiler, struct sizes sizes);
+/* For a `program` that was built and not read: makes it the only size. */
 void attach_inputs(clconv_compiler *compiler);
+void select_size(clconv_compiler *compiler, struct size *size);
+
+/* agreement.c: `algorithms` is a table of texts that the sizes share. `advice` may be NULL. */
+struct decisions *new_agreement(struct table *algorithms, struct decisions *advice);
 
 /* reference.c */
 const struct reference *load_reference(struct context *cx);
@@ -77,6 +121,7 @@ struct compilation *run_passes(struct context *cx, const struct program *program
 clconvrt_status compiler_run_passes(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *),
                                     void *argument, clconvrt_error *error);
 struct plan_draft write_plan(const struct compilation *compilation, int64_t macs);
+/* The selected size. */
 struct compilation *compile_once(clconv_compiler *compiler);
 void make_plan(clconv_compiler *compiler);
 

@@ -34,9 +34,15 @@ static void expose_layers(clconv_compiler *compiler, void *argument)
                 PUSH(cx, exposed->outputs, copy->results.at[0]);
             }
     }
-    compiler->program = exposed;
-    describe_signature(compiler);
-    compiler->compilation = NULL;
+    struct size *size = compiler->size;
+    size->program = exposed;
+    size->compilation = NULL;
+    describe_outputs(cx, size);
+    /* The other sizes lack these outputs. */
+    struct sizes alone = {0};
+    PUSH(cx, alone, size);
+    size->signature.takes_inputs = true;
+    adopt_sizes(compiler, alone);
     compiler->plan = NULL;
 }
 

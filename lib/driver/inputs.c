@@ -82,42 +82,55 @@ static struct binding_offers without_empty(struct context *cx, struct binding_of
     return kept;
 }
 
-void describe_signature(clconv_compiler *compiler)
+void describe_outputs(struct context *cx, struct size *size)
 {
-    struct vars arrays = compiler->program->outputs;
-    clconvrt_tensor *outputs = NEW_ARRAY(&compiler->cx, clconvrt_tensor, arrays.count);
+    struct vars arrays = size->program->outputs;
+    clconvrt_tensor *outputs = NEW_ARRAY(cx, clconvrt_tensor, arrays.count);
     for (int i = 0; i < arrays.count; i++)
         outputs[i] = tensor_of(arrays.at[i]);
-    compiler->inexact = find_inexact(&compiler->cx, compiler->program);
-    compiler->signature =
-        (clconv_signature){compiler->inputs.count, arrays.count, compiler->described_inputs, outputs};
+    size->inexact = find_inexact(cx, size->program);
+    size->signature.output_count = arrays.count;
+    size->signature.outputs = outputs;
 }
 
-void attach_inputs(clconv_compiler *compiler)
+static void attach_input(struct context *cx, struct size *size, struct var *input,
+                         struct binding_offer *offer)
 {
-    struct context *cx = &compiler->cx;
-    const struct program *program = compiler->program;
-    EACH (var, param, program->params)
+    bool fits = offered_value(cx, offer, input);
+    /* Every size needs its constants. */
+    if (fits || (offer && input->constant))
+        input->data = data_for_input(cx, input, offer->value);
+    else if (offer)
+        size->signature.takes_inputs = false;
+    if (fits && !size->signature.view)
+        size->signature.view = offer->view;
+    PUSH(cx, size->offered, offer ? (struct var *)offer->value : NULL);
+}
+
+void attach_offers(struct context *cx, struct size *size, const struct model_source *source)
+{
+    EACH (var, param, size->program->params)
         if (!param->built_in)
-            PUSH(cx, compiler->inputs, param);
-    int count = compiler->inputs.count;
+            PUSH(cx, size->inputs, param);
+    int count = size->inputs.count;
     const char **names = NEW_ARRAY(cx, const char *, count);
     for (int i = 0; i < count; i++)
-        names[i] = compiler->inputs.at[i]->name;
-    /* An ONNX model may take an empty list, such as no axes, as an input. It makes no parameter of that. */
-    struct binding_offers offers = compiler->source.offers;
-    if (compiler->program->body.count && has_extension(compiler->source.text.name, ".onnx"))
+        names[i] = size->inputs.at[i]->name;
+    /* A model may take an empty list, such as no axes, as an input. It makes no parameter of that. */
+    struct binding_offers offers = source->offers;
+    bool is_model = has_extension(source->text.name, ".onnx") || has_extension(source->text.name, ".tflite");
+    if (size->program->body.count && is_model)
         offers = without_empty(cx, offers);
     struct binding_offer **matches = match_offers(cx, offers, names, count);
 
-    compiler->described_inputs = NEW_ARRAY(cx, clconv_input, count);
+    size->described_inputs = NEW_ARRAY(cx, clconv_input, count);
+    size->signature = (clconv_signature){count, .inputs = size->described_inputs, .takes_inputs = true};
     for (int i = 0; i < count; i++) {
-        struct var *input = compiler->inputs.at[i];
-        if (matches[i])
-            input->data = data_for_input(cx, input, offered_value(cx, matches[i], input));
-        compiler->described_inputs[i] = (clconv_input){tensor_of(input), input->constant, input->data};
+        struct var *input = size->inputs.at[i];
+        attach_input(cx, size, input, matches[i]);
+        size->described_inputs[i] = (clconv_input){tensor_of(input), input->constant, input->data};
     }
-    describe_signature(compiler);
+    describe_outputs(cx, size);
 }
 
 /* Most wide integers are small, as labels, counts and shifts are. The rest have any size, or are an extreme.
@@ -143,22 +156,27 @@ static union number seeded_number(enum scalar type, uint64_t bits)
     return (union number){.i = wrap_integer(type, seeded_bits(type, bits))};
 }
 
-static void fill_inputs(clconv_compiler *compiler, void *argument)
+static void fill_size(struct context *cx, struct size *size, uint64_t seed)
 {
-    if (!compiler->signature.outputs)
-        fail(&compiler->cx, FAULT_INPUT, "no source is loaded");
-    for (int i = 0; i < compiler->inputs.count; i++) {
-        struct var *input = compiler->inputs.at[i];
+    for (int i = 0; i < size->inputs.count; i++) {
+        struct var *input = size->inputs.at[i];
         if (input->data)
             continue;
-        void *data = arena_alloc(&compiler->cx, (size_t)array_bytes(input), 1);
-        uint64_t stream = hash_mix(hash_mix(1, *(const uint64_t *)argument), (uint64_t)i);
+        void *data = arena_alloc(cx, (size_t)array_bytes(input), 1);
+        uint64_t stream = hash_mix(hash_mix(1, seed), (uint64_t)i);
         int64_t count = shape_elements(input->shape);
         for (int64_t at = 0; at < count; at++)
             store_number(input->type, data, at,
                          seeded_number(input->type, hash_mix(hash_mix(stream, (uint64_t)at), stream)));
-        input->data = compiler->described_inputs[i].data = data;
+        input->data = size->described_inputs[i].data = data;
     }
+}
+
+static void fill_inputs(clconv_compiler *compiler, void *argument)
+{
+    require_loaded(compiler);
+    EACH (size, size, compiler->sizes)
+        fill_size(&compiler->cx, size, *(const uint64_t *)argument);
 }
 
 clconvrt_status clconv_fill_inputs(clconv_compiler *compiler, uint64_t seed, clconvrt_error *error)

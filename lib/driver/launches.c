@@ -118,11 +118,11 @@ static void describe_launch(clconv_compiler *compiler, void *argument)
     int count = compilation->module.launches.count;
     if (request->index < 0 || request->index >= count)
         fail(&compiler->cx, FAULT_INPUT, "there is no launch %d: the plan has %d", request->index, count);
-    if (compiler->described != compilation) {
-        compiler->launches = describe_launches(compilation);
-        compiler->described = compilation;
+    if (compiler->size->described != compilation) {
+        compiler->size->launches = describe_launches(compilation);
+        compiler->size->described = compilation;
     }
-    *request->launch = &compiler->launches[request->index];
+    *request->launch = &compiler->size->launches[request->index];
 }
 
 clconvrt_status clconv_describe_launch(clconv_compiler *compiler, int index, const clconv_launch **launch,

@@ -6,42 +6,54 @@
 #include <string.h>
 
 struct plan_copy {
-    const clconvrt_plan_info *info;
-    struct program *program;
+    const clconvrt_plan *plan;
+    struct sizes sizes;
 };
 
-static void copy_signature(struct context *cx, void *argument)
+static struct program *copy_signature(struct context *cx, const clconvrt_plan_info *info)
 {
-    const struct plan_copy *copy = argument;
-    const clconvrt_plan_info *info = copy->info;
+    struct program *program = NEW(cx, struct program);
     for (int i = 0; i < info->input_count + info->output_count; i++) {
         bool is_input = i < info->input_count;
         const clconvrt_tensor *tensor = is_input ? &info->inputs[i] : &info->outputs[i - info->input_count];
         struct var *array = new_array(cx, format(cx, "%s", tensor->name), (enum scalar)tensor->type,
                                       shape_of_tensor(cx, tensor));
-        PUSH(cx, *(is_input ? &copy->program->params : &copy->program->outputs), array);
+        PUSH(cx, *(is_input ? &program->params : &program->outputs), array);
+    }
+    return program;
+}
+
+static void copy_sizes(struct context *cx, void *argument)
+{
+    struct plan_copy *copy = argument;
+    for (int i = 0; clconvrt_plan_at_size(copy->plan, i); i++) {
+        const clconvrt_plan_info *info = clconvrt_plan_describe(clconvrt_plan_at_size(copy->plan, i));
+        struct size *size = NEW(cx, struct size);
+        size->name = format(cx, "%s", info->size_name);
+        size->program = copy_signature(cx, info);
+        PUSH(cx, copy->sizes, size);
     }
 }
 
-static struct program *load_plan(clconv_compiler *compiler, const struct source *source)
+static struct sizes load_plan(clconv_compiler *compiler, const struct source *source)
 {
     struct context *cx = &compiler->cx;
-    if (source->defines.count || source->entry || compiler->target || compiler->source.outputs.count)
+    if (source->defines.count || source->entry || compiler->target || compiler->source.outputs.count ||
+        compiler->sequel.name)
         fail(cx, FAULT_INPUT,
              "%s is a plan: its sizes, entry, outputs and target were fixed when it was compiled",
              source->name);
-    struct plan_copy copy = {NULL, NEW(cx, struct program)};
     clconvrt_plan *plan;
     clconvrt_error error;
     require_runtime(cx, clconvrt_plan_load(source->bytes, source->size, &plan, &error), &error);
-    copy.info = clconvrt_plan_describe(plan);
-    enum fault fault = context_run(cx, copy_signature, &copy);
+    struct plan_copy copy = {plan};
+    enum fault fault = context_run(cx, copy_sizes, &copy);
     clconvrt_plan_free(plan);
     if (fault)
         fail_again(cx);
     compiler->plan = arena_copy(cx, source->bytes, source->size, 1);
     compiler->plan_size = source->size;
-    return copy.program;
+    return copy.sizes;
 }
 
 /* The last array of that name which the function defines. */
@@ -65,30 +77,75 @@ static void choose_outputs(struct context *cx, struct program *program, const st
                    named_result(cx, program, source->outputs.at[i]));
 }
 
-static struct program *read_any(clconv_compiler *compiler)
+/* Moves the defines that are meant for the sequel to it. */
+static void part_defines(struct context *cx, struct source *source, struct source *sequel)
+{
+    static const char prefix[] = "then.";
+    struct defines all = source->defines;
+    source->defines = (struct defines){0};
+    for (int i = 0; i < all.count; i++)
+        if (sequel->name && !strncmp(all.at[i].name, prefix, strlen(prefix)))
+            PUSH(cx, sequel->defines, (struct define){all.at[i].name + strlen(prefix), all.at[i].value});
+        else
+            PUSH(cx, source->defines, all.at[i]);
+}
+
+static struct program *read_any(clconv_compiler *compiler, struct model_source *sized)
 {
     struct context *cx = &compiler->cx;
-    const struct source *source = &compiler->source.text;
-    if (!source->size)
-        fail(cx, FAULT_INPUT, "%s is empty", source->name);
-    if (clconvrt_is_plan(source->bytes, source->size) || has_extension(source->name, ".plan"))
-        return load_plan(compiler, source);
+    struct source sequel = compiler->sequel;
+    part_defines(cx, &sized->text, &sequel);
+    const struct source *source = &sized->text;
     bool is_onnx = has_extension(source->name, ".onnx");
     struct program *program;
     if (has_extension(source->name, ".seg")) {
         program = read_program(cx, source);
-        choose_outputs(cx, program, &compiler->source);
+        choose_outputs(cx, program, sized);
     } else if (is_onnx || has_extension(source->name, ".tflite")) {
-        struct model model = (is_onnx ? import_onnx : import_tflite)(cx, &compiler->source);
+        struct model model = (is_onnx ? import_onnx : import_tflite)(cx, sized);
         program = model.program;
-
         compiler->is_network = model.layer_count > 1;
     } else {
         fail(cx, FAULT_INPUT, "cannot tell what %s is: expected a .seg, .onnx or .tflite file, or a plan",
              source->name);
     }
+    if (compiler->sequel.name)
+        add_sequel(cx, program, &sequel);
     verify_program(cx, program, "loading");
     return program;
+}
+
+struct loading {
+    clconv_compiler *compiler;
+    struct size *size;
+    bool has_others;
+};
+
+/* Each size has offers of its own, since a picture is fitted to its input. */
+static void load_size(struct context *cx, void *argument)
+{
+    const struct loading *loading = argument;
+    struct size *size = loading->size;
+    struct model_source sized = loading->compiler->source;
+    sized.text.defines = size->defines;
+    sized.offers.at = arena_copy(cx, sized.offers.at, (size_t)sized.offers.count, sizeof *sized.offers.at);
+    for (int i = 0; i < sized.offers.count; i++)
+        sized.offers.at[i].may_not_fit = loading->has_others;
+    if (!size->program)
+        size->program = read_any(loading->compiler, &sized);
+    attach_offers(cx, size, &sized);
+}
+
+static void load_sizes(clconv_compiler *compiler, struct sizes sizes)
+{
+    struct context *cx = &compiler->cx;
+    EACH (size, size, sizes) {
+        enum fault fault = context_run(cx, load_size, &(struct loading){compiler, size, sizes.count > 1});
+        if (fault && sizes.count > 1)
+            fail(cx, fault, "%s\n(at the size %s)", cx->message, size->name);
+        if (fault)
+            fail_again(cx);
+    }
 }
 
 static void load(clconv_compiler *compiler, void *argument)
@@ -100,8 +157,13 @@ static void load(clconv_compiler *compiler, void *argument)
     source->name = format(&compiler->cx, "%s", given->name);
     source->bytes = given->bytes;
     source->size = given->size;
-    compiler->program = read_any(compiler);
-    attach_inputs(compiler);
+    if (!source->size)
+        fail(&compiler->cx, FAULT_INPUT, "%s is empty", source->name);
+    bool is_plan = clconvrt_is_plan(source->bytes, source->size) || has_extension(source->name, ".plan");
+    struct sizes sizes = is_plan ? load_plan(compiler, source) : combine_lists(compiler);
+    load_sizes(compiler, sizes);
+    compiler->options.shares_weights = sizes.count > 1;
+    adopt_sizes(compiler, sizes);
 }
 
 clconvrt_status clconv_load(clconv_compiler *compiler, const char *file_name, const void *bytes, size_t size,
@@ -110,7 +172,23 @@ clconvrt_status clconv_load(clconv_compiler *compiler, const char *file_name, co
     return compiler_run(compiler, load, &(struct source){file_name, bytes, size}, error);
 }
 
+static void set_sequel(clconv_compiler *compiler, void *argument)
+{
+    const struct source *given = argument;
+    struct context *cx = &compiler->cx;
+    if (compiler->program || compiler->sequel.name)
+        fail(cx, FAULT_INPUT, "a source takes one sequel, before it is loaded");
+    compiler->sequel = (struct source){format(cx, "%s", given->name),
+                                       arena_copy(cx, given->bytes, given->size, 1), given->size};
+}
+
+clconvrt_status clconv_set_sequel(clconv_compiler *compiler, const char *file_name, const void *bytes,
+                                  size_t size, clconvrt_error *error)
+{
+    return compiler_run(compiler, set_sequel, &(struct source){file_name, bytes, size}, error);
+}
+
 const clconv_signature *clconv_describe(const clconv_compiler *compiler)
 {
-    return compiler->signature.outputs ? &compiler->signature : NULL;
+    return compiler->size ? &compiler->size->signature : NULL;
 }

@@ -71,6 +71,12 @@ static void set_overflow(clconv_compiler *compiler, const char *value)
     compiler->options.watches_overflow = choice_of(&compiler->cx, "overflow", value, names, COUNT_OF(names));
 }
 
+static void set_follow_links(clconv_compiler *compiler, const char *value)
+{
+    static const char *const names[] = {"no", "yes"};
+    compiler->source.follows_links = choice_of(&compiler->cx, "follow-links", value, names, COUNT_OF(names));
+}
+
 /* `units` are the suffixes that may follow, for successive powers of 1024. */
 static int64_t count_of(struct context *cx, const char *option, const char *value, const char *units,
                         int64_t most)
@@ -111,11 +117,14 @@ static const struct {
     const char *name;
     void (*set)(clconv_compiler *compiler, const char *value);
 } setters[] = {
-    {"target", set_target},         {"device", set_device},       {"entry", set_entry},
-    {"dump-after", set_dump_after}, {"algorithm", set_algorithm}, {"atomics", set_atomics},
-    {"max-groups", set_max_groups}, {"group-size", set_items},    {"max-memory", set_max_memory},
-    {"output", add_output},         {"precision", set_precision}, {"keep-f32", keep_in_f32},
-    {"overflow", set_overflow},
+    {"target", set_target},         {"device", set_device},
+    {"entry", set_entry},           {"dump-after", set_dump_after},
+    {"algorithm", set_algorithm},   {"atomics", set_atomics},
+    {"max-groups", set_max_groups}, {"group-size", set_items},
+    {"max-memory", set_max_memory}, {"output", add_output},
+    {"precision", set_precision},   {"keep-f32", keep_in_f32},
+    {"overflow", set_overflow},     {"follow-links", set_follow_links},
+
 };
 
 struct option_text {
@@ -147,16 +156,34 @@ clconvrt_status clconv_set_option(clconv_compiler *compiler, const char *name, c
     return compiler_run(compiler, set_option, &(struct option_text){name, value}, error);
 }
 
+struct definition {
+    const char *name;
+    const int64_t *values;
+    int count;
+};
+
 static void define(clconv_compiler *compiler, void *argument)
 {
-    const struct define *given = argument;
+    const struct definition *given = argument;
     struct context *cx = &compiler->cx;
+    struct defines *defines = &compiler->source.text.defines;
     require_unloaded(compiler, given->name);
-    PUSH(cx, compiler->source.text.defines, (struct define){format(cx, "%s", given->name), given->value});
+    if (!given->values || given->count < 1)
+        fail(cx, FAULT_INPUT, "'%s' needs at least one value", given->name);
+    const int64_t *values = arena_copy(cx, given->values, (size_t)given->count, sizeof *values);
+    PUSH(cx, *defines, (struct define){format(cx, "%s", given->name), values[0]});
+    if (given->count > 1)
+        PUSH(cx, compiler->lists, (struct value_list){defines->count - 1, values, given->count});
+}
+
+clconvrt_status clconv_define_list(clconv_compiler *compiler, const char *name, const int64_t *values,
+                                   int count, clconvrt_error *error)
+{
+    return compiler_run(compiler, define, &(struct definition){name, values, count}, error);
 }
 
 clconvrt_status clconv_define(clconv_compiler *compiler, const char *name, int64_t value,
                               clconvrt_error *error)
 {
-    return compiler_run(compiler, define, &(struct define){name, value}, error);
+    return clconv_define_list(compiler, name, &value, 1, error);
 }

@@ -145,7 +145,7 @@ void load_records(clconv_compiler *compiler, const char *file_name, const void *
 static void add_tuning(clconv_compiler *compiler, void *argument)
 {
     const struct source *file = argument;
-    if (compiler->compilation || compiler->plan)
+    if (has_compiled(compiler) || compiler->plan)
         fail(&compiler->cx, FAULT_INPUT, "%s cannot be used: the schedules of %s are already fixed",
              file->name, compiler->source.text.name);
     load_records(compiler, file->name, file->bytes, file->size);

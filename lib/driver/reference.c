@@ -31,7 +31,7 @@ static void evaluate(clconv_compiler *compiler, void *argument)
     const struct program *program = require_source(compiler);
     void *const *outputs = argument;
     struct table memory = {cx};
-    EACH (var, input, compiler->inputs)
+    EACH (var, input, compiler->size->inputs)
         if (!input->data)
             fail(cx, FAULT_INPUT, "input '%s', %s, has no value", input->name, array_text(cx, input));
     if (compiler->options.half_precision && compiler->device && !strcmp(compiler->device, "reference"))

@@ -4,7 +4,7 @@
 
 static const char *const words[] = {
     [REASON_ASKED_FOR] = "asked for",
-    [REASON_TUNED] = "chosen by the tuner",
+    [REASON_TUNED] = "chosen by the tuner, or to share weights with another size",
     [REASON_COPIES_LEAST] = "the direct sum copies least",
     [REASON_NO_WINDOW] = "Winograd needs a float 3x3 window with stride 1",
     [REASON_RULED_OUT] = "Winograd was ruled out",

@@ -11,6 +11,8 @@ struct binding_offer {
     const char *name; /* NULL for the next input in order */
     const struct var *value;
     const clconv_picture *picture; /* in place of `value`, until it is fitted to its input */
+    const clconv_view *view;       /* from then on */
+    bool may_not_fit;              /* it may be meant for another size of the source */
 };
 
 struct binding_offers {
@@ -30,7 +32,8 @@ struct model_source {
 /* The offer for each of `names`, or NULL. Fails on an offer that fits none. */
 struct binding_offer **match_offers(struct context *cx, struct binding_offers offers,
                                     const char *const *names, int count);
-/* NULL for no offer. `input` is as the source declares it, with 0 for an open dimension. */
+/* NULL for no offer. `input` is as the source declares it, with 0 for an open dimension. An offer that
+ * is meant for another size gives a shape without data while a dimension is open, and after that NULL. */
 const struct var *offered_value(struct context *cx, struct binding_offer *offer, const struct var *input);
 void require_input_shape(struct context *cx, const struct var *input, const struct var *value);
 /* The elements of `value` in the type of `input`. Fails if the shape differs, or a value would change. */
@@ -66,7 +69,8 @@ struct var *read_onnx_tensor(struct context *cx, const char *file_name, const vo
 
 /* Checks a caller's picture too. */
 const clconv_picture *copy_picture(struct context *cx, const clconv_picture *given);
-/* An array of the input's type and shape. The picture settles the dimensions that are 0. */
-struct var *fit_picture(struct context *cx, const clconv_picture *picture, const struct var *input);
+/* Gives the offer a view, and a value of the input's type and shape. The picture settles the dimensions that
+ * are 0, and also the others if it asks for a size and may not fit. */
+void fit_picture(struct context *cx, struct binding_offer *offer, const struct var *input);
 
 #endif

@@ -49,11 +49,31 @@ struct binding_offer **match_offers(struct context *cx, struct binding_offers of
     return matches;
 }
 
+static bool has_open_dimension(struct shape shape)
+{
+    return !shape_elements(shape);
+}
+
+/* The value, with the extents that the input fixes in place of its own. */
+static const struct var *stand_in(struct context *cx, const struct var *value, const struct var *input)
+{
+    struct shape shape = {0};
+    for (int d = 0; d < input->shape.count; d++)
+        PUSH(cx, shape, input->shape.at[d] ? input->shape.at[d] : value->shape.at[d]);
+    return shapes_equal(shape, value->shape) ? value : new_array(cx, value->name, value->type, shape);
+}
+
 const struct var *offered_value(struct context *cx, struct binding_offer *offer, const struct var *input)
 {
-    if (offer && !offer->value)
-        offer->value = fit_picture(cx, offer->picture, input);
-    return offer ? offer->value : NULL;
+    if (!offer)
+        return NULL;
+    if (!offer->value)
+        fit_picture(cx, offer, input);
+    if (!offer->may_not_fit || shapes_equal(offer->value->shape, input->shape))
+        return offer->value;
+    if (!has_open_dimension(input->shape))
+        return NULL;
+    return offer->value->shape.count == input->shape.count ? stand_in(cx, offer->value, input) : offer->value;
 }
 
 static bool equals_integer(double real, int64_t integer)

@@ -49,13 +49,14 @@ static struct frame declared_frame(struct context *cx, const clconv_picture *pic
                 : (struct frame){dims[2], dims[1], dims[0] ? dims[0] : COLOURS};
 }
 
-static struct frame settled_frame(struct context *cx, const clconv_picture *picture, const struct var *input)
+static struct frame settled_frame(struct context *cx, const clconv_picture *picture, const struct var *input,
+                                  bool may_not_fit)
 {
     struct frame frame = declared_frame(cx, picture, input);
     bool resized = picture->resized_width;
-    if (!frame.width)
+    if (!frame.width || (resized && may_not_fit))
         frame.width = resized ? picture->resized_width : picture->width;
-    if (!frame.height)
+    if (!frame.height || (resized && may_not_fit))
         frame.height = resized ? picture->resized_height : picture->height;
     if (resized && (frame.width != picture->resized_width || frame.height != picture->resized_height))
         fail(cx, FAULT_INPUT, "input '%s' takes a picture of %" PRId64 "x%" PRId64 ", not of %dx%d",
@@ -136,17 +137,45 @@ static union number normalised(const clconv_picture *picture, enum scalar type, 
     return (union number){.i = llrint(fmin(fmax(value, (double)range.lo), (double)range.hi))};
 }
 
-struct var *fit_picture(struct context *cx, const clconv_picture *picture, const struct var *input)
+/* How many of the picture's pixels lie between two of the input's. */
+struct steps_in_picture {
+    double across;
+    double down;
+};
+
+static struct steps_in_picture steps_for(const clconv_picture *picture, struct frame frame)
 {
-    struct frame frame = settled_frame(cx, picture, input);
-    struct var *value =
-        new_array(cx, picture->file_name, input->type, shape_of_frame(cx, frame, input->shape.count));
     double across = picture->width / (double)frame.width;
     double down = picture->height / (double)frame.height;
     if (picture->crop)
         across = down = fmin(across, down);
-    const struct taps *columns = triangle_taps(cx, picture->width, frame.width, across);
-    const struct taps *rows = triangle_taps(cx, picture->height, frame.height, down);
+    return (struct steps_in_picture){across, down};
+}
+
+static const clconv_view *view_of(struct context *cx, const clconv_picture *picture, struct frame frame)
+{
+    struct steps_in_picture steps = steps_for(picture, frame);
+    clconv_view *view = NEW(cx, clconv_view);
+    *view = (clconv_view){picture->width,
+                          picture->height,
+                          (int)frame.width,
+                          (int)frame.height,
+                          .width = steps.across * (double)frame.width,
+                          .height = steps.down * (double)frame.height};
+    view->left = (picture->width - view->width) / 2;
+    view->top = (picture->height - view->height) / 2;
+    return view;
+}
+
+void fit_picture(struct context *cx, struct binding_offer *offer, const struct var *input)
+{
+    const clconv_picture *picture = offer->picture;
+    struct frame frame = settled_frame(cx, picture, input, offer->may_not_fit);
+    struct var *value =
+        new_array(cx, picture->file_name, input->type, shape_of_frame(cx, frame, input->shape.count));
+    struct steps_in_picture steps = steps_for(picture, frame);
+    const struct taps *columns = triangle_taps(cx, picture->width, frame.width, steps.across);
+    const struct taps *rows = triangle_taps(cx, picture->height, frame.height, steps.down);
     double *row = arena_alloc(cx, (size_t)picture->width, COLOURS * sizeof *row);
     void *data = arena_alloc(cx, (size_t)array_bytes(value), 1);
     for (int64_t y = 0; y < frame.height; y++) {
@@ -161,7 +190,8 @@ struct var *fit_picture(struct context *cx, const clconv_picture *picture, const
             }
     }
     value->data = data;
-    return value;
+    offer->value = value;
+    offer->view = view_of(cx, picture, frame);
 }
 
 const clconv_picture *copy_picture(struct context *cx, const clconv_picture *given)

@@ -17,7 +17,6 @@ enum {
 };
 static const int64_t BATCH_BYTES = (int64_t)256 << 20;
 static const int64_t WORKERS_BYTES = (int64_t)1 << 30; /* of plans; a worker holds several copies of one */
-static const double DEFAULT_BUDGET = 300;
 /* A short budget gets smaller batches, so that it still holds a few rounds. */
 static const double BUDGET_PER_KERNEL = 5;
 static const double SAMPLING_SECONDS = 1;
@@ -242,7 +241,7 @@ static bool prepare(struct tuner *t)
 {
     struct search *s = &t->search;
     clconv_compiler *compiler = s->lab.compiler;
-    EACH (var, input, compiler->inputs)
+    EACH (var, input, compiler->size->inputs)
         if (!input->data)
             fail(s->cx, FAULT_INPUT, "input '%s' has no value, and the search checks results", input->name);
     /* A file that cannot take the findings is better found out now. */
@@ -305,7 +304,7 @@ static clconv_tune_options checked_options(struct context *cx, const clconv_tune
         fail(cx, FAULT_INPUT, "the budget must be a number of seconds, and not negative");
     if (options.shard < 0 || options.shard >= max64(1, options.shard_count) || options.shard_count < 0)
         fail(cx, FAULT_INPUT, "there is no shard %d among %d", options.shard, options.shard_count);
-    options.budget = options.budget ? options.budget : DEFAULT_BUDGET;
+    options.budget = options.budget ? options.budget : CLCONV_DEFAULT_BUDGET;
     return options;
 }
 
@@ -319,7 +318,7 @@ static void tune(clconv_compiler *compiler, void *argument)
     const struct request *request = argument;
     struct context *cx = &compiler->cx;
     require_source(compiler);
-    if (compiler->compilation)
+    if (has_compiled(compiler))
         fail(cx, FAULT_INPUT, "a source must be tuned before anything is made from it");
     struct tuner *t = NEW(cx, struct tuner);
     struct table by_text = {cx, .by_text = true};

@@ -14,13 +14,13 @@ struct digits {
     LIST_OF(struct digit);
 };
 
-/* The one read in `operand`, or NULL. */
+/* The one read in `operand`, or NULL. Its fallback, if any, is a number. */
 static struct expr *only_read(struct context *cx, struct expr *operand)
 {
     struct expr *read = NULL;
     struct exprs nodes = expr_nodes(cx, one_expr(cx, operand));
     EACH (expr, e, nodes) {
-        if (e->kind == EXPR_READ && (read || read_fallback(e)))
+        if (e->kind == EXPR_READ && (read || (read_fallback(e) && read_fallback(e)->kind != EXPR_CONST)))
             return NULL;
         read = e->kind == EXPR_READ ? e : read;
     }
@@ -36,7 +36,7 @@ static bool is_summed(const struct stmt *sum, const struct expr *read, int dim)
 static int channel_dim(const struct stmt *sum, const struct expr *read)
 {
     int channel = -1;
-    for (int d = 0; d < read->args.count; d++) {
+    for (int d = 0; d < read->var->shape.count; d++) {
         if (lane_axis_of(read->args.at[d]))
             return is_summed(sum, read, d) ? -1 : d;
         channel = !is_summed(sum, read, d) && read->var->shape.at[d] > 1 ? d : channel;
@@ -47,7 +47,7 @@ static int channel_dim(const struct stmt *sum, const struct expr *read)
 /* The dimension that a dot product's parts lie along, or -1. */
 static int word_dim(const struct stmt *sum, const struct expr *read)
 {
-    for (int d = 0; dot_width_of(sum) > 1 && d < read->args.count; d++)
+    for (int d = 0; dot_width_of(sum) > 1 && d < read->var->shape.count; d++)
         if (expr_uses(read->args.at[d], sum->folded.at[sum->folded.count - 1]))
             return d;
     return -1;
@@ -108,6 +108,13 @@ static bool reads_whole_vectors(struct context *cx, struct shape shape, struct e
     return !lane_axis_of(offset) || stride_along(cx, offset, lane_axis_of(offset), &stride);
 }
 
+/* The operand in its `stored` type, with `element` in place of its read. */
+static struct expr *stored_form(struct context *cx, struct expr *operand, enum scalar stored,
+                                const struct expr *read, struct expr *element)
+{
+    return make_convert(cx, stored, replace_in(cx, one_expr(cx, operand), read, element).at[0]);
+}
+
 bool plan_common_layout(struct context *cx, const struct target *target, const struct stmt *sum,
                         struct expr *operand, enum scalar stored, struct nesting *nesting)
 {
@@ -116,7 +123,7 @@ bool plan_common_layout(struct context *cx, const struct target *target, const s
     if (channel < 0)
         return false;
     struct digits digits = choose_digits(cx, target, sum, read, channel);
-    struct linear *sums = NEW_ARRAY(cx, struct linear, read->args.count);
+    struct linear *sums = NEW_ARRAY(cx, struct linear, read->var->shape.count);
     struct vars axes = {0};
     struct exprs place = {0};
     struct rewriter factorer = new_simplifying_visitor(cx, factor_start, NULL);
@@ -126,21 +133,25 @@ bool plan_common_layout(struct context *cx, const struct target *target, const s
         linear_add(cx, &sums[digit.dim], make_var(cx, axes.at[i]), digit.step);
         struct expr *steps =
             make_binary_int(cx, OP_DIV, rewrite_expr(&factorer, read->args.at[digit.dim]), digit.step);
-        PUSH(cx, place, simplify(cx, make_binary_int(cx, OP_MOD, steps, digit.extent)));
+        /* A read that falls outside the source must fall outside the layout too. */
+        bool is_first = digit.step * digit.extent >= read->var->shape.at[digit.dim];
+        bool wraps = !is_first || !read_fallback(read);
+        PUSH(cx, place, simplify(cx, wraps ? make_binary_int(cx, OP_MOD, steps, digit.extent) : steps));
     }
     if (!reads_whole_vectors(cx, shape_of_axes(cx, axes), place))
         return false;
     struct exprs source = {0};
-    for (int d = 0; d < read->args.count; d++)
+    for (int d = 0; d < read->var->shape.count; d++)
         PUSH(cx, source, linear_expr(cx, sums[d]));
-    struct rewriter rewriter = new_rewriter(cx);
-    bind_expr(&rewriter, read, make_read(cx, read->var, source, NULL));
-    struct expr *value = make_convert(cx, stored, rewrite_expr(&rewriter, operand));
+    struct expr *value =
+        stored_form(cx, operand, stored, read, make_read(cx, read->var, source, read_fallback(read)));
     EACH (var, var, value->uses)
         if (var->kind == VAR_INDEX && !vars_has(axes, var))
             return false;
     nesting->tile = new_map(cx, "packed", axes, (struct stmts){0}, one_expr(cx, value));
     nesting->replaced = operand;
-    nesting->replacement = read_results(cx, nesting->tile, place).at[0];
+    struct expr *outside =
+        read_fallback(read) ? stored_form(cx, operand, stored, read, read_fallback(read)) : NULL;
+    nesting->replacement = make_read(cx, nesting->tile->results.at[0], place, outside);
     return true;
 }

@@ -125,7 +125,8 @@ static void pack(struct packer *p, struct expr *e, enum scalar stored, bool cons
     const struct var *source = e->uses.at[0];
     EACH (var, var, e->uses)
         source = source->kind == VAR_INDEX ? var : source;
-    bool is_shared = constant && p->sum && table_number(&p->layers, source) > 1 &&
+    bool is_shared = constant && p->sum &&
+                     (p->c->options.shares_weights || table_number(&p->layers, source) > 1) &&
                      shape_elements(source->shape) > FREE_ELEMENTS;
     struct nesting packing;
     if (!is_shared || !plan_common_layout(cx, target, p->sum, e, stored, &packing))

@@ -41,7 +41,10 @@ void die(int status, const char *format, ...)
 void read_as_clconv_run(const void *bytes, size_t size, const clconvrt_tensor *tensor)
 {
     contents = (struct bytes){(void *)bytes, size};
-    if (!setjmp(refused))
-        free(read_input_file("fuzzed.npy", tensor));
+    if (!setjmp(refused)) {
+        struct input_file file = read_input_file("fuzzed.npy");
+        free(values_in(&file, tensor));
+        free_input_file(file);
+    }
     block_count = 0;
 }

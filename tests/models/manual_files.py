@@ -34,6 +34,7 @@ def main(folder):
     for graph, feed in (classifier(), "picture.npy"), (quantised_layer(), "image.npy"):
         (folder / f"model{graph.suffix}").write_bytes(graph.encode())
         np.save(folder / feed, graph.feeds[0])
+    np.save(folder / "line-of-320.npy", np.ones(320, "float32"))
     for name in "photo.png", "photo.jpg":
         Image.radial_gradient("L").convert("RGB").save(folder / name)
     (folder / "labels.txt").write_text("".join(f"class {index}\n" for index in range(CLASSES)))
