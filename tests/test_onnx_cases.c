@@ -11,7 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCHES = 16, DEVICE_SAMPLE = 7 };
+enum { BATCHES = 16, DEVICE_SAMPLE = 9 };
+
+static const char not_a_tensor[] = "not a tensor";
 
 /* Each must be refused as unsupported, with its reason in the message. */
 static const struct {
@@ -26,8 +28,8 @@ static const struct {
     {"*/test_cast*BFLOAT16*", "16, which is not supported"}, /* some are stored as UINT16 */
     {"*_uint16", "UINT16"},
     {"*_uint64", "UINT64"},
-    {"*/test_identity_opt", "not a tensor"},
-    {"*/test_identity_sequence", "not a tensor"},
+    {"*/test_@(identity|if)_@(opt|seq|sequence)", not_a_tensor},
+    {"*/node/test_@(loop*_seq|optional_|sequence_)*", not_a_tensor},
     {"*/test_constantofshape_int_shape_zero", "empty"},
     {"*/test_reshape_allowzero_reordered", "empty"},
     {"*/test_slice_start_out_of_bounds", "empty"},
@@ -50,7 +52,7 @@ static struct folders skipped;
 static const char *reason_to_skip(const char *folder)
 {
     for (int i = 0; i < COUNT_OF(skips); i++)
-        if (!fnmatch(skips[i].pattern, folder, 0))
+        if (!fnmatch(skips[i].pattern, folder, FNM_EXTMATCH))
             return skips[i].reason;
     return NULL;
 }
@@ -122,7 +124,7 @@ static clconvrt_status try_loading(clconv_compiler *compiler, const char *folder
     glob_t files;
     glob(format(&test_context, "%s/test_data_set_0/input_*.pb", folder), 0, NULL, &files);
     clconvrt_status status = CLCONVRT_OK;
-    bool holds_tensors = !strstr(folder, "identity");
+    bool holds_tensors = reason_to_skip(folder) != not_a_tensor || strstr(folder, "test_if_");
     for (size_t i = holds_tensors ? 0 : files.gl_pathc; !status && i <= files.gl_pathc; i++) {
         const char *path =
             i < files.gl_pathc ? files.gl_pathv[i] : format(&test_context, "%s/model.onnx", folder);

@@ -153,3 +153,27 @@ def blocked_weights(g):
     g.output(g.op("com.microsoft.MatMulNBits", x, packed, scales, **sizes))
     zeros, bias = g.values([5 * 2], "uint8"), g.values([5], "float32")
     g.output(g.op("com.microsoft.MatMulNBits", x, packed, scales, zeros, "", bias, **sizes))
+
+
+@case
+def weights_of_4_bits(g):
+    scales = g.values([2, 5], "float32", 0.01, 0.1)
+    for data_type in 21, 22:
+        weights, zeros = g.nibbles([7, 5], data_type), g.nibbles([2, 5], data_type)
+        g.output(g.op("DequantizeLinear", weights, scales, zeros, axis=0, block_size=4))
+
+
+@case
+def runtime_layers(g):
+    x, x_scale, x_zero = coded(g, [2, 3, 8])
+    weights, scales, bias = (
+        g.values([8, 24], "uint8"),
+        g.values([24], "float32", 0.001, 0.002),
+        g.values([24], "float32"),
+    )
+    operands = x, weights, bias, x_scale, scales, g.given(np.int32([3, 2])), x_zero, g.values([24], "uint8")
+    g.output(g.op("com.microsoft.QAttention", *operands, num_heads=2))
+    ids = (g.given(g.random.randint(0, count, [2, 3]).astype("int32")) for count in (6, 2))
+    tables = (g.values(shape, "uint8") for shape in ([6, 8], [4, 8], [2, 8], [8], [8]))
+    codes = 0.01, 0.02, 0.03, 0.04, 0.05, *np.uint8([120, 125, 130, 100, 140])
+    g.output(g.op("com.microsoft.QEmbedLayerNormalization", *ids, *tables, "", *codes, results=2)[0])

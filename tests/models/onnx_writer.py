@@ -84,6 +84,14 @@ class Onnx(Graph):
         )
         return name
 
+    def nibbles(self, shape, data_type):
+        """An initializer of random 4-bit numbers."""
+        name, pairs = self.fresh(), self.values([(int(np.prod(shape)) + 1) // 2], "uint8")
+        self.initializers.append(
+            field(1, shape) + field(2, data_type) + field(8, name) + field(9, pairs.tobytes())
+        )
+        return name
+
     def op(self, kind, *inputs, results=1, **attributes):
         """An input that is not a name becomes an initializer."""
         names = [value if isinstance(value, str) else self.const(value) for value in inputs]

@@ -70,13 +70,15 @@ struct vars apply_for_node(const struct onnx_node *node, Onnx__NodeProto proto, 
 }
 
 /* NULL if nothing has made it. */
-static struct var *find_tensor(struct importer *im, const struct scope *scope, const char *name)
+static struct var *find_tensor(struct importer *im, const struct scope *scope, const char *name,
+                               bool is_quantised)
 {
     for (; scope; scope = scope->outer) {
         struct var *tensor = table_get(&scope->tensors, name);
         const Onnx__TensorProto *initializer = table_get(&scope->outline->initializers, name);
         if (tensor || initializer)
-            return tensor ? tensor : onnx_constant(im, initializer, name);
+            return tensor ? tensor
+                          : (is_quantised ? onnx_quantised_constant : onnx_constant)(im, initializer, name);
     }
     return NULL;
 }
@@ -84,8 +86,10 @@ static struct var *find_tensor(struct importer *im, const struct scope *scope, c
 static struct vars find_inputs(struct importer *im, const struct layer *layer, const Onnx__NodeProto *proto)
 {
     struct vars inputs = {0};
+    bool dequantises = !strcmp(layer->kind, "DequantizeLinear");
     for (size_t i = 0; i < proto->n_input; i++) {
-        struct var *input = *proto->input[i] ? find_tensor(im, im->walk->scope, proto->input[i]) : NULL;
+        struct var *input =
+            *proto->input[i] ? find_tensor(im, im->walk->scope, proto->input[i], dequantises) : NULL;
         if (*proto->input[i] && !input)
             refuse_layer(layer,
                          "nothing before it makes its input '%s': that is missing, or the graph has a cycle",
@@ -169,7 +173,7 @@ struct vars import_graph(struct importer *im, struct scope scope, struct vars ar
     im->walk->scope = before;
     struct vars outputs = {0};
     for (int i = 0; i < outline->outputs.count; i++) {
-        PUSH(im->cx, outputs, find_tensor(im, own, outline->outputs.at[i]));
+        PUSH(im->cx, outputs, find_tensor(im, own, outline->outputs.at[i], false));
         if (!outputs.at[i])
             fail(im->cx, FAULT_INPUT, "no node of %s makes the output '%s'", im->source->text.name,
                  outline->outputs.at[i]);

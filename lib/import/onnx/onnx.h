@@ -61,12 +61,17 @@ bool takes_empty_tensors(const char *operator_name);
 
 /* tensor.c */
 enum scalar onnx_scalar(struct context *cx, int64_t data_type, const char *tensor_name);
+/* An array without its data. It may be empty. */
+struct var *declare_tensor(struct context *cx, const Onnx__TensorProto *tensor, const char *name);
 /* A constant parameter of the program, or an empty array. */
 struct var *onnx_constant(struct importer *im, const Onnx__TensorProto *tensor, const char *name);
 /* The same tensor with its zeros written out. */
 const Onnx__TensorProto *expand_sparse(struct importer *im, const Onnx__SparseTensorProto *sparse);
 /* A list of nothing. */
 struct var *empty_array(struct context *cx, const char *name, enum scalar type);
+
+/* nibbles.c: `onnx_constant` for an operand of DequantizeLinear, which may also have 4 bits. */
+struct var *onnx_quantised_constant(struct importer *im, const Onnx__TensorProto *tensor, const char *name);
 
 /* external.c */
 const void *read_external_data(struct context *cx, const struct model_source *source,

@@ -59,8 +59,7 @@ static const void *elements_of(struct context *cx, const Onnx__TensorProto *tens
     return data;
 }
 
-/* An array without its data. It may be empty. */
-static struct var *declare_tensor(struct context *cx, const Onnx__TensorProto *tensor, const char *name)
+struct var *declare_tensor(struct context *cx, const Onnx__TensorProto *tensor, const char *name)
 {
     if (tensor->n_dims > MAX_RANK)
         fail(cx, FAULT_UNSUPPORTED, "tensor '%s' is over the limit of %d dimensions", name, MAX_RANK);

@@ -11,6 +11,7 @@ extern const struct onnx_operator onnx_indexing_operators[];
 extern const struct onnx_operator onnx_layer_operators[];
 extern const struct onnx_operator onnx_math_operators[];
 extern const struct onnx_operator onnx_pool_operators[];
+extern const struct onnx_operator onnx_quantised_layer_operators[];
 extern const struct onnx_operator onnx_quantised_operators[];
 extern const struct onnx_operator onnx_recurrent_operators[];
 extern const struct onnx_operator onnx_resize_operators[];

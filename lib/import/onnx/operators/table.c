@@ -4,12 +4,19 @@
 #include <string.h>
 
 static const struct onnx_operator *const tables[] = {
-    onnx_detection_operators, onnx_indexing_operators,
-    onnx_layer_operators,     onnx_math_operators,
-    onnx_pool_operators,      onnx_quantised_operators,
-    onnx_recurrent_operators, onnx_resize_operators,
-    onnx_row_operators,       onnx_runtime_quantised_operators,
-    onnx_sampling_operators,  onnx_shape_operators,
+    onnx_detection_operators,
+    onnx_indexing_operators,
+    onnx_layer_operators,
+    onnx_math_operators,
+    onnx_pool_operators,
+    onnx_quantised_layer_operators,
+    onnx_quantised_operators,
+    onnx_recurrent_operators,
+    onnx_resize_operators,
+    onnx_row_operators,
+    onnx_runtime_quantised_operators,
+    onnx_sampling_operators,
+    onnx_shape_operators,
     onnx_signal_operators,
 };
 
