@@ -96,6 +96,13 @@ static inline bool is_extreme(enum opcode op)
     return dropping_nan(op) == OP_MIN || dropping_nan(op) == OP_MAX;
 }
 
+/* Drivers and the reference each have their own last bits for these. */
+static inline bool is_approximated(enum opcode op)
+{
+    return op == OP_EXP || op == OP_LOG || op == OP_POW || op == OP_TANH || op == OP_ERF || op == OP_SIN ||
+           op == OP_COS;
+}
+
 static inline bool is_shift(enum opcode op)
 {
     return op == OP_SHL || op == OP_SHR;

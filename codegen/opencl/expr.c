@@ -45,6 +45,26 @@ const char *half_bits(struct emitter *em, struct expr *value)
     return format(em->cx, "%s(%s)", name, emit_expr(em, value));
 }
 
+static bool is_number_within(const struct expr *e, struct interval range)
+{
+    e = is_op(e, OP_BROADCAST) ? e->args.at[0] : e;
+    return e->kind == EXPR_CONST && e->value.f >= (double)range.lo && e->value.f <= (double)range.hi;
+}
+
+/* The operand of `e`, if that is `op` of it and a number within the range. Else NULL. */
+static const struct expr *limited_by(const struct expr *e, enum opcode op, struct interval range)
+{
+    return e && is_op(e, op) && is_number_within(e->args.at[1], range) ? e->args.at[0] : NULL;
+}
+
+/* Whether a clamp has left nothing to saturate, not even a NaN. */
+static bool is_clamped_to(const struct expr *e, enum scalar type)
+{
+    struct interval range = scalar_range(type);
+    return scalar_bytes(type) < 4 && (limited_by(limited_by(e, OP_MIN, range), OP_MAX, range) ||
+                                      limited_by(limited_by(e, OP_MAX, range), OP_MIN, range));
+}
+
 static const char *emit_conversion(struct emitter *em, struct expr *e)
 {
     struct expr *from = e->args.at[0];
@@ -57,6 +77,9 @@ static const char *emit_conversion(struct emitter *em, struct expr *e)
     if (e->type == TYPE_F16)
         return half_value(
             em, half_bits(em, is_float(from->type) ? from : make_convert(em->cx, TYPE_F32, from)), e->lanes);
+    if (is_float(from->type) && is_integer(e->type) && is_clamped_to(from, e->type))
+        return cast(em, type_of(em, e), e->lanes,
+                    cast(em, held_type(em, TYPE_I32, e->lanes), e->lanes, emit_expr(em, from)));
     if (is_float(from->type) && !is_float(e->type))
         return call_helper(em, HELPER_SATURATE, e, from, NULL);
     const char *value = emit_expr(em, from);
@@ -249,10 +272,14 @@ static const char *emit_applied(struct emitter *em, struct expr *e)
     case OP_EXP: return emit_function(em, HELPER_EXP, e);
     case OP_TANH: return emit_function(em, HELPER_TANH, e);
     case OP_ERF: return emit_function(em, HELPER_ERF, e);
+    case OP_SIN: return emit_function(em, HELPER_SIN, e);
+    case OP_COS: return emit_function(em, HELPER_COS, e);
     case OP_ABS:
         return is_float(e->type) ? emit_call(em, "fabs", e)
                                  : format(em->cx, "as_%s(%s)", type_of(em, e), emit_call(em, "abs", e));
-    case OP_ROUND: return emit_call(em, "rint", e);
+    case OP_ROUND:
+        return e->type == TYPE_F32 ? call_helper(em, HELPER_ROUND, e, e->args.at[0], NULL)
+                                   : emit_call(em, "rint", e);
     case OP_CONVERT: return emit_conversion(em, e);
     case OP_SELECT: return emit_select(em, e);
     case OP_BITCAST: return emit_call(em, format(em->cx, "as_%s", type_of(em, e)), e);

@@ -98,6 +98,21 @@ static const struct {
                                    "  $T e = as_$T(as_$U(x) & 0x7fffffffu) * p / q;\n"
                                    "  e = s > 15.4f ? ($T)1 : e > 1.0f ? ($T)1 : e;\n"
                                    "  return as_$T(as_$U(e) | (as_$U(x) & 0x80000000u));\n")},
+    /* Beside a huge lane, PoCL 3 is far off in the lanes that are near 0. */
+    [HELPER_SIN] = {"sin", ON_CPUS("sin", "  $T s = x * x;\n"
+                                          "  return s < 0x1p-10f ? x * (1.0f - s * (1.0f / 6)) : sin(x);\n")},
+    [HELPER_COS] = {"cos",
+                    ON_CPUS("cos",
+                            "  $T s = x * x;\n"
+                            "  return s < 0x1p-10f ? 1.0f - s * (0.5f - s * (1.0f / 24)) : cos(x);\n")},
+    /* One instruction, where PoCL's own takes ten. */
+    [HELPER_ROUND] = {"rounded",
+                      "($T x) {\n"
+                      "#if (defined(__SSE4_1__) || defined(__aarch64__)) && __clang_major__ >= 14\n"
+                      "  return __builtin_elementwise_roundeven(x);\n"
+                      "#else\n"
+                      "  return rint(x);\n"
+                      "#endif\n"},
     /* Halves move as plain bits, because PoCL's vector loads and stores of them assume an aligned address. */
     [HELPER_TO_HALF] = {"half_bits", "($F a) {\n"
                                      "  $T bits;\n"

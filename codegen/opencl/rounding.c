@@ -51,23 +51,13 @@ bool could_contract(struct context *cx, const struct kernel *kernel)
     return false;
 }
 
-/* Drivers and the reference each have their own last bits for these. */
-static bool is_approximated(const struct expr *e)
-{
-    static const enum opcode functions[] = {OP_EXP, OP_LOG, OP_POW, OP_TANH, OP_ERF, OP_SIN, OP_COS};
-    for (int i = 0; i < COUNT_OF(functions); i++)
-        if (is_op(e, functions[i]))
-            return true;
-    return false;
-}
-
 bool needs_correction(struct emitter *em, struct expr *e)
 {
     if (held_as(e->type) != TYPE_F32 || is_half_register(em, e->type))
         return false;
     struct exprs nodes = expr_nodes(em->cx, e->args);
     EACH (expr, node, nodes)
-        if (is_approximated(node))
+        if (node->kind == EXPR_APPLY && is_approximated(node->op))
             return false;
     return true;
 }
