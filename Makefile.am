@@ -58,6 +58,7 @@ libclconvrt_la_SOURCES = \
 	runtime/opencl.c \
 	runtime/opencl.h \
 	runtime/plan.c \
+	runtime/sizes.c \
 	runtime/plan.h \
 	runtime/plan_format.h \
 	runtime/program.c \
