@@ -21,6 +21,7 @@ struct member {
     int frame; /* the first member whose pieces are just the same ranges */
     struct exprs reads;
     int64_t macs;
+    int epilogue; /* instructions for each result; `nest-layers` counts them */
     struct {
         LIST_OF(struct reach);
     } reaches;

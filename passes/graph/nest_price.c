@@ -49,8 +49,12 @@ static void add_part(const struct target *target, struct work *work, struct part
     double others = map->body.count ? fmax(0, folded_points(map) - macs) : (double)point_count(map->axes);
     work->counts[COST_PRODUCT] += vectors * macs / speedup;
     work->counts[COST_WEIGHT_LOAD] += loads;
-    work->counts[COST_OPERATION] += loads * m->load_instructions + vectors * others * m->point_instructions;
-    work->counts[in_bytes ? COST_REQUANTISED : COST_RESULT] += vectors * (double)point_count(map->axes);
+    enum cost result = in_bytes ? COST_REQUANTISED : COST_RESULT;
+    double results = vectors * (double)point_count(map->axes);
+    double beyond_usual = fmax(0, part.member->epilogue - m->cycles[result] / m->cycles[COST_OPERATION]);
+    work->counts[COST_OPERATION] +=
+        loads * m->load_instructions + vectors * others * m->point_instructions + results * beyond_usual;
+    work->counts[result] += results;
     work->counts[COST_PREFETCHED_BYTE] += part.shared_bytes;
     work->counts[COST_MEMORY_BYTE] += part.distant_bytes;
 }
@@ -91,10 +95,20 @@ double cycles_alone(const struct target *target, const struct member *layer)
     return price(target, &work);
 }
 
-static bool is_member(const struct stage *stage, int count, const struct var *array)
+static bool reads_array(const struct member *reader, const struct var *array)
 {
-    for (int i = 0; i < count; i++)
-        if (stage->members[i].map->results.at[0] == array)
+    EACH (expr, read, reader->reads)
+        if (read->var == array)
+            return true;
+    return false;
+}
+
+/* Whether a member that runs before member `i` has made the array, or fetched its share of it. */
+static bool is_at_hand(const struct stage *stage, int count, int i, const struct var *array)
+{
+    for (int earlier = i + 1; earlier < count; earlier++)
+        if (stage->members[earlier].map->results.at[0] == array ||
+            (stage->members[earlier].dim != UNCUT && reads_array(&stage->members[earlier], array)))
             return true;
     return false;
 }
@@ -116,22 +130,14 @@ static struct part part_of(const struct target *target, struct stage_cuts cuts, 
             share *= moves ? shares[c] : 1;
             is_shared = is_shared || (!moves && piece_count(cuts.at[c]) > 1);
         }
-        if (is_member(cuts.at[0].stage, count, read->var))
+        if (is_at_hand(cuts.at[0].stage, count, i, read->var))
             continue;
-        if (is_shared)
+        if (is_shared && (read->var->constant || member->dim != UNCUT))
             add_shared(&part, read->var, share);
         else
             add_own(target, &part, read->var, share);
     }
     return part;
-}
-
-static bool reads_result(const struct member *reader, const struct member *member)
-{
-    EACH (expr, read, reader->reads)
-        if (read->var == member->map->results.at[0])
-            return true;
-    return false;
 }
 
 /* The most that a strip's arrays take at once. */
@@ -141,7 +147,7 @@ static double held_bytes(const struct part *parts, int count)
     double most = 0;
     for (int i = 1; i < count; i++) {
         int last_reader = 0;
-        while (!reads_result(parts[last_reader].member, parts[i].member))
+        while (!reads_array(parts[last_reader].member, parts[i].member->map->results.at[0]))
             last_reader++;
         int64_t bytes = llround(parts[i].share * (double)array_bytes(parts[i].member->map->results.at[0]));
         for (int at = last_reader; at <= i; at++) {

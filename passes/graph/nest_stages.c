@@ -41,6 +41,17 @@ static bool is_concatenation(struct context *cx, const struct stmt *map)
     return has_pieces;
 }
 
+static int epilogue_instructions(struct context *cx, const struct machine *m, const struct stmt *map)
+{
+    int instructions = 0;
+    struct exprs nodes = expr_nodes(cx, map->values);
+    EACH (expr, e, nodes)
+        if (e->kind == EXPR_APPLY && !is_index_math(e))
+            instructions +=
+                is_approximated(e->op) || e->op == OP_DIV || e->op == OP_SQRT ? m->function_instructions : 1;
+    return instructions;
+}
+
 struct network survey_network(struct context *cx, const struct target *target, const struct program *program)
 {
     struct network network = {layers_of(cx, program), count_readers(cx, program), {cx}};
@@ -50,6 +61,7 @@ struct network survey_network(struct context *cx, const struct target *target, c
         if (!can_be_member(layer) || is_concatenation(cx, layer))
             continue;
         network.members[i] = new_member(cx, layer);
+        network.members[i].epilogue = epilogue_instructions(cx, target->machine, layer);
         if (!prefers_own_launch(cx, target, &network.members[i]))
             table_add(&network.positions, layer->results.at[0], i + 1);
     }

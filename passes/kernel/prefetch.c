@@ -2,8 +2,9 @@
  *
  * A panel of weights is read at full speed by the first tile and then from the cache by the others, so its
  * fetch would not overlap their work. Each tile's sum therefore fetches a share of the next panel. And what
- * a tile touches after its sum is asked for before it.
- * Needs: packed constants, and lanes that are still written as scalars. */
+ * a tile touches after its sum is asked for before it. So are the vectors of an operand that is not packed,
+ * if each step of the sum takes them from another row. Needs: packed constants, and lanes that are still
+ * written as scalars. */
 #include "passes/passes.h"
 
 #include "ir/linear.h"
@@ -109,6 +110,43 @@ static void ask_for_line(const struct prefetcher *p, struct steps *asked, struct
     PUSH(cx, *asked, prefetch_step(cx, array, offset));
 }
 
+/* Some steps on in a long sum; in a short one, the same step of the next panel. NULL if there is none. */
+static struct expr *offset_ahead(const struct prefetcher *p, struct expr *offset, struct vars loops)
+{
+    int at = loops.count - 1;
+    int64_t steps = p->machine->prefetched_rows;
+    if (extent_of(loops.at[at]) < 8 * steps) {
+        steps = 1;
+        for (at--; at >= 0 && !expr_uses(offset, loops.at[at]);)
+            at--;
+    }
+    struct var *loop = at < 0 ? NULL : loops.at[at];
+    return loop
+               ? substitute(p->cx, offset, loop, make_binary_int(p->cx, OP_ADD, make_var(p->cx, loop), steps))
+               : NULL;
+}
+
+static void fetch_next_rows(const struct prefetcher *p, struct step *loop, struct vars loops)
+{
+    struct context *cx = p->cx;
+    struct steps asked = {0};
+    struct exprs nodes = step_nodes(cx, loop->body);
+    EACH (expr, e, nodes) {
+        struct expr *offset = e->kind == EXPR_LOAD ? e->args.at[LOAD_OFFSET] : NULL;
+        int64_t step;
+        if (offset && lane_axis_of(offset) && is_plain_offset(offset) &&
+            stride_along(cx, offset, loop->var, &step) &&
+            step * scalar_bytes(e->var->type) >= p->machine->wasted_run_bytes &&
+            offset_ahead(p, offset, loops))
+            ask_for_line(p, &asked, e->var, offset_ahead(p, offset, loops));
+    }
+    if (extent_of(loop->var) < 2 * p->machine->prefetched_rows ||
+        asked.count > p->machine->prefetched_lines / 4)
+        return;
+    steps_append(cx, &asked, loop->body);
+    loop->body = asked;
+}
+
 /* For the stores that open `steps`, and what they read. */
 static struct steps fetch_for_stores(const struct prefetcher *p, struct steps steps)
 {
@@ -145,8 +183,10 @@ static struct steps add_prefetches(const struct prefetcher *p, struct steps step
             PUSH(cx, inner, step->var);
         if (is_sum && !sums)
             steps_append(cx, &out, fetch_for_stores(p, steps_slice(steps, i + 1, steps.count)));
-        if (is_sum && !holds_loop(step->body))
+        if (is_sum && !holds_loop(step->body)) {
             fetch_next_panel(p, step, inner, sums + 1);
+            fetch_next_rows(p, step, inner);
+        }
         step->body = add_prefetches(p, step->body, inner, sums + is_sum);
         step->otherwise = add_prefetches(p, step->otherwise, inner, sums + is_sum);
         PUSH(cx, out, step);

@@ -65,8 +65,9 @@ FIGURE(double, longest_job_cycles, 0, 2e7)    /* 100 ms at 600 MHz, with a third
 
 /* In instructions. */
 FIGURE(int, load_instructions, 0, 7)
-FIGURE(int, point_instructions, 4, 8)   /* of a layer that is no product, before its schedule is known */
-FIGURE(int, address_instructions, 0, 4) /* where no pointer runs along a loop */
+FIGURE(int, point_instructions, 4, 8)     /* of a layer that is no product, before its schedule is known */
+FIGURE(int, function_instructions, 20, 8) /* a division, a root, an exponential or the like */
+FIGURE(int, address_instructions, 0, 4)   /* where no pointer runs along a loop */
 FIGURE(int, guard_instructions, 0, 8)
 FIGURE(int, masked_instructions, 3, 0)      /* for a vector with spare lanes */
 FIGURE(int, gather_instructions, 6, 0)      /* for each lane */
@@ -91,6 +92,7 @@ FIGURE(int, wasted_run_bytes, 384, 0)        /* before the hardware follows a ru
 FIGURE(int, prefetched_panel_bytes, 2048, 0) /* from which fetching the next panel of weights pays */
 FIGURE(int, prefetching_passes, 32, 0)       /* over a panel, beyond which its fetch no longer counts */
 FIGURE(int, prefetched_lines, 32, 0)         /* that can be under way at once */
+FIGURE(int, prefetched_rows, 16, 0)          /* steps of a sum that cover a fetch from the shared cache */
 FIGURE(int, private_bytes, 256, 0) /* a larger array is better in local memory; 0 for no such limit */
 FIGURE(int64_t, unordered_bytes, 65536, INT64_MAX) /* at hand, whatever the order of the loops */
 FIGURE(double, usable_share, 5.0 / 8, 0)           /* that one operand can keep while others pass through */
