@@ -39,10 +39,13 @@ def as_picture(draw: Callable[[int, int], Any], shape: Shape) -> Any:
     return np.broadcast_to(pixels if channels_last else pixels.transpose(2, 0, 1), shape)
 
 
+def draw_wall(width: int, height: int) -> Any:
+    patches = Image.fromarray(seeded().integers(90, 230, (6, 6, 3), np.uint8))
+    return patches.resize((width, height), Image.Resampling.BICUBIC)
+
+
 def draw_portrait(width: int, height: int) -> Any:
-    """A head and shoulders before a mottled wall."""
-    wall = Image.fromarray(seeded().integers(90, 230, (6, 6, 3), np.uint8))
-    picture = wall.resize((width, height), Image.Resampling.BICUBIC)
+    picture = draw_wall(width, height)
     for colour, box in [
         ("navy", (0.1, 0.7, 0.9, 1.5)),
         ("saddlebrown", (0.28, 0.1, 0.72, 0.6)),
@@ -53,6 +56,20 @@ def draw_portrait(width: int, height: int) -> Any:
         ("brown", (0.43, 0.61, 0.57, 0.65)),
     ]:
         ImageDraw.Draw(picture).ellipse((np.array(box) * [width, height, width, height]).tolist(), colour)
+    return picture
+
+
+def draw_figure(width: int, height: int) -> Any:
+    """A standing person."""
+    picture = draw_wall(width, height)
+    for colour, thickness, points in [
+        ("black", 0.06, [(0.43, 0.9), (0.45, 0.7), (0.47, 0.5), (0.53, 0.5), (0.55, 0.7), (0.57, 0.9)]),
+        ("burlywood", 0.04, [(0.3, 0.53), (0.35, 0.4), (0.43, 0.27), (0.57, 0.27), (0.65, 0.4), (0.7, 0.53)]),
+        ("navy", 0.15, [(0.5, 0.24), (0.5, 0.52)]),
+    ]:
+        path = [(x * width, y * height) for x, y in points]
+        ImageDraw.Draw(picture).line(path, colour, round(thickness * width), "curve")
+    picture.paste(draw_portrait(width // 6, height // 6), (5 * width // 12, height // 12))
     return picture
 
 
@@ -95,6 +112,7 @@ def fixed(*values: float) -> Maker:
 RECIPES: list[tuple[str, str, Shape | None, Maker]] = [
     ("ppocr*det*", "*", (1, 3, 480, 640), page),
     ("ppocr*rec*", "*", (1, 3, 48, 320), page),
+    ("*pose_landmark*", "*", None, lambda shape: as_picture(draw_figure, shape)),
     ("silero*sequence*", "input", (32, 576), voice),
     ("silero*", "input", (1, 576), voice),
     ("silero*", "state", (2, 1, 128), fixed(0.1, -0.2, 0.05)),
