@@ -69,6 +69,8 @@ static const char help[] =
     "  --range BLACK,WHITE      the values that --picture draws as black and white\n"
     "  --boxes FILE             run: print a detector's boxes, and draw them into a PNG file\n"
     "  --min-score N            leave out the boxes under this score; the default is 0.25\n"
+    "  --head KIND              decode and suppress a raw head: yolov5, yolov8, none, or auto,\n"
+    "                           which is the default with --boxes\n"
     "\n"
     "Exit status: 0 done, 1 check found a difference, 2 bad usage or input,\n"
     "3 unsupported or over a limit, 4 device failure.\n";
@@ -98,6 +100,7 @@ enum {
     RANGE,
     BOXES,
     MIN_SCORE,
+    HEAD,
     THEN,
     FOLLOW_LINKS,
     COMPILER_OPTION
@@ -122,6 +125,7 @@ static const struct option options[] = {
     {"range", required_argument, NULL, RANGE},
     {"boxes", required_argument, NULL, BOXES},
     {"min-score", required_argument, NULL, MIN_SCORE},
+    {"head", required_argument, NULL, HEAD},
     {"then", required_argument, NULL, THEN},
     {"follow-links", no_argument, NULL, FOLLOW_LINKS},
     {"precision", required_argument, NULL, COMPILER_OPTION},
@@ -199,6 +203,7 @@ static void take_option(struct arguments *arguments, int option, const char *nam
     case MIN_SCORE: arguments->least_score = optarg; return;
     case THEN: set_sequel(arguments->compiler, optarg); return;
     case FOLLOW_LINKS: value = "yes"; break;
+    case HEAD: arguments->has_head = true; break;
     case DUMP_AFTER: arguments->dump = true; break;
     case DEVICE:
     case COMPILER_OPTION: break;
@@ -259,6 +264,8 @@ struct arguments parse_arguments(int argc, char **argv)
         die(EXIT_USAGE, "--min-score needs --boxes FILE");
     if (arguments.settings.names_outputs && !arguments.settings.output_dir)
         die(EXIT_USAGE, "--named-outputs needs --output-dir DIR");
+    if (arguments.boxes && !arguments.has_head)
+        require(clconv_set_option(arguments.compiler, "head", "auto", &error), &error);
     /* Last, since the options for a picture may follow it. */
     bind_inputs(&arguments, inputs, input_count);
     free(inputs);

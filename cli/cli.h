@@ -36,6 +36,7 @@ struct arguments {
     struct settings settings;
     bool is_plan; /* the source, once it is loaded */
     bool dump;
+    bool has_head;
 };
 
 /* arguments.c: `argv[0]` is the command. */

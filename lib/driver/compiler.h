@@ -49,7 +49,8 @@ struct clconv_compiler {
         LIST_OF(struct value_list);
     } lists;
     struct source sequel; /* its name is NULL if there is none */
-    const char *target;   /* NULL for the host */
+    enum head_kind head;
+    const char *target; /* NULL for the host */
     const char *device;
     struct options options;
     clconv_warning *warning;

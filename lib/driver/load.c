@@ -39,7 +39,7 @@ static struct sizes load_plan(clconv_compiler *compiler, const struct source *so
 {
     struct context *cx = &compiler->cx;
     if (source->defines.count || source->entry || compiler->target || compiler->source.outputs.count ||
-        compiler->sequel.name)
+        compiler->sequel.name || compiler->head > HEAD_AUTO)
         fail(cx, FAULT_INPUT,
              "%s is a plan: its sizes, entry, outputs and target were fixed when it was compiled",
              source->name);
@@ -111,6 +111,7 @@ static struct program *read_any(clconv_compiler *compiler, struct model_source *
     }
     if (compiler->sequel.name)
         add_sequel(cx, program, &sequel);
+    finish_head(cx, program, compiler->head);
     verify_program(cx, program, "loading");
     return program;
 }

@@ -77,6 +77,12 @@ static void set_follow_links(clconv_compiler *compiler, const char *value)
     compiler->source.follows_links = choice_of(&compiler->cx, "follow-links", value, names, COUNT_OF(names));
 }
 
+static void set_head(clconv_compiler *compiler, const char *value)
+{
+    static const char *const names[] = {HEAD_NAMES};
+    compiler->head = (enum head_kind)choice_of(&compiler->cx, "head", value, names, COUNT_OF(names));
+}
+
 /* `units` are the suffixes that may follow, for successive powers of 1024. */
 static int64_t count_of(struct context *cx, const char *option, const char *value, const char *units,
                         int64_t most)
@@ -117,14 +123,21 @@ static const struct {
     const char *name;
     void (*set)(clconv_compiler *compiler, const char *value);
 } setters[] = {
-    {"target", set_target},         {"device", set_device},
-    {"entry", set_entry},           {"dump-after", set_dump_after},
-    {"algorithm", set_algorithm},   {"atomics", set_atomics},
-    {"max-groups", set_max_groups}, {"group-size", set_items},
-    {"max-memory", set_max_memory}, {"output", add_output},
-    {"precision", set_precision},   {"keep-f32", keep_in_f32},
-    {"overflow", set_overflow},     {"follow-links", set_follow_links},
-
+    {"target", set_target},
+    {"device", set_device},
+    {"entry", set_entry},
+    {"dump-after", set_dump_after},
+    {"algorithm", set_algorithm},
+    {"atomics", set_atomics},
+    {"max-groups", set_max_groups},
+    {"group-size", set_items},
+    {"max-memory", set_max_memory},
+    {"output", add_output},
+    {"precision", set_precision},
+    {"keep-f32", keep_in_f32},
+    {"overflow", set_overflow},
+    {"follow-links", set_follow_links},
+    {"head", set_head},
 };
 
 struct option_text {

@@ -7,4 +7,10 @@
 /* sequel.c: the first parameters of the `.seg` function take the outputs, in order. */
 void add_sequel(struct context *cx, struct program *program, const struct source *sequel);
 
+enum head_kind { HEAD_NONE, HEAD_AUTO, HEAD_YOLOV5, HEAD_YOLOV8 };
+#define HEAD_NAMES "none", "auto", "yolov5", "yolov8"
+
+/* heads.c: a raw head becomes rows of corners, score and class. HEAD_AUTO leaves other outputs alone. */
+void finish_head(struct context *cx, struct program *program, enum head_kind kind);
+
 #endif

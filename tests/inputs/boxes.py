@@ -77,6 +77,27 @@ def test_the_least_score_and_a_crop():
     assert found_by(detector(FOUND), "--crop")[0] == [2, 0.75, 36, 16, 52, 48]
 
 
+def raw_head(count):
+    """Centres, sizes and class scores. The first box has a weaker twin in its class, and one in another."""
+    head = np.zeros([count, 7])
+    found = np.vstack([FOUND, [17, 4, 28, 12, 0.375, 0], [16, 4, 28, 12, 0.3125, 1]])
+    for row, (left, top, right, bottom, score, kind) in zip(head[::-3], found):
+        row[:4] = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
+        row[4 + int(kind)] = score
+    return head
+
+
+def test_raw_yolo_heads():
+    wanted = [*WANTED, [1, 0.3125, 64, 8, 112, 24]]
+    assert found_by(detector(raw_head(CELLS).T[None])) == wanted
+    head = raw_head(3 * CELLS)
+    assert found_by(detector(columns(head[:, :4], np.full(len(head), 0.8), head[:, 4:] / 0.8)[None])) == wanted
+    unusual = detector(raw_head(CELLS + 1)[None])
+    refuses(BAD_INPUT, "holds no boxes", *run_on_photo(unusual))
+    assert found_by(unusual, "--head", "yolov8") == wanted
+    refuses_source(BAD_INPUT, "is not a yolov5 head", detector(SCORES), "--head", "yolov5")
+
+
 def test_what_is_no_detector():
     for outputs in [SCORES], [FOUND[:, :3]], [FOUND, FOUND], [np.stack([FOUND, FOUND])], [FOUND.astype(int)]:
         refuses(BAD_INPUT, "The outputs are:\n  y0: ", *run_on_photo(detector(*outputs)))

@@ -94,7 +94,7 @@ def test_an_input_settles_what_the_lists_leave_open():
     tflite.output(tflite.op("NEG", [tflite.input([1, 1])]))
     tflite.tensors[0][0], tflite.tensors[0][3], tflite.tensors[0][7] = np.int32([1, 1]), "x", np.int32([-1, -1])
     x = np.float32([[1, 2, 3], [4, 5, 6]])
-    for graph, sizes in [(onnx, "W=5,3")]:
+    for graph, sizes in (onnx, "W=5,3"), (tflite, "x.1=5,3"):
         model = save_model(graph)
         assert np.array_equal(result(model, "-D", sizes, "--input", saved(x)), -x)
         prints("compile", model, "-D", sizes, "--input", saved(x), *GPU, "--emit", "c", "-o", "model")
