@@ -3,6 +3,7 @@
 #include "tests/support/convolutions.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const clconv_convolution reports[] = {
@@ -128,8 +129,9 @@ END_TEST
 void add_tests(TCase *tests)
 {
     add_sampled_test(tests, reports_pass_under_each_algorithm, 0, ALGORITHM_COUNT);
-    tcase_add_test(tests, reports_pass_as_planned_for_an_old_mali);
+    if (getenv("FULL_TESTS"))
+        tcase_add_test(tests, reports_pass_as_planned_for_an_old_mali);
     add_sampled_test(tests, long_thin_weights_pass_with_a_fused_relu, 0, ALGORITHM_COUNT);
     tcase_add_test(tests, a_window_that_does_not_fit_is_refused);
-    tcase_add_loop_test(tests, the_most_negative_bytes_do_not_saturate, 0, FIRST_WINOGRAD + 2);
+    add_sampled_test(tests, the_most_negative_bytes_do_not_saturate, 0, FIRST_WINOGRAD + 2);
 }

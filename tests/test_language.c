@@ -127,7 +127,8 @@ START_TEST(gives_the_stated_results)
     ck_assert_str_eq(emitted(again, CLCONV_IR), printed);
     assert_stated_results(&run, again, run_on_reference(again), "once printed");
 
-    assert_stated_results(&run, compiler, run_on_device(compiler, NULL), "on the device");
+    if (is_sampled(_i))
+        assert_stated_results(&run, compiler, run_on_device(compiler, NULL), "on the device");
     clconv_destroy(again);
     clconv_destroy(compiler);
 }

@@ -97,6 +97,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     glob("examples/*.seg", 0, NULL, &examples);
-    tcase_add_loop_test(tests, generated_programs_round_trip, first_batch(), end_of_batches(BATCHES));
+    add_sampled_test(tests, generated_programs_round_trip, first_batch(), end_of_batches(BATCHES));
     tcase_add_loop_test(tests, examples_round_trip, 0, (int)examples.gl_pathc);
 }

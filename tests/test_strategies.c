@@ -158,7 +158,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, results_agree_on_pocl, 0, sizeof on_pocl / sizeof *on_pocl);
+    add_sampled_test(tests, results_agree_on_pocl, 0, sizeof on_pocl / sizeof *on_pocl);
     tcase_add_loop_test(tests, oclgrind_finds_nothing, 0, sizeof on_oclgrind / sizeof *on_oclgrind);
     /* Without the closing barrier, the next round's first one still keeps this kernel right. */
     tcase_add_loop_test(tests, oclgrind_catches_a_missing_barrier, 0, BARRIERS_IN_ROW_SUM - 1);

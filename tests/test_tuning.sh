@@ -109,7 +109,7 @@ test_many_writers_lose_nothing() {
     [ "$(echo rack.json*)" = rack.json ]
 }
 
-test_two_searches_share_a_file_and_keep_nothing_slower() {
+slow_test_two_searches_share_a_file_and_keep_nothing_slower() {
     for rows in 4 6; do
         (
             rig slow-candidates product.seg -D M=$rows
@@ -129,7 +129,7 @@ test_a_wrong_candidate_is_rejected_though_it_is_fast_and_the_output_hides_it() {
     holds wrong.json "not $WINS"
 }
 
-test_a_crash_of_the_driver_costs_only_its_candidate() {
+slow_test_a_crash_of_the_driver_costs_only_its_candidate() {
     rig crash product.seg
     sed 's/"device": "/&another /' won.json >crash.json
     cp crash.json before.json
@@ -139,7 +139,7 @@ test_a_crash_of_the_driver_costs_only_its_candidate() {
     cmp crash.json before.json
 }
 
-test_a_killed_search_keeps_its_finished_records() {
+slow_test_a_killed_search_keeps_its_finished_records() {
     rig slow-default product.seg
     clconvc tune product.seg --tuning killed.json --budget 3000 2>killed.log &
     await saved: killed.log $!
@@ -158,14 +158,14 @@ test_an_interrupted_search_confirms_and_saves_what_it_has_found() {
     holds stopped.json "$WINS"
 }
 
-test_a_second_search_drops_a_record_that_is_now_slower() {
+slow_test_a_second_search_drops_a_record_that_is_now_slower() {
     rig slow-candidates product.seg
     cp won.json again.json
     clconvc tune product.seg --budget 3000 --shard 500/1000 --tuning again.json
     clconvc compile product.seg --emit opencl --tuning again.json | cmp - untuned.cl
 }
 
-test_a_search_for_a_gpu_decides_the_size_of_groups() {
+slow_test_a_search_for_a_gpu_decides_the_size_of_groups() {
     local source=(product.seg -D M=64 --target mali-g52)
     rig slow-default "${source[@]}"
     clconvc tune "${source[@]}" "${FEW[@]}" --tuning gpu.json
@@ -270,7 +270,7 @@ test_the_profile_gives_rates_and_a_page_in_which_names_stay_text() {
     if grep -E '<i>|<script|src=|https?:' page.html; then return 1; fi
 }
 
-test_the_report_checks_and_times_its_layers() {
+slow_test_the_report_checks_and_times_its_layers() {
     clconvc report -o report.txt >printed
     cmp report.txt printed
     grep '^driver  *[^ ]' report.txt

@@ -12,8 +12,9 @@
 /* Each suite's file defines this, and the harness supplies `main`. */
 void add_tests(TCase *tests);
 
-/* Adds a slow test for each of its rounds if the variable FULL_TESTS is set, and else for a sample of them.
- */
+/* Whether a round of slow work is to be done. All are if the variable FULL_TESTS is set, and else a sample. */
+bool is_sampled(int round);
+/* Adds a slow test for each such round. */
 void add_sampled_test(TCase *tests, const TTest *test, int first, int end);
 
 /* Fails the test, with the error's message, unless the call succeeds. It expects `error` in scope. */

@@ -7,12 +7,18 @@
 
 enum { TIMEOUT_SECONDS = 600, LONGEST_MESSAGE = 1 << 20 };
 
-void add_sampled_test(TCase *tests, const TTest *test, int first, int end)
+bool is_sampled(int round)
 {
     /* It shares no factor with the number of targets that a sweep cycles through. */
-    enum { SAMPLE_STEP = 5 };
-    for (int round = first; round < end; round += getenv("FULL_TESTS") ? 1 : SAMPLE_STEP)
-        tcase_add_loop_test(tests, test, round, round + 1);
+    enum { SAMPLE_STEP = 13 };
+    return getenv("FULL_TESTS") || round % SAMPLE_STEP == 0;
+}
+
+void add_sampled_test(TCase *tests, const TTest *test, int first, int end)
+{
+    for (int round = first; round < end; round++)
+        if (is_sampled(round - first))
+            tcase_add_loop_test(tests, test, round, round + 1);
 }
 
 int main(void)

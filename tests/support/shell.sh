@@ -1,4 +1,5 @@
 # What the suites in bash share. Such a suite defines functions named test_*, and ends with run_tests.
+# Those named slow_test_* run only if FULL_TESTS is set.
 # It works in a scratch folder, with the built commands on its path.
 # shellcheck shell=bash
 set -u
@@ -58,7 +59,7 @@ run_test() {
 }
 
 run_tests() {
-    for name in $(compgen -A function test_); do
+    for name in $(compgen -A function test_) ${FULL_TESTS:+$(compgen -A function slow_test_)}; do
         run_test "$name"
     done
     echo "$passed passed, $failed failed"
