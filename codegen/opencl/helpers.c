@@ -88,16 +88,17 @@ static const struct {
                      "127.0f") "  $T scale = as_$T(as_$U(t) << 23);\n"
                                "  $T e = scale * (q * r * r + r) + (scale - 1.0f);\n"
                                "  return as_$T(as_$U(e / (e + 2.0f)) | (as_$U(x) & 0x80000000u));\n")},
-    /* A minimax fit of erf(x) / x in x^2, up to where erf rounds to 1. */
-    [HELPER_ERF] = {"erf",
-                    ON_CPUS("erf", "  $T s = x * x;\n"
-                                   "  $T p = (s * 1.98657167e-6f + 2.84540837e-4f) * s + 3.88309045e-3f;\n"
-                                   "  p = ((p * s + 5.3100983e-2f) * s + 0.193541917f) * s + 1.12837914f;\n"
-                                   "  $T q = (s * 3.74166354e-5f + 1.18547152e-3f) * s + 1.52067896e-2f;\n"
-                                   "  q = ((q * s + 0.115348379f) * s + 0.504854618f) * s + 1.0f;\n"
-                                   "  $T e = as_$T(as_$U(x) & 0x7fffffffu) * p / q;\n"
-                                   "  e = s > 15.4f ? ($T)1 : e > 1.0f ? ($T)1 : e;\n"
-                                   "  return as_$T(as_$U(e) | (as_$U(x) & 0x80000000u));\n")},
+    /* A minimax fit of erf(x) / x in x^2, up to where erf rounds to 1. Mesa's own is ten times as long, and
+       spills. */
+    [HELPER_ERF] = {"erf", "($T x) {\n"
+                           "  $T s = x * x;\n"
+                           "  $T p = (s * 1.98657167e-6f + 2.84540837e-4f) * s + 3.88309045e-3f;\n"
+                           "  p = ((p * s + 5.3100983e-2f) * s + 0.193541917f) * s + 1.12837914f;\n"
+                           "  $T q = (s * 3.74166354e-5f + 1.18547152e-3f) * s + 1.52067896e-2f;\n"
+                           "  q = ((q * s + 0.115348379f) * s + 0.504854618f) * s + 1.0f;\n"
+                           "  $T e = as_$T(as_$U(x) & 0x7fffffffu) * p / q;\n"
+                           "  e = s > 15.4f ? ($T)1 : e > 1.0f ? ($T)1 : e;\n"
+                           "  return as_$T(as_$U(e) | (as_$U(x) & 0x80000000u));\n"},
     /* Beside a huge lane, PoCL 3 is far off in the lanes that are near 0. */
     [HELPER_SIN] = {"sin", ON_CPUS("sin", "  $T s = x * x;\n"
                                           "  return s < 0x1p-10f ? x * (1.0f - s * (1.0f / 6)) : sin(x);\n")},
