@@ -38,16 +38,15 @@ int64_t standard_opset(const struct importer *im, Onnx__OperatorSetIdProto *cons
 
 /* Those that never divide by an extent, or take the first of its elements for granted. */
 static const char takers[] =
-    " Abs Acos Acosh Add And Asin Asinh Atan Atanh BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast"
-    " CastLike Ceil Celu Clip Concat Constant ConstantOfShape Cos Cosh Div Dropout Elu Equal Erf Exp Expand"
-    " Expm1 Flatten Floor Gather GatherElements GatherND Gemm Greater GreaterOrEqual HardSigmoid HardSwish"
-    " Identity IsInf IsNaN LeakyRelu Less LessOrEqual Log Log1p LogSoftmax MatMul Max Mean Min Mod Mul Neg "
-    "Not"
-    " Or Pad Pow PRelu Range Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean"
-    " ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Reshape Round Scatter ScatterElements ScatterND "
-    "Selu"
-    " Shape Shrink Sigmoid Sign Sin Sinh Size Slice Softmax Softplus Softsign Split Sqrt Squeeze Sub Sum Tan"
-    " Tanh ThresholdedRelu Tile Transpose Trilu Unsqueeze Where Xor ";
+    " Abs Acos Acosh Add And Asin Asinh Atan Atanh BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor"
+    " Cast CastLike Ceil Celu Clip Concat Constant ConstantOfShape Cos Cosh CumProd CumSum Div Dropout Elu"
+    " Equal Erf Exp Expand Expm1 Flatten Floor Gather GatherElements GatherND Gemm Greater GreaterOrEqual"
+    " HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Less LessOrEqual Log Log1p LogCumSumExp"
+    " LogSoftmax MatMul Max Mean Min Mod Mul Neg Not Or Pad Pow PRelu Range Reciprocal ReduceL1 ReduceL2"
+    " ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare"
+    " Relu Reshape Round Scatter ScatterElements ScatterND Selu Shape Shrink Sigmoid Sign Sin Sinh Size"
+    " Slice Softmax Softplus Softsign Split Sqrt Squeeze Sub Sum Tan Tanh ThresholdedRelu Tile Transpose"
+    " Trilu Unsqueeze Where Xor ";
 
 bool takes_empty_tensors(const char *operator_name)
 {

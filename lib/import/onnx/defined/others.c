@@ -94,7 +94,7 @@ static void expand_grouped_product(const struct onnx_node *node)
     struct formulas *f = begin_expansion(node);
     require_rank(node->layer, node_input(node, 0), 2, 2);
     require_rank(node->layer, node_input(node, 1), 3, 3);
-    if (int_attribute(node, "transB", 0, 0))
+    if (int_attribute(node, "transB", 0, INT32_MIN))
         define(f, "w = Transpose(w, perm = [0, 2, 1]);");
     expect_shape(f, "groups", "[size(x, 0), size(groups, 1)]");
     expect_shape(f, "bias", "[size(w, 0), size(w, 2)]");

@@ -16,7 +16,8 @@ static void expand_causal_conv(const struct onnx_node *node)
     expect_shape(f, "past", "[size(x, 0), size(x, 1), history]");
     define(f, "all = %s;",
            tensor_named(f, "past") ? "Concat(past, x, axis = 2)" : "Pad(x, [history, 0], none, [2])");
-    define(f, "y = Conv(all, w, bias, group = size(x, 1), dilations = [dilation]);");
+    define(f, "y = %s;",
+           optional_input(node, 0) ? "Conv(all, w, bias, group = size(x, 1), dilations = [dilation])" : "x");
     if (choice_attribute(node, "activation", activations))
         define(f, "y = Swish(y);");
     end_expansion(f);
@@ -39,11 +40,14 @@ static void split_state_heads(struct formulas *f)
     expect_shape(f, "q", "[size(k, 0), size(k, 1), size(k, 2) / kv_num_heads * q_num_heads]");
     expect_shape(f, "v", "[size(k, 0), size(k, 1), size(v, 2)]");
     define(f,
-           "rows = size(k, 2) / kv_num_heads; copies = [heads / kv_num_heads, 1];"
+           "rows = size(k, 2) / kv_num_heads; columns = size(v, 2) / heads; sharers = q_num_heads / "
+           "kv_num_heads;"
+           "copies = [heads / kv_num_heads, 1];"
            "k = Reshape(Expand(Reshape(k, [0, 0, kv_num_heads, 1, rows]), copies), [0, 0, heads, rows, 1]);"
-           "q = Reshape(Expand(Reshape(q, [0, 0, kv_num_heads, 1, -1]), copies), [0, 0, heads, -1, rows]);"
-           "v = Reshape(v, [0, 0, heads, 1, -1]);"
-           "state_shape = [size(k, 0), heads, rows, size(v, 4)];");
+           "q = Reshape(Expand(Reshape(q, [0, 0, kv_num_heads, 1, sharers * rows]), copies),"
+           " [0, 0, heads, sharers, rows]);"
+           "v = Reshape(v, [0, 0, heads, 1, columns]);"
+           "state_shape = [size(k, 0), heads, rows, columns];");
     expect_shape(f, "state", "state_shape");
     if (!tensor_named(f, "state"))
         define(f, "state = Expand(like(0, k), state_shape);");
@@ -64,8 +68,9 @@ static void expand_linear_attention(const struct onnx_node *node)
     int rule = choice_attribute(node, "update_rule", rules);
     bool decays = tensor_named(f, "decay");
     bool corrects = tensor_named(f, "beta");
-    if (decays != (rule == GATED_DELTA || rule == GATED) ||
-        corrects != (rule == GATED_DELTA || rule == DELTA))
+    bool has_tokens = optional_input(node, 1);
+    if (has_tokens && (decays != (rule == GATED_DELTA || rule == GATED) ||
+                       corrects != (rule == GATED_DELTA || rule == DELTA)))
         refuse_node(node, "its decay and beta do not fit the rule '%s'", rules[rule]);
     require_rank(node->layer, node_input(node, 1), 3, 3);
     split_state_heads(f);
@@ -73,7 +78,7 @@ static void expand_linear_attention(const struct onnx_node *node)
         define(f, "scale = 1 / sqrt(f64(rows));");
     struct vars outputs = {0};
     struct vars states = {0};
-    for (int64_t token = 0; token < node_input(node, 1)->shape.at[1]; token++) {
+    for (int64_t token = 0; has_tokens && token < node_input(node, 1)->shape.at[1]; token++) {
         take_steps(node->importer, 10);
         bind_integer(f, "t", token);
         define(f, "key = Gather(k, t, axis = 1); update = Gather(v, t, axis = 1);");
@@ -85,8 +90,12 @@ static void expand_linear_attention(const struct onnx_node *node)
         PUSH(node->cx, outputs, tensor_named(f, "y"));
         PUSH(node->cx, states, tensor_named(f, "state"));
     }
-    bind_tensor(f, "y", stack_tensors(node, outputs, 1));
-    bind_tensor(f, "states", stack_tensors(node, states, 1));
+    if (has_tokens) {
+        bind_tensor(f, "y", stack_tensors(node, outputs, 1));
+        bind_tensor(f, "states", stack_tensors(node, states, 1));
+    } else {
+        define(f, "states = k * v; y = MatMul(q, states);");
+    }
     end_expansion(f);
 }
 
@@ -96,6 +105,6 @@ const struct onnx_operator onnx_state_definitions[] = {
                    "present = Slice(all, [size(x, 2)], [size(all, 2)], [2]);"},
     {"LinearAttention", expand_linear_attention,
      .definition = "(q, k, v, state?, decay?, beta?; q_num_heads = 0, kv_num_heads = 0, scale = 0.0)"
-                   " -> (y, state: state, states: state) y = Reshape(y, [0, 0, -1]);"},
+                   " -> (y, state: state, states: state) y = Reshape(y, [0, 0, heads * sharers * columns]);"},
     {NULL},
 };
