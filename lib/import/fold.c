@@ -155,13 +155,13 @@ const void *known_data(struct known_values *known, const struct layer *layer, st
     return data_of(known, array);
 }
 
-static const struct var *traced_input(const struct known_values *known, const struct var *array)
+static struct var *traced_input(const struct known_values *known, const struct var *array)
 {
-    const struct var *input = table_get(&known->inputs, array);
+    struct var *input = table_get(&known->inputs, array);
     return input && !input->constant ? input : NULL;
 }
 
-const struct var *input_behind(struct known_values *known, const struct layer *layer, const struct var *array)
+struct var *input_behind(struct known_values *known, const struct layer *layer, const struct var *array)
 {
     const struct program *program = layer->program;
     if (!known->traced) {

@@ -21,8 +21,7 @@ const void *known_data(struct known_values *known, const struct layer *layer, st
 struct shape known_integers(struct known_values *known, const struct layer *layer, struct var *array);
 double known_float(struct known_values *known, const struct layer *layer, struct var *array, int64_t index);
 /* An input that `array` depends on and that is not const, or NULL. */
-const struct var *input_behind(struct known_values *known, const struct layer *layer,
-                               const struct var *array);
+struct var *input_behind(struct known_values *known, const struct layer *layer, const struct var *array);
 
 /* Drops the statements and the model's own constants that no output needs, such as folded shapes. */
 void drop_unused(struct context *cx, struct program *program);

@@ -52,13 +52,22 @@ def test_an_input_settles_branches_of_different_shapes():
     for rate in 8000, 16000:
         g = Model()
         x, value = g.drawn(6)
-        name = g.fed(rate)
+        name = g.fed(rate, "float32")
         halved = branch("Slice", x, [0], [6], [0], [2])
         wanted = value[::2] if rate == 16000 else -value
-        g.expect(choose(g, g.op("Equal", name, 16000), halved, branch("Neg", x)), wanted)
+        g.expect(choose(g, g.op("Equal", name, 16000.0), halved, branch("Neg", x)), wanted)
         check(g)
-    assert f"const {name}: i64" in ir(g, *given(g))
+    assert f"const {name}: f32" in ir(g, *given(g))
     refused(UNSUPPORTED, f"chooses between f32[3] and f32[6]. Give input '{name}'", g)
+
+
+def test_an_integer_that_is_given_is_a_setting():
+    g = Model()
+    x, value = g.drawn(3)
+    rate = g.fed(8000)
+    g.expect(choose(g, g.op("Equal", rate, 16000), branch("Tanh", x), branch("Neg", x)), -value)
+    check(g)
+    assert "tanh" in ir(g) and "tanh" not in ir(g, *given(g))
 
 
 def test_a_refusal_lists_operators_in_every_subgraph():

@@ -90,9 +90,21 @@ static void select_branch(const struct onnx_node *node, const void *state)
         set_output(node, (size_t)i, select_value(node, node_input(node, 0), yes.at[i], no.at[i]));
 }
 
+/* One integer, such as a sample rate, that is given at compile time is a setting: reading it now saves a
+ * branch on every run. Returns an input that is left, or NULL. */
+static const struct var *read_settings(const struct onnx_node *node)
+{
+    struct known_values *known = &node->importer->known;
+    struct var *input;
+    while ((input = input_behind(known, node->layer, node_input(node, 0))) && is_integer(input->type) &&
+           shape_elements(input->shape) == 1 && table_get(&known->offers, input))
+        known_data(known, node->layer, input);
+    return input;
+}
+
 static void import_if(const struct onnx_node *node)
 {
-    const struct var *input = input_behind(&node->importer->known, node->layer, node_input(node, 0));
+    const struct var *input = read_settings(node);
     if (input && imports_for_run_time(node, input, select_branch, NULL))
         return;
     struct vars results = import_branch(node, known_truth(node, node_input(node, 0)));
