@@ -60,7 +60,8 @@ static bool compare_outputs(const struct arguments *arguments, bool only_first)
         differs = differs || difference.count;
         if (only_first && differs)
             fputs("the first layer that differs is ", stdout);
-        if (!only_first && !difference.count && !holds_numbers(&signature->outputs[i], wanted[i]))
+        if (!only_first && !difference.count && element_count(&signature->outputs[i]) &&
+            !holds_numbers(&signature->outputs[i], wanted[i]))
             printf("%s: NOT COMPARED, since it holds no finite number\n", signature->outputs[i].name);
         else if (!only_first || differs)
             print_difference(&signature->outputs[i], difference);

@@ -6,6 +6,8 @@
 
 struct drawing prepare_drawing(const struct arguments *arguments, const clconvrt_tensor *output)
 {
+    if (!element_count(output))
+        die(EXIT_USAGE, "output '%s' is empty, so it is not a picture", output->name);
     const int64_t *dims = output->dims;
     int rank = output->rank;
     for (; rank > 2 && dims[0] == 1; rank--)

@@ -42,6 +42,8 @@ struct var {
     bool constant;    /* known at compile time: a `const` parameter, or computed from such alone */
     bool built_in;    /* a parameter that the model supplies, and not the caller */
     const void *data; /* a constant's elements, once known */
+    /* An output without elements is a scalar 0 to the passes. This is the shape that its caller sees. */
+    const struct shape *empty_shape;
 
     enum memory memory;
     int lanes;        /* of a register */
@@ -64,6 +66,11 @@ struct var *as_literal(struct var *array, const void *data);
 static inline bool is_array(const struct var *var)
 {
     return var->kind == VAR_ARRAY || var->kind == VAR_LITERAL;
+}
+
+static inline struct shape outward_shape(const struct var *array)
+{
+    return array->empty_shape ? *array->empty_shape : array->shape;
 }
 
 static inline int64_t extent_of(const struct var *axis)

@@ -66,8 +66,12 @@ uint64_t plan_buffer_bytes(const clconvrt_plan *plan, uint32_t buffer)
     uint32_t first_prepared = plan_prepared_buffer(plan, PLAN_FIRST_TENSOR);
     if (buffer >= first_prepared)
         return (uint64_t)plan->stored_tensors[buffer - first_prepared].prepared_blocks * PLAN_BLOCK;
-    if (buffer >= PLAN_FIRST_TENSOR)
-        return clconvrt_tensor_bytes(&plan->tensors[buffer - PLAN_FIRST_TENSOR]);
+    if (buffer >= PLAN_FIRST_TENSOR) {
+        /* OpenCL has no empty buffers, so an empty output has room for one element. */
+        const clconvrt_tensor *tensor = &plan->tensors[buffer - PLAN_FIRST_TENSOR];
+        size_t bytes = clconvrt_tensor_bytes(tensor);
+        return bytes ? bytes : clconvrt_type_bytes(tensor->type);
+    }
     return buffer == PLAN_ARENA ? plan->header->arena_bytes : plan->header->constant_bytes;
 }
 
@@ -121,9 +125,12 @@ static bool read_tensors(clconvrt_plan *plan)
         clconvrt_tensor *tensor = &plan->tensors[i];
         *tensor = (clconvrt_tensor){plan->strings + stored[i].name, (clconvrt_type)stored[i].type,
                                     (int)stored[i].rank};
-        for (int d = 0; d < tensor->rank; d++)
+        bool is_empty_output = false;
+        for (int d = 0; d < tensor->rank; d++) {
             tensor->dims[d] = stored[i].dims[d];
-        if (!clconvrt_tensor_bytes(tensor))
+            is_empty_output = is_empty_output || (!tensor->dims[d] && i >= plan->header->input_count);
+        }
+        if (!clconvrt_tensor_bytes(tensor) && !is_empty_output)
             return false;
     }
     return true;

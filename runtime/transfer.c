@@ -37,7 +37,7 @@ static clconvrt_status take_tensor(clconvrt_instance *instance, enum side side, 
                       index, count);
     uint32_t number = PLAN_FIRST_TENSOR + (uint32_t)(side == INPUT ? index : plan->info.input_count + index);
     *tensor = (struct tensor){number, &instance->buffers[number], plan_buffer_name(plan, number),
-                              (size_t)plan_buffer_bytes(plan, number)};
+                              clconvrt_tensor_bytes(&plan->tensors[number - PLAN_FIRST_TENSOR])};
     return unmap_buffer(instance, number, error);
 }
 
@@ -92,7 +92,7 @@ clconvrt_status clconvrt_read_output(clconvrt_instance *instance, int index, voi
     clconvrt_status status = take_results(instance, index, &tensor, error);
     if (!status)
         status = check_size(OUTPUT, &tensor, data ? size : 0, error);
-    if (status)
+    if (status || !tensor.bytes)
         return status;
     cl_int code = instance->cl->EnqueueReadBuffer(instance->queue, tensor.buffer->memory, CL_TRUE,
                                                   instance->guard, size, data, 0, NULL, NULL);
@@ -103,9 +103,9 @@ static clconvrt_status map(clconvrt_instance *instance, const struct tensor *ten
                            clconvrt_error *error)
 {
     cl_int code;
-    tensor->buffer->mapping =
-        instance->cl->EnqueueMapBuffer(instance->queue, tensor->buffer->memory, CL_TRUE, flags,
-                                       instance->guard, tensor->bytes, 0, NULL, NULL, &code);
+    tensor->buffer->mapping = instance->cl->EnqueueMapBuffer(
+        instance->queue, tensor->buffer->memory, CL_TRUE, flags, instance->guard,
+        (size_t)plan_buffer_bytes(instance->plan, tensor->number), 0, NULL, NULL, &code);
     return opencl_check(code, "map", tensor->name, error);
 }
 

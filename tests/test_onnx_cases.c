@@ -30,11 +30,6 @@ static const struct {
     {"*_uint64", "UINT64"},
     {"*/test_@(identity|if)_@(opt|seq|sequence)", not_a_tensor},
     {"*/node/test_@(loop*_seq|optional_|sequence_)*", not_a_tensor},
-    {"*/test_constantofshape_int_shape_zero", "empty"},
-    {"*/test_reshape_allowzero_reordered", "empty"},
-    {"*/test_slice_start_out_of_bounds", "empty"},
-    {"*/test_tri[lu]_zero", "empty"},
-    {"*/test_split_zero_size_splits", "empty"},
 };
 
 /* They contradict today's specification; the manual says how. */

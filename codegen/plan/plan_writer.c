@@ -50,9 +50,10 @@ static struct table find_read_arrays(struct context *cx, const struct module *mo
 
 static void add_tensor(struct writer *w, struct var *array)
 {
-    struct plan_tensor tensor = {add_string(w, array->name), array->type, (uint32_t)array->shape.count};
-    for (int d = 0; d < array->shape.count; d++)
-        tensor.dims[d] = (uint32_t)array->shape.at[d];
+    struct shape shape = outward_shape(array);
+    struct plan_tensor tensor = {add_string(w, array->name), array->type, (uint32_t)shape.count};
+    for (int d = 0; d < shape.count; d++)
+        tensor.dims[d] = (uint32_t)shape.at[d];
     if (vars_has(w->module->program->outputs, array))
         tensor.is_read = table_number(&w->read, array) > 0;
     else

@@ -44,7 +44,8 @@ struct table find_inexact(struct context *cx, const struct program *program)
 static double allowed_error(const clconv_compiler *compiler, const struct var *array, const void *wanted)
 {
     double largest = 0;
-    for (int64_t i = 0, count = shape_elements(array->shape); i < count && is_float(array->type); i++) {
+    for (int64_t i = 0, count = shape_elements(outward_shape(array)); i < count && is_float(array->type);
+         i++) {
         double size = fabs(load_number(array->type, wanted, i).f);
         largest = isfinite(size) ? fmax(largest, size) : largest;
     }
@@ -70,7 +71,7 @@ clconv_difference clconv_compare(const clconv_compiler *compiler, int output, co
         return (clconv_difference){.first = -1, .count = -1};
     const struct var *array = compiler->program->outputs.at[output];
     clconv_difference difference = {.first = -1, .allowed = allowed_error(compiler, array, wanted)};
-    for (int64_t i = 0, count = shape_elements(array->shape); i < count; i++) {
+    for (int64_t i = 0, count = shape_elements(outward_shape(array)); i < count; i++) {
         union number a = load_number(array->type, got, i);
         union number b = load_number(array->type, wanted, i);
         double gap = gap_between(array->type, a, b);

@@ -12,9 +12,10 @@ struct shape shape_of_tensor(struct context *cx, const clconvrt_tensor *tensor)
 
 clconvrt_tensor tensor_of(const struct var *array)
 {
-    clconvrt_tensor tensor = {array->name, (clconvrt_type)array->type, array->shape.count};
+    struct shape shape = outward_shape(array);
+    clconvrt_tensor tensor = {array->name, (clconvrt_type)array->type, shape.count};
     for (int d = 0; d < tensor.rank; d++)
-        tensor.dims[d] = array->shape.at[d];
+        tensor.dims[d] = shape.at[d];
     return tensor;
 }
 

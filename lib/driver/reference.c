@@ -37,7 +37,8 @@ static void evaluate(clconv_compiler *compiler, void *argument)
     if (compiler->options.half_precision && compiler->device && !strcmp(compiler->device, "reference"))
         warn(compiler, "the reference has no half precision: it computes in the source's own types");
     for (int i = 0; i < program->outputs.count; i++)
-        table_put(&memory, program->outputs.at[i], outputs[i]);
+        table_put(&memory, program->outputs.at[i],
+                  program->outputs.at[i]->empty_shape ? NEW(cx, int64_t) : outputs[i]);
     load_reference(cx)->evaluate(cx, program->body, &memory);
 }
 

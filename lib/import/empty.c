@@ -58,3 +58,13 @@ void clear_empty_work(struct context *cx, struct program *program, int first)
         if (meets_empty(cx, program->body.at[i]))
             clear_stmt(&rewriter, program->body.at[i]);
 }
+
+void add_model_output(const struct layer *layer, struct var *array)
+{
+    struct var *output = array;
+    if (is_empty(array)) {
+        output = add_map(layer, (struct vars){0}, make_int(layer->cx, array->type, 0));
+        output->empty_shape = &array->shape;
+    }
+    add_output(layer, output);
+}

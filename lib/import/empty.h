@@ -3,9 +3,11 @@
 #ifndef LIB_IMPORT_EMPTY_H
 #define LIB_IMPORT_EMPTY_H
 
-#include "ir/program.h"
+#include "lib/ops/layer.h"
 
 /* Rewrites the statements from position `first` on, so that none with elements needs an empty array. */
 void clear_empty_work(struct context *cx, struct program *program, int first);
+/* As `add_output`, for an array that may be empty. */
+void add_model_output(const struct layer *layer, struct var *array);
 
 #endif

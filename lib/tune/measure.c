@@ -46,7 +46,7 @@ static void **compute_layers(const struct bench *bench, const struct batch *batc
     void **values = NEW_ARRAY(cx, void *, outputs.count);
     for (int i = 0; i < outputs.count; i++) {
         clconvrt_error error;
-        size_t size = (size_t)array_bytes(outputs.at[i]);
+        size_t size = outputs.at[i]->empty_shape ? 0 : (size_t)array_bytes(outputs.at[i]);
         values[i] = arena_alloc(cx, size, 1);
         require_runtime(cx, clconvrt_read_output(instance, i, values[i], size, &error), &error);
     }

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from commands import BAD_INPUT, UNSUPPORTED, refuses_source, save, save_model
+from commands import BAD_INPUT, UNSUPPORTED, prints, refuses_source, save, save_model
 from nested import Model, check, given, ir, refused
 
 
@@ -68,6 +68,21 @@ def test_results_from_nothing():
     for reduction in "none", "add":
         g.expect(g.op("ScatterElements", x, np.zeros([2, 0], int), empty, axis=1, reduction=reduction), value)
     check(g)
+
+
+def test_empty_outputs():
+    g = Model()
+    x, value = g.drawn(2, 3)
+    empty, rest = g.op("Split", x, [0, 3], axis=1, results=2)
+    g.expect(empty, value[:, :0])
+    g.expect(rest, value)
+    g.expect(g.op("Cast", g.op("Transpose", empty), to=7), np.zeros([0, 2], int))
+    check(g)
+    prints("compile", save_model(g), "-o", "net.plan")
+    prints("net.plan", *given(g), "--output-dir", "ran", command="clconv-run")
+    for index, wanted in enumerate(g.wanted):
+        assert np.array_equal(np.load(f"ran/output_{index}.npy"), wanted)
+    assert prints("check", "net.onnx").count("agrees") == 3
 
 
 def test_an_operator_that_takes_no_empty_tensor_says_so():

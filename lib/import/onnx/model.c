@@ -1,4 +1,5 @@
 /* An ONNX model as a program: a check that its operators are known, then its inputs, graph and outputs. */
+#include "lib/import/empty.h"
 #include "lib/import/onnx/control/control.h"
 #include "lib/import/onnx/defined/defined.h"
 #include "lib/import/onnx/functions.h"
@@ -99,10 +100,7 @@ static void import_output(struct importer *im, const char *name, struct var *arr
 {
     if (!is_tensor(im, array))
         fail(im->cx, FAULT_UNSUPPORTED, "output '%s' is not a tensor", name);
-    if (!shape_elements(array->shape))
-        fail(im->cx, FAULT_UNSUPPORTED, "output '%s' is %s, and empty outputs are not supported", name,
-             array_text(im->cx, array));
-    add_output(&(struct layer){im->cx, im->program, .name = name}, array);
+    add_model_output(&(struct layer){im->cx, im->program, .name = name}, array);
 }
 
 struct model import_onnx(struct context *cx, const struct model_source *source)
