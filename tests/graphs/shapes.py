@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from commands import BAD_INPUT, UNSUPPORTED, prints, refuses_source, save, save_model
+from commands import BAD_INPUT, UNSUPPORTED, prints, refuses_source, result, save, save_model
 from nested import Model, check, given, ir, refused
 
 
@@ -106,3 +106,6 @@ def test_weights_behind_the_links_of_a_hugging_face_cache():
     Path("snapshot/net.onnx_data").symlink_to("../blobs/weights")
     Path("snapshot/net.onnx").symlink_to("../" + save_model(stored_in("net.onnx_data"), "blobs/graph"))
     refuses_source(BAD_INPUT, "pass --follow-links", "snapshot/net.onnx")
+    assert result("snapshot/net.onnx", "--follow-links").tolist() == [-1, -2]
+    climbing = save_model(stored_in("../blobs/weights"), "snapshot/other")
+    refuses_source(BAD_INPUT, "outside the model's folder", climbing, "--follow-links")

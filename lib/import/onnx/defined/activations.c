@@ -47,7 +47,7 @@ static void expand_fused_layer(const struct onnx_node *node)
     struct formulas *f = begin_expansion(node);
     Onnx__NodeProto plain = *node->proto;
     plain.domain = NULL;
-    plain.op_type += strlen("Fused");
+    plain.op_type = (char *)node->op->name + strlen("com.microsoft.Fused");
     struct var *operands[] = {tensor_named(f, "x"), tensor_named(f, "w"), tensor_named(f, "bias")};
     bind_tensor(f, "y", apply_for_node(node, plain, (struct vars){operands, COUNT_OF(operands)}, 1).at[0]);
     define(f, "y = y + residual;");

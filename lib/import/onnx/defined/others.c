@@ -44,7 +44,7 @@ static void expand_window(const struct onnx_node *node)
     struct formulas *f = begin_expansion(node);
     enum scalar type = onnx_scalar(node->cx, int_attribute(node, "output_datatype", 1, 0), node->name);
     read_only_element(node->layer, node_input(node, 0));
-    bind_integer(f, "size", node_integers(node, "size", 0).at[0]);
+    bind_integer(f, "size", known_integers(&node->importer->known, node->layer, node_input(node, 0)).at[0]);
     if (node->importer->opset < 29)
         define(f, "alpha = 25.0 / 46; beta = 21.0 / 46;");
     define(f, "angle = %s(iota(size)) * 6.2831853071795865 / (size - i64(periodic == 0)); y = %s(%s);",
