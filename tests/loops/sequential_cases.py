@@ -1,7 +1,7 @@
 """Models of recurrent layers and of the ends of detectors.
 
-Run as a script, with tests/models on the path, it records what their own runtimes give. recorded.npz came from
-ONNX Runtime 1.32.0 and ai-edge-litert 2.4.1.
+Run as a script, with tests/models on the path, it records what their own runtimes give. recorded.npz came
+from ONNX Runtime 1.32.0 and ai-edge-litert 2.4.1.
 """
 
 import struct
@@ -126,6 +126,22 @@ def tflite_lstms(g):
     g.output(g.op("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, activation=TANH, merge=1))
 
 
+def integer_lstms(g):
+    def gates(columns, scale):
+        return [
+            g.const(g.values([20, columns], "int8").clip(-127), scale * size) for size in (1, 1.3, 0.8, 2)
+        ]
+
+    for exponent, options in (-11, {}), (-15, {"time_major": 1}), (-9, {"cell_clip": 1.5}):
+        x = g.input([12, 12, 7], "int8")
+        coding = np.float32(1 / 140), -9
+        biases = [g.const(g.values([20], "int32") // 4, 1e-4) for _ in range(4)]
+        state, cell = g.variable("int8", [12, 20], *coding), g.variable("int16", [12, 20], 2.0**exponent)
+        inputs = [x, *gates(7, 0.004), *gates(20, 0.01), *[None] * 3, *biases, None, None, state, cell]
+        g.output(g.op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, g.like(state), activation=TANH, **options))
+        g.nodes[-1][8] = np.array([g.like(state).index for _ in range(5)], "int32")
+
+
 def tflite_rnns(g):
     def cell():
         shapes = [CELLS, FEATURES], [CELLS, CELLS], [CELLS]
@@ -203,7 +219,7 @@ def post_processes(g):
 
 
 ONNX_CASES = [lstms, grus, rnns, suppressions, choices]
-TFLITE_CASES = [tflite_lstms, tflite_rnns, tflite_choices, tflite_suppressions, post_processes]
+TFLITE_CASES = [tflite_lstms, integer_lstms, tflite_rnns, tflite_choices, tflite_suppressions, post_processes]
 
 if __name__ == "__main__":
     results = {}

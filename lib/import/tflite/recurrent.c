@@ -1,9 +1,12 @@
-/* The LSTMs and RNNs, in floats. Weights of 8 bits are decoded. A state that the model keeps in a variable
- * starts every run at 0. */
+/* The LSTMs and RNNs. Beside a float input, weights of 8 bits are decoded. A state that the model keeps in a
+ * variable starts every run at 0. */
 #include "lib/import/tflite/tflite.h"
 
+#include "lib/ops/sequential/integer_lstm.h"
 #include "lib/ops/sequential/recurrent.h"
 #include "lib/ops/view.h"
+
+#include <math.h>
 
 enum form { FORM_ONE_STEP, FORM_SEQUENCE, FORM_BIDIRECTIONAL };
 enum { FUSED_TANH = 4 };
@@ -26,6 +29,9 @@ enum {
     PROJECTION_BIAS,
     LSTM_OPERANDS
 };
+
+/* Where there is one direction. */
+enum { STATES = 1 + LSTM_OPERANDS, NORM_SCALES = STATES + 2 };
 
 /* The file has the gates as input, forget, candidate and output. Here the candidate comes last. */
 static const int gate_order[] = {0, 1, 3, 2};
@@ -137,14 +143,66 @@ static struct recurrence read_lstm(const struct tflite_node *node, int first, in
     return r;
 }
 
+/* That of the last of the tensors which only hold a coding for the node's inner values. */
+static struct coding inner_coding(const struct tflite_node *node, int index)
+{
+    enum { NODE_INTERMEDIATES = 8 };
+    struct shape tensors = flat_integers(node->table, NODE_INTERMEDIATES, TYPE_I32);
+    if (tensors.count != index + 1)
+        refuse_feature(node, "an input of integers without five intermediate tensors");
+    return coding_of(node, tensor_at(node->importer, tensors.at[index]));
+}
+
+static struct integer_weights integer_weights_from(const struct tflite_node *node, int first)
+{
+    struct integer_weights weights;
+    struct vars parts = {0};
+    for (int gate = 0; gate < LSTM_GATES; gate++) {
+        weights.scales[gate] = coded_operand(node, first + gate).coding.scale;
+        PUSH(node->cx, parts, operand_array(node, first + gate));
+    }
+    weights.array = build_concat(node->layer, parts, 0);
+    return weights;
+}
+
+static int cell_exponent(const struct tflite_node *node, const struct tflite_tensor *cell)
+{
+    int exponent;
+    if (cell->type != TYPE_I16 || !is_quantised(cell) || frexpf(cell->scales.at[0], &exponent) != 0.5F)
+        refuse_layer(node->layer, "'%s' must be i16, with a power of two for its scale", cell->name);
+    return exponent - 1;
+}
+
+static struct var *import_integer_lstm(const struct tflite_node *node, bool is_time_major)
+{
+    enum { HIDDEN_CODING = 4 };
+    if (!optional_operand(node, 1 + INPUT_WEIGHTS) || optional_operand(node, 1 + PEEPHOLES + 1) ||
+        optional_operand(node, 1 + PROJECTION) || optional_operand(node, NORM_SCALES + 1))
+        refuse_feature(node, "integers with coupled gates, peepholes, a projection or normalisation");
+    struct integer_lstm lstm = {coded_operand(node, 0), coded_operand(node, STATES),
+                                operand_array(node, STATES + 1)};
+    lstm.input.array = relaid(node, lstm.input.array, is_time_major);
+    lstm.input_weights = integer_weights_from(node, 1 + INPUT_WEIGHTS);
+    lstm.state_weights = integer_weights_from(node, 1 + STATE_WEIGHTS);
+    struct vars biases = {0};
+    for (int gate = 0; gate < LSTM_GATES; gate++)
+        PUSH(node->cx, biases, operand_array(node, 1 + BIASES + gate));
+    lstm.bias = build_concat(node->layer, biases, 0);
+    lstm.cell_exponent = cell_exponent(node, operand(node, STATES + 1));
+    lstm.cell_limit = flat_float(node->options, LSTM_CELL_CLIP);
+    lstm.output = inner_coding(node, HIDDEN_CODING);
+    return relaid(node, build_integer_lstm(node->layer, &lstm), is_time_major);
+}
+
 static struct var *import_lstm(const struct tflite_node *node)
 {
-    enum { STATES = 1 + LSTM_OPERANDS, NORM_SCALES = STATES + 2 };
     if (node->variant == FORM_ONE_STEP && byte_option(node, LSTM_FOURTH_OPTION))
         refuse_feature(node, "the basic kernel");
     if (byte_option(node, LSTM_DIAGONAL))
         refuse_feature(node, "diagonal recurrent weights");
     bool is_time_major = byte_option(node, LSTM_FOURTH_OPTION);
+    if (node->variant == FORM_SEQUENCE && on_integers(node))
+        return import_integer_lstm(node, is_time_major);
     struct recurrence r = read_lstm(node, 1, STATES, is_time_major);
     r.norm_scales = optional_operand(node, NORM_SCALES + 1) ? of_all_gates(node, &r, NORM_SCALES) : NULL;
     return output_sequence(node, &r, is_time_major);
@@ -165,13 +223,13 @@ static struct var *both_outputs(const struct tflite_node *node, struct recurrenc
 
 static struct var *import_bidirectional_lstm(const struct tflite_node *node)
 {
-    enum { STATES = 1 + 2 * LSTM_OPERANDS, SECOND_INPUT = STATES + 4 };
+    enum { ALL_STATES = 1 + 2 * LSTM_OPERANDS, SECOND_INPUT = ALL_STATES + 4 };
     if (optional_operand(node, SECOND_INPUT))
         refuse_feature(node, "an auxiliary input");
     bool is_time_major = flat_integer(node->options, LSTM_FIFTH_OPTION, TYPE_U8, true);
     struct recurrence directions[2];
     for (int d = 0; d < 2; d++)
-        directions[d] = read_lstm(node, 1 + d * LSTM_OPERANDS, STATES + 2 * d, is_time_major);
+        directions[d] = read_lstm(node, 1 + d * LSTM_OPERANDS, ALL_STATES + 2 * d, is_time_major);
     return both_outputs(node, directions, is_time_major, byte_option(node, LSTM_FOURTH_OPTION));
 }
 

@@ -117,24 +117,33 @@ static struct var *scalar_in_step(const struct suppressor *s, struct expr *value
     return add_map(s->loop.inside, (struct vars){0}, value);
 }
 
+/* What a step starts from: the scores, the best of them, and whether that is of a box that is still in. */
+static struct vars standing(const struct suppressor *s, struct var *scores)
+{
+    struct context *cx = s->cx;
+    struct grid p = grid_over(s->loop.inside, scores->shape);
+    struct expr *best =
+        add_fold(cx, &s->loop.inside->program->body, OP_MAX, p.axes, ELEMENT(cx, scores, p.at[0]));
+    struct vars arrays = one_var(cx, scores);
+    PUSH(cx, arrays, scalar_in_step(s, best));
+    PUSH(cx, arrays, scalar_in_step(s, make_binary(cx, OP_GT, best, s->dropped)));
+    return arrays;
+}
+
 /* A step that does not run gives zeros, so the boxes count from 1. */
 static struct survivors take_best_boxes(const struct suppressor *s)
 {
     struct context *cx = s->cx;
-    struct var *scores = carry(s->loop, first_scores(s));
-    s->loop.stmt->condition = carry(s->loop, scalar_in_step(s, make_bool(cx, true)));
-    struct grid p = grid_over(s->loop.inside, scores->shape);
-    struct expr *score =
-        add_fold(cx, &s->loop.inside->program->body, OP_MAX, p.axes, ELEMENT(cx, scores, p.at[0]));
-    struct expr *best = first_with_score(s, scores, score);
-    struct expr *found = make_binary(cx, OP_GT, score, s->dropped);
-    struct vars given = one_var(cx, scores_after(s, scores, best));
-    PUSH(cx, given, scalar_in_step(s, found));
-    PUSH(cx, given,
-         scalar_in_step(s, make_select(cx, found, make_binary_int(cx, OP_ADD, best, 1), make_index(cx, 0))));
-    PUSH(cx, given, scalar_in_step(s, make_select(cx, found, score, make_int(cx, TYPE_F32, 0))));
+    struct vars first = standing(s, first_scores(s));
+    struct var *scores = carry(s->loop, first.at[0]);
+    struct var *score = carry(s->loop, first.at[1]);
+    s->loop.stmt->condition = carry(s->loop, first.at[2]);
+    struct expr *best = first_with_score(s, scores, make_scalar_read(cx, score));
+    struct vars given = standing(s, scores_after(s, scores, best));
+    PUSH(cx, given, scalar_in_step(s, make_binary_int(cx, OP_ADD, best, 1)));
+    PUSH(cx, given, score);
     struct vars results = end_loop(s->loop, given);
-    return (struct survivors){results.at[2], results.at[3]};
+    return (struct survivors){results.at[first.count], results.at[first.count + 1]};
 }
 
 struct survivors build_suppression(const struct layer *layer, struct suppression suppression)
