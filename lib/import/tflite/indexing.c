@@ -72,7 +72,7 @@ static struct var *import_sparse_to_dense(const struct tflite_node *node)
 /* What a segment without members holds. */
 static double first_in_segment(enum scatter_mode mode)
 {
-    return mode == SCATTER_MAX ? -FLT_MAX : mode == SCATTER_MIN ? FLT_MAX : mode == SCATTER_MUL;
+    return mode == SCATTER_MAX ? -FLT_MAX : mode == SCATTER_MIN ? FLT_MAX : mode == SCATTER_MUL ? 1.0F : 0.0F;
 }
 
 /* The sorted kind is not told, and its last number shows it. */
