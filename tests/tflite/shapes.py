@@ -31,17 +31,16 @@ def test_a_size_that_the_file_suggests_is_kept():
     assert "f32[2, 96]" in folder.ir(with_inputs(([2, 96], [-1, -1])), feeds=[])
 
 
-def test_an_empty_input():
+def test_an_empty_input_and_output():
     g = Tflite()
-    new, past = g.input([1, 4]), g.input([0, 4])
-    g.feeds.pop()
-    g.output(g.op("CONCATENATION", [g.op("SOFTMAX", [past], beta=1.0), new]))
-    assert np.array_equal(folder.run(g, *REFERENCE)[0], g.feeds[0])
+    past, new = g.input([0, 4]), g.input([1, 4])
+    g.output(g.op("CONCATENATION", [g.op("SOFTMAX", [past], beta=1.0), new]), g.op("NEG", [past]))
+    joined, none = folder.run(g, *REFERENCE)
+    assert np.array_equal(joined, g.feeds[1]) and none.shape == (0, 4)
 
 
 def test_where_an_empty_tensor_is_refused():
     for status, part, name, operands in [
-        (UNSUPPORTED, "output 't1' is empty", "NEG", []),
         (UNSUPPORTED, "input 0 is empty", "FULLY_CONNECTED", [[[1]]]),
         (BAD_INPUT, "its axis is empty", "ARG_MAX", [0]),
     ]:

@@ -1,6 +1,7 @@
 /* A TFLite file as a program: the nodes that its outputs need, in its first subgraph and those it calls. */
 #include "lib/import/tflite/tflite.h"
 
+#include "lib/import/empty.h"
 #include "lib/import/order.h"
 
 #include <inttypes.h>
@@ -158,11 +159,8 @@ static void read_graphs(struct tflite_importer *im, struct flat_table model)
 
 static void import_output(struct tflite_importer *im, int64_t index)
 {
-    struct var *array = graph_output(im, index);
-    const char *name = tensor_name(im, index);
-    if (!shape_elements(array->shape))
-        fail(im->cx, FAULT_UNSUPPORTED, "the output '%s' is empty, which is not supported", name);
-    add_output(&(struct layer){im->cx, im->program, .name = name}, array);
+    struct layer owner = {im->cx, im->program, .name = tensor_name(im, index)};
+    add_model_output(&owner, graph_output(im, index));
 }
 
 struct model import_tflite(struct context *cx, const struct model_source *source)
