@@ -12,8 +12,7 @@ from onnx_writer import Onnx
 from tflite_writer import Tflite
 
 REFERENCE, HOST, MALI = ("--device", "reference"), (), ("--target", "mali-g610")
-FULL = bool(os.getenv("FULL_TESTS"))
-EVERYWHERE = [REFERENCE, HOST, MALI] if FULL else [REFERENCE]
+EVERYWHERE = [REFERENCE, HOST, MALI] if os.getenv("FULL_TESTS") else [REFERENCE]
 NO_INDEX = -(2**31)
 
 
@@ -140,7 +139,7 @@ def test_gathers_after_a_suppression_give_zeros_for_its_filler():
     assert 5 < len(kept) < 40
     rest = (0, 40 - len(kept))
     wanted = [np.pad(boxes[kept], [rest, (0, 0)])[None], np.pad(scores[kept], rest)[None, None]]
-    for options in EVERYWHERE if FULL else [HOST]:
+    for options in EVERYWHERE:
         assert_equal_results(run(g, *options), wanted)
 
 
