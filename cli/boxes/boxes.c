@@ -60,7 +60,7 @@ static int best_first(const void *left, const void *right)
     return (a->class > b->class) - (a->class < b->class);
 }
 
-/* A model that gathers its rows fills the unused ones with copies of one box. */
+/* A model may fill its unused rows with copies of one box. */
 static void sort_without_repeats(struct boxes *boxes)
 {
     qsort(boxes->at, boxes->count, sizeof *boxes->at, best_first);

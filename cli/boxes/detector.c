@@ -120,7 +120,7 @@ static bool has_values_of(const struct detector *detector, void **values, const 
     bool fits = is_float(&detector->outputs[output_of(detector, layout->score)]);
     for (size_t row = 0, rows = used_rows(detector, values); fits && row < rows; row++) {
         double class = cell(detector, values, row, layout->class);
-        fits = class == floor(class) && fabs(class) <= INT_MAX &&
+        fits = class == floor(class) && class >= INT_MIN && class <= INT_MAX &&
                cell(detector, values, row, layout->score) <= most_score;
     }
     return fits;

@@ -38,7 +38,7 @@ struct sizes combine_lists(clconv_compiler *compiler)
         struct value_list list = compiler->lists.at[i];
         if (is_overridden(compiler->source.text.defines, list.position))
             continue;
-        if (list.count > MOST_SIZES / sizes.count)
+        if ((int64_t)list.count * sizes.count > MOST_SIZES)
             fail(cx, FAULT_UNSUPPORTED,
                  "every combination of the listed values is a size, which is over the limit of %d for a plan",
                  MOST_SIZES);

@@ -39,7 +39,7 @@ def columns(*parts):
 def test_the_layouts_of_detectors():
     batch, shares = np.zeros(3), CORNERS / 32
     y_first = shares[:, [1, 0, 3, 2]]
-    filled = np.vstack([FOUND, FOUND[0], [1, 1, 9, 9, 0.875, -1], np.zeros(6)])
+    filled = np.vstack([FOUND, FOUND[0], [1, 1, 9, 9, 0.875, -(2**31)], np.zeros(6)])
     for outputs in (
         [filled[None]],
         [columns(shares, SCORES, CLASSES)],
@@ -91,7 +91,9 @@ def test_raw_yolo_heads():
     wanted = [*WANTED, [1, 0.3125, 64, 8, 112, 24]]
     assert found_by(detector(raw_head(CELLS).T[None])) == wanted
     head = raw_head(3 * CELLS)
-    assert found_by(detector(columns(head[:, :4], np.full(len(head), 0.8), head[:, 4:] / 0.8)[None])) == wanted
+    assert (
+        found_by(detector(columns(head[:, :4], np.full(len(head), 0.8), head[:, 4:] / 0.8)[None])) == wanted
+    )
     unusual = detector(raw_head(CELLS + 1)[None])
     refuses(BAD_INPUT, "holds no boxes", *run_on_photo(unusual))
     assert found_by(unusual, "--head", "yolov8") == wanted
@@ -114,7 +116,8 @@ def test_a_function_follows_the_source():
     np.save("x.npy", np.int32([1, 2, 3]))
     np.save("step.npy", np.int32(10))
     first = save("first.seg", "fn f(x: i32[3]) -> (x, y) { let y = reduce(; i < 3) with add { x[i] }; }")
-    text = "size N = 1; fn g(a: i32[N], sum: i32, step: i32) -> (z) { let z = map(i < N) { a[i] * step + sum }; }"
+    text = """size N = 1;
+    fn g(a: i32[N], sum: i32, step: i32) -> (z) { let z = map(i < N) { a[i] * step + sum }; }"""
     then = "--then", save("then.seg", text)
     assert list(result(first, *then, "-D", "then.N=3", "--input", "x.npy", "step.npy")) == [16, 26, 36]
     refuses_source(BAD_INPUT, "x is i32[3], and a is i32[1]", first, *then)

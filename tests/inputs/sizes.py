@@ -1,11 +1,24 @@
 """Plans of several sizes, from -D with a list."""
 
 import json
+import re
 import struct
 from pathlib import Path
 
 import numpy as np
-from commands import BAD_INPUT, UNSUPPORTED, call, prints, refuses, refuses_input, refuses_source, result, save, save_model
+from commands import (
+    BAD_INPUT,
+    SOURCES,
+    UNSUPPORTED,
+    call,
+    prints,
+    refuses,
+    refuses_input,
+    refuses_source,
+    result,
+    save,
+    save_model,
+)
 from onnx_writer import Onnx
 from PIL import Image
 from tflite_writer import Tflite
@@ -92,7 +105,11 @@ def test_an_input_settles_what_the_lists_leave_open():
     onnx.output(onnx.op("Neg", onnx.input([1], declared=["H", "W"])))
     tflite = Tflite()
     tflite.output(tflite.op("NEG", [tflite.input([1, 1])]))
-    tflite.tensors[0][0], tflite.tensors[0][3], tflite.tensors[0][7] = np.int32([1, 1]), "x", np.int32([-1, -1])
+    tflite.tensors[0][0], tflite.tensors[0][3], tflite.tensors[0][7] = (
+        np.int32([1, 1]),
+        "x",
+        np.int32([-1, -1]),
+    )
     x = np.float32([[1, 2, 3], [4, 5, 6]])
     for graph, sizes in (onnx, "W=5,3"), (tflite, "x.1=5,3"):
         model = save_model(graph)
@@ -119,7 +136,9 @@ def test_a_picture_gets_the_size_that_suits_it():
 def test_weights_are_stored_once():
     """Compiled apart, these sizes would get other tiles and algorithms."""
     g = Onnx()
-    x = g.op("Conv", g.input([1], declared=[1, 64, "S", "S"]), g.values([64, 64, 3, 3], "float32"), pads=[1] * 4)
+    x = g.op(
+        "Conv", g.input([1], declared=[1, 64, "S", "S"]), g.values([64, 64, 3, 3], "float32"), pads=[1] * 4
+    )
     g.output(g.op("Conv", g.op("Relu", x), g.values([192, 64, 1, 1], "float32")))
     for target in "cpu-avx2", "mali-g610":
         words = save_model(g), "-D", "S=2,48", "--target", target
@@ -128,3 +147,11 @@ def test_weights_are_stored_once():
         (first_block,) = struct.unpack_from("<I", plan, 40)
         (stored,) = struct.unpack_from("<Q", plan, 64 * first_block + 48)
         assert stored == max(report["weight_bytes"] for report in reports("explain", *words).values()), target
+
+
+def test_tuning_records_serve_their_size():
+    release = SOURCES / "tests/compatibility/0.1.0"
+    text = (release / "layer.seg").read_text()
+    source = save("layer.seg", "size N = 1;\n" + re.sub(r"\)\s*->", ", unused: i32[N]) ->", text))
+    sizes = reports("explain", source, *GPU, "-D", "N=1,2", "--tuning", release / "tuning.json")
+    assert [report["kernels"][-1]["tuning"] for report in sizes.values()] == ["tuned", "tuned"]
