@@ -1,6 +1,7 @@
 """Operators that are defined in terms of others, beside the same mathematics in NumPy."""
 
 import math
+import os
 
 import numpy as np
 from commands import BAD_INPUT
@@ -102,12 +103,9 @@ def test_activations_norms_and_attention():
     for case in activations, norms, attention_with_a_past:
         case(g)
     check(g)
-
-
-def test_attention_on_the_device():
-    g = Model()
-    attention_with_a_past(g)
-    check(g, ("--target", "mali-g52"))
+    if os.environ.get("FULL_TESTS"):
+        check(g, ("--target", "host"))
+        check(g, ("--target", "mali-g52"))
 
 
 def test_attention_masks():

@@ -55,7 +55,8 @@ static struct var *stack_of_nothing(const struct rounds *rounds, int index, int6
     int along = resolve_axis(node->layer, axis, rank + 1);
     struct shape shape = {0};
     for (int d = 0; d <= rank; d++) {
-        const Onnx__TensorShapeProto__Dimension *dim = d == along ? NULL : declared->dim[d - (d > along)];
+        const Onnx__TensorShapeProto__Dimension *dim =
+            !declared || d == along ? NULL : declared->dim[d - (d > along)];
         bool is_fixed = dim && dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE;
         PUSH(node->cx, shape, is_fixed ? dim->dim_value : 0);
     }
