@@ -14,7 +14,7 @@ enum { LONGEST_RUN = 1024, MOST_MERGED = 8, LEAST_GROUP = 4, LEAST_GROUPED = 64,
 /* [rows, n]. Larger keys come first, and then lower positions, which are distinct within a row. */
 struct entries {
     struct var *keys;
-    struct var *positions; /* NULL for the index itself */
+    struct var *positions; /* stored even where it is the index, whose tests would become branches */
 };
 
 struct entry {
@@ -38,8 +38,6 @@ static struct expr *precedes(struct context *cx, struct entry a, struct entry b)
 static struct entry entry_at(struct context *cx, struct entries entries, struct expr *row, struct expr *at)
 {
     struct expr *key = make_read(cx, entries.keys, EXPRS(row, at), lowest(cx, entries.keys->type));
-    if (!entries.positions)
-        return (struct entry){key, at};
     return (struct entry){key, make_read(cx, entries.positions, EXPRS(row, at),
                                          make_binary_int(cx, OP_ADD, at, (int64_t)2 * MOST_SORTED))};
 }
@@ -124,19 +122,19 @@ static struct entries first_entries(const struct layer *layer, struct entries en
 }
 
 /* The first `count` entries lie in the `count` groups whose largest keys come first. */
-static struct entries candidates(const struct layer *layer, struct var *keys, int64_t count, int64_t size)
+static struct entries candidates(const struct layer *layer, struct entries all, int64_t count, int64_t size)
 {
     struct context *cx = layer->cx;
-    struct entries all = {keys};
-    int64_t rows = keys->shape.at[0];
-    struct grid group = GRID(layer, rows, ceil_div(keys->shape.at[1], size));
+    int64_t rows = all.keys->shape.at[0];
+    struct grid group = GRID(layer, rows, ceil_div(all.keys->shape.at[1], size));
     struct grid member = GRID(layer, size);
     struct stmts body = {0};
     struct expr *largest =
         add_fold(cx, &body, OP_MAX, member.axes,
                  entry_at(cx, all, group.at[0], joined_index(cx, group.at[1], size, member.at[0])).key);
-    struct entries best =
-        first_entries(layer, (struct entries){add_nest(layer, group.axes, body, largest)}, count);
+    struct entries maxima = add_entries(layer, (struct stmt){STMT_MAP, .axes = group.axes, .body = body},
+                                        (struct entry){largest, group.at[1]}, shape_of_axes(cx, group.axes));
+    struct entries best = first_entries(layer, maxima, count);
 
     struct grid p = GRID(layer, rows, count * size);
     struct expr *chosen = ELEMENT(cx, best.positions, p.at[0], make_binary_int(cx, OP_DIV, p.at[1], size));
@@ -174,13 +172,14 @@ static struct vars without_axis(struct context *cx, struct vars axes, int axis)
     return others;
 }
 
-static struct var *keys_in_rows(const struct layer *layer, struct var *input, int axis, bool largest)
+static struct entries entries_in_rows(const struct layer *layer, struct var *input, int axis, bool largest)
 {
     struct context *cx = layer->cx;
     struct vars others = without_axis(cx, result_axes(layer, input->shape), axis);
     struct grid p = GRID(layer, point_count(others), input->shape.at[axis]);
     struct exprs source = inserted(cx, numbered_point(cx, others, p.at[0]), axis, p.at[1]);
-    return add_map(layer, p.axes, key_of(cx, make_read(cx, input, source, NULL), largest));
+    struct entry entry = {key_of(cx, make_read(cx, input, source, NULL), largest), p.at[1]};
+    return add_entries(layer, (struct stmt){STMT_MAP, .axes = p.axes}, entry, shape_of_axes(cx, p.axes));
 }
 
 static struct ranking in_source_shape(const struct layer *layer, struct var *input, int axis,
@@ -211,9 +210,9 @@ struct ranking build_top(const struct layer *layer, struct var *input, int axis,
         return (struct ranking){new_array(layer->cx, layer->name, input->type, shape),
                                 new_array(layer->cx, layer->name, TYPE_I32, shape)};
     }
-    struct entries entries = {keys_in_rows(layer, input, axis, largest)};
+    struct entries entries = entries_in_rows(layer, input, axis, largest);
     int64_t group = (int64_t)sqrt((double)length / (double)count);
     if (group >= LEAST_GROUP && length >= LEAST_GROUPED)
-        entries = candidates(layer, entries.keys, count, group);
+        entries = candidates(layer, entries, count, group);
     return in_source_shape(layer, input, axis, first_entries(layer, entries, count).positions);
 }
