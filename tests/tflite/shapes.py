@@ -19,8 +19,9 @@ def with_inputs(*declarations):
 
 def test_one_message_names_every_open_dimension():
     g = with_inputs(([1, 1, 1, 3], [-1, -1, -1, 3]), ([1], [-1]))
-    folder.refuses(g, BAD_INPUT, ["for each with -D t0.1=N -D t0.2=N -D t1.0=N\n"], feeds=[])
-    folder.refuses(g, BAD_INPUT, ["named 't0.3'; it needs -D t0.1=N"], "-D", "t0.3=2", feeds=[])
+    assert "f32[1, 1, 1, 3]" in folder.ir(g, feeds=[])
+    listed = "named 't0.3'; it takes -D t0.0=N -D t0.1=N -D t0.2=N -D t1.0=N"
+    folder.refuses(g, BAD_INPUT, [listed], "-D", "t0.3=2", feeds=[])
     folder.refuses(g, BAD_INPUT, ["at least 1"], "-D", "t0.1=0", feeds=[])
     text = folder.ir(g, "-D", "t0.1=4", "-D", "t0.2=5", "-D", "t1.0=6", feeds=[])
     assert "f32[1, 4, 5, 3]" in text and "f32[6]" in text

@@ -6,7 +6,7 @@
 
 struct dimensions {
     struct table used; /* the names of all that are open in the file */
-    struct text open;  /* a `-D` option for each that is left */
+    struct text open;  /* a `-D` option for each */
 };
 
 /* 0 if `-D` does not set it. */
@@ -24,7 +24,7 @@ static int64_t defined_extent(const struct tflite_importer *im, const char *name
     return 0;
 }
 
-/* The converter writes 1 for an open dimension. That suits a batch, and any other number was meant. */
+/* What nothing settles keeps the size in the file, as in TFLite's own runtime. */
 static struct shape input_shape(struct tflite_importer *im, struct dimensions *dimensions, int64_t index,
                                 struct binding_offer *offer)
 {
@@ -40,6 +40,7 @@ static struct shape input_shape(struct tflite_importer *im, struct dimensions *d
             continue;
         names[d] = format(cx, "%s.%d", tensor->name, d);
         table_visit(&dimensions->used, names[d]);
+        text_printf(&dimensions->open, " -D %.100s=N", names[d]);
         fixed.shape.at[d] = defined_extent(im, names[d]);
     }
     const struct var *given = offered_value(cx, offer, &fixed);
@@ -48,24 +49,19 @@ static struct shape input_shape(struct tflite_importer *im, struct dimensions *d
             shape.at[d] = fixed.shape.at[d];
         else if (given && given->shape.count == shape.count)
             shape.at[d] = given->shape.at[d];
-        else if (!given && shape.at[d] == 1 && (d || shape.count == 1))
-            text_printf(&dimensions->open, " -D %.100s=N", names[d]);
     }
     return shape;
 }
 
-static void require_settled(const struct tflite_importer *im, const struct dimensions *dimensions)
+static void require_known_names(const struct tflite_importer *im, const struct dimensions *dimensions)
 {
     const struct source *source = &im->source->text;
     for (int i = 0; i < source->defines.count; i++)
         if (!table_number(&dimensions->used, source->defines.at[i].name))
             fail(im->cx, FAULT_INPUT, "%s has no open dimension named '%s'; %s%s", source->name,
                  source->defines.at[i].name,
-                 dimensions->open.size ? "it needs" : "a TFLite model's are named INPUT.POSITION",
+                 dimensions->open.size ? "it takes" : "a TFLite model's are named INPUT.POSITION",
                  text_string(&dimensions->open));
-    if (dimensions->open.size)
-        fail(im->cx, FAULT_INPUT, "%s has open dimensions: give its inputs, or a value for each with%s",
-             source->name, dimensions->open.bytes);
 }
 
 void declare_inputs(struct tflite_importer *im)
@@ -88,5 +84,5 @@ void declare_inputs(struct tflite_importer *im)
             require_input_shape(cx, tensor->array, given);
         table_put(&im->known.offers, tensor->array, given);
     }
-    require_settled(im, &dimensions);
+    require_known_names(im, &dimensions);
 }
