@@ -202,24 +202,6 @@ def test_quantised_groups_sum_integers(folder):
     assert len(sums) == 5 and all("i32(" in body and "f32" not in body for body in sums), text
 
 
-def test_a_quantised_lstm_is_that_of_its_real_weights(folder):
-    g = Onnx()
-    x, w, r = g.input([4, 1, 5]), g.values([2, 5, 12], "int8"), g.values([2, 3, 12], "int8")
-    w_scale, r_scale, r_zero = (
-        g.values([2, 12], "float32", 0, 0.01),
-        np.float32([0.01, 0.02]),
-        np.int8([3, -4]),
-    )
-    codes, both = (
-        (w_scale, np.zeros([2, 12], "int8"), r_scale, r_zero),
-        dict(direction="bidirectional", hidden_size=3),
-    )
-    g.output(g.op("com.microsoft.DynamicQuantizeLSTM", x, w, r, *[""] * 5, *codes, **both))
-    real = w * w_scale[:, None], (r.astype(float) - r_zero[:, None, None]) * r_scale[:, None, None]
-    g.output(g.op("LSTM", x, *(weights.transpose(0, 2, 1) for weights in real), **both))
-    assert agrees("", *folder.run(g, *REFERENCE))
-
-
 def test_a_run_time_zero_point_leaves_the_dot_product(folder):
     for kind, shapes in ("MatMulInteger", ([8, 32], [32, 16])), ("ConvInteger", ([1, 8, 6, 6], [8, 8, 3, 3])):
         g = Onnx()

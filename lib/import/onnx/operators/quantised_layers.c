@@ -3,12 +3,9 @@
 #include "lib/import/onnx/graph.h"
 #include "lib/import/onnx/operators/quantised.h"
 
-#include "lib/ops/view.h"
-
-static void import_as(const struct onnx_node *node, char *domain, char *name, struct vars inputs)
+static void import_as(const struct onnx_node *node, char *name, struct vars inputs)
 {
     Onnx__NodeProto proto = *node->proto;
-    proto.domain = domain;
     proto.op_type = name;
     int count = node->outputs.count;
     while (count > 1 && !wants_output(node, (size_t)count - 1))
@@ -34,7 +31,7 @@ static void import_attention(const struct onnx_node *node)
     PUSH(node->cx, inputs, optional_input(node, 2));
     PUSH(node->cx, inputs, optional_input(node, 5));
     PUSH(node->cx, inputs, optional_input(node, 8));
-    import_as(node, "com.microsoft", "Attention", inputs);
+    import_as(node, "Attention", inputs);
 }
 
 /* Inputs 2 to 6 are quantised. Their scales follow the mask, and then their zero points. */
@@ -45,38 +42,10 @@ static void import_embedding_norm(const struct onnx_node *node)
         PUSH(node->cx, inputs,
              i >= 2 && i <= 6 && optional_input(node, i) ? real_input(node, i, i + 6, i + 11)
                                                          : optional_input(node, i));
-    import_as(node, "com.microsoft", "EmbedLayerNormalization", inputs);
-}
-
-/* One value for each direction, or for each of its gates' channels, as one block along the inputs. */
-static struct var *per_gate(const struct onnx_node *node, const struct var *weights, size_t index)
-{
-    struct shape shape = SHAPE(node->cx, weights->shape.at[0], 1, weights->shape.at[2]);
-    struct var *rows =
-        build_reshape(node->layer, node_input(node, index), SHAPE(node->cx, shape.at[0], 1, -1));
-    return build_expand(node->layer, rows, shape);
-}
-
-/* They are stored as [directions, inputs, gates]. */
-static struct var *lstm_weights(const struct onnx_node *node, size_t index, size_t scale)
-{
-    struct var *weights = node_input(node, index);
-    require_rank(node->layer, weights, 3, 3);
-    struct quantised q = {weights, per_gate(node, weights, scale), NULL, 1, weights->shape.at[1]};
-    q.zero = per_gate(node, weights, scale + 1);
-    return build_matrix_transpose(node->layer, dequantise(node, q, node_input(node, 0)->type));
-}
-
-static void import_lstm(const struct onnx_node *node)
-{
-    struct vars inputs = {0};
-    for (size_t i = 0; i < 8; i++)
-        PUSH(node->cx, inputs, i == 1 || i == 2 ? lstm_weights(node, i, 6 + 2 * i) : optional_input(node, i));
-    import_as(node, "", "LSTM", inputs);
+    import_as(node, "EmbedLayerNormalization", inputs);
 }
 
 const struct onnx_operator onnx_quantised_layer_operators[] = {
-    {"com.microsoft.DynamicQuantizeLSTM", import_lstm},
     {"com.microsoft.QAttention", import_attention},
     {"com.microsoft.QEmbedLayerNormalization", import_embedding_norm},
     {NULL},
