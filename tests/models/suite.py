@@ -163,6 +163,13 @@ def test_operators_of_the_newest_opset(folder):
             assert np.allclose(got, expected, 1e-6, 0), (got, expected)
 
 
+def test_a_log_softmax_keeps_a_small_loss(folder):
+    g = Onnx()
+    g.output(g.op("LogSoftmax", g.given(np.float32([[0, -20, -20], [5, 5, -99]]))))
+    for options in EVERYWHERE:
+        assert np.allclose(folder.run(g, *options)[0][:, 0], [-2 * np.exp(-20), -np.log(2)], 1e-5, 0)
+
+
 def test_pools_keep_a_nan(folder):
     g = Onnx()
     x = g.input([1, 9, 4, 6])

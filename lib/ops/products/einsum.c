@@ -44,7 +44,7 @@ static struct shape read_letters(struct einsum *sum)
 {
     struct shape letters = {0};
     while (skip(sum, "") && is_letter(*sum->next))
-        PUSH(sum->layer->cx, letters, *sum->next++);
+        PUSH(sum->layer->cx, letters, (unsigned char)*sum->next++);
     return letters;
 }
 

@@ -52,14 +52,10 @@ struct var *build_norm(const struct layer *layer, struct var *input, struct redu
     return build_cast(layer, wide_norm(layer, input, reduced, p), input->type);
 }
 
-static struct var *log_of_sum(const struct layer *layer, struct var *terms, struct reduced reduced)
-{
-    return build_unary(layer, OP_LOG, build_reduce(layer, OP_ADD, terms, reduced));
-}
-
 struct var *build_log_sum(const struct layer *layer, struct var *input, struct reduced reduced)
 {
-    return build_cast(layer, log_of_sum(layer, as_real(layer, input), reduced), input->type);
+    struct var *sums = build_reduce(layer, OP_ADD, as_real(layer, input), reduced);
+    return build_cast(layer, build_unary(layer, OP_LOG, sums), input->type);
 }
 
 /* The largest element of each row, which is taken off before `exp`. An infinite one would leave NaN. */
@@ -72,14 +68,30 @@ static struct var *finite_peaks(const struct layer *layer, struct var *real, str
     return end_point(layer, point, make_select(cx, is_finite, peak, make_int(cx, peak->type, 0)));
 }
 
-/* `log(sum(exp(real - peaks)))` */
+/* The sum of `exp(real - peaks)` over the elements that are their row's peak, or over the others. */
+static struct var *sum_of_powers(const struct layer *layer, struct var *real, struct var *peaks,
+                                 uint32_t axes, bool of_peaks)
+{
+    struct context *cx = layer->cx;
+    struct point point = begin_point(layer, ARRAYS(real, peaks));
+    struct expr *gap = make_binary(cx, OP_SUB, point.operands[0], point.operands[1]);
+    struct expr *is_peak = with_number(cx, OP_EQ, gap, 0);
+    struct expr *power =
+        of_peaks ? is_peak
+                 : make_select(cx, is_peak, make_int(cx, gap->type, 0), make_unary(cx, OP_EXP, gap));
+    return build_reduce(layer, OP_ADD, end_point(layer, point, power), (struct reduced){axes, true});
+}
+
+/* `log(sum(exp(real - peaks)))`. A peak's own 1 stays out of the sum, where it would swamp small terms. */
 static struct var *log_sum_below(const struct layer *layer, struct var *real, struct var *peaks,
                                  uint32_t axes)
 {
-    struct point point = begin_point(layer, ARRAYS(real, peaks));
-    struct expr *gap = make_binary(layer->cx, OP_SUB, point.operands[0], point.operands[1]);
-    struct var *powers = end_point(layer, point, make_unary(layer->cx, OP_EXP, gap));
-    return log_of_sum(layer, powers, (struct reduced){axes, true});
+    struct context *cx = layer->cx;
+    struct var *ties = sum_of_powers(layer, real, peaks, axes, true);
+    struct point point = begin_point(layer, ARRAYS(ties, sum_of_powers(layer, real, peaks, axes, false)));
+    struct expr *excess =
+        make_binary(cx, OP_ADD, with_number(cx, OP_SUB, point.operands[0], 1), point.operands[1]);
+    return end_point(layer, point, activated(cx, excess, (struct activation){ACTIVATION_LOG1P}));
 }
 
 struct var *build_log_sum_exp(const struct layer *layer, struct var *input, struct reduced reduced)
