@@ -58,12 +58,12 @@ libclconvrt_la_SOURCES = \
 	runtime/opencl.c \
 	runtime/opencl.h \
 	runtime/plan.c \
-	runtime/sizes.c \
 	runtime/plan.h \
 	runtime/plan_format.h \
 	runtime/program.c \
 	runtime/program.h \
 	runtime/run.c \
+	runtime/sizes.c \
 	runtime/tensor.c \
 	runtime/transfer.c
 
@@ -122,6 +122,8 @@ libir_la_SOURCES = \
 	ir/lex.h \
 	ir/linear.c \
 	ir/linear.h \
+	ir/loop.c \
+	ir/loop.h \
 	ir/names.c \
 	ir/names.h \
 	ir/notes.c \
@@ -197,6 +199,7 @@ libcompiler_la_SOURCES = \
 	passes/graph/nest_stages.h \
 	passes/graph/patch_layers.c \
 	passes/graph/share_constants.c \
+	passes/graph/shorten_loops.c \
 	passes/graph/simplify.c \
 	passes/graph/write_through.c \
 	passes/kernel/allocate_local.c \
@@ -218,6 +221,7 @@ libcompiler_la_SOURCES = \
 	passes/kernel/wide_lanes.c \
 	passes/kernel/wide_lanes.h \
 	passes/kernel/write_kernels.c \
+	passes/lower/carry.c \
 	passes/lower/lower.c \
 	passes/lower/lower.h \
 	passes/lower/sums.c \
@@ -260,6 +264,7 @@ libcompiler_la_SOURCES = \
 	passes/schedule/schedule_map.c \
 	passes/strategy/choose_strategy.c \
 	passes/strategy/hist.c \
+	passes/strategy/loop.c \
 	passes/strategy/reduce.c \
 	passes/strategy/scan.c \
 	passes/strategy/setting.c \
@@ -290,6 +295,8 @@ libcompiler_la_SOURCES = \
 	codegen/opencl/types.h \
 	codegen/opencl/values.c \
 	codegen/opencl/values.h \
+	codegen/plan/joined_plan.c \
+	codegen/plan/joined_plan.h \
 	codegen/plan/plan_writer.c \
 	codegen/plan/plan_writer.h \
 	codegen/plan/preparation.c \
@@ -298,6 +305,7 @@ libcompiler_la_SOURCES = \
 	lib/struct_size.h \
 	lib/driver/advisor.c \
 	lib/driver/advisor.h \
+	lib/driver/agreement.c \
 	lib/driver/attempts.c \
 	lib/driver/builders.c \
 	lib/driver/compare.c \
@@ -316,6 +324,7 @@ libcompiler_la_SOURCES = \
 	lib/driver/records.c \
 	lib/driver/records.h \
 	lib/driver/reference.c \
+	lib/driver/sizes.c \
 	lib/emit/emit.c \
 	lib/emit/emit_c.c \
 	lib/emit/explain.c \
@@ -324,8 +333,12 @@ libcompiler_la_SOURCES = \
 	lib/emit/ledger.h \
 	lib/emit/reasons.c \
 	lib/emit/reasons.h \
+	lib/import/empty.c \
+	lib/import/empty.h \
+	lib/import/endings.h \
 	lib/import/fold.c \
 	lib/import/fold.h \
+	lib/import/heads.c \
 	lib/import/import.h \
 	lib/import/npy.c \
 	lib/import/offers.c \
@@ -333,39 +346,85 @@ libcompiler_la_SOURCES = \
 	lib/import/order.h \
 	lib/import/picture.c \
 	lib/import/refusals.c \
-	lib/import/onnx/operators/conv.c \
-	lib/import/onnx/operators/conv.h \
+	lib/import/sequel.c \
 	lib/import/onnx/external.c \
+	lib/import/onnx/functions.c \
+	lib/import/onnx/functions.h \
+	lib/import/onnx/graph.c \
+	lib/import/onnx/graph.h \
 	lib/import/onnx/inputs.c \
-	lib/import/onnx/operators/layers.c \
-	lib/import/onnx/operators/math.c \
+	lib/import/onnx/model.c \
+	lib/import/onnx/nibbles.c \
 	lib/import/onnx/node.c \
 	lib/import/onnx/onnx.c \
 	lib/import/onnx/onnx.h \
-	lib/import/onnx/operators/product.c \
+	lib/import/onnx/outline.c \
+	lib/import/onnx/outline.h \
 	lib/import/onnx/protobuf.c \
 	lib/import/onnx/protobuf.h \
-	lib/import/onnx/operators/quantised.c \
-	lib/import/onnx/operators/resize.c \
-	lib/import/onnx/operators/shapes.c \
-	lib/import/onnx/operators/detection.c \
-	lib/import/onnx/operators/operators.h \
-	lib/import/onnx/operators/recurrent.c \
-	lib/import/onnx/operators/table.c \
-	lib/import/tflite/detection.c \
-	lib/import/tflite/recurrent.c \
 	lib/import/onnx/tensor.c \
+	lib/import/onnx/control/choices.c \
+	lib/import/onnx/control/control.h \
+	lib/import/onnx/control/loops.c \
+	lib/import/onnx/control/sequences.c \
+	lib/import/onnx/control/values.c \
+	lib/import/onnx/defined/activations.c \
+	lib/import/onnx/defined/attention.c \
+	lib/import/onnx/defined/defined.h \
+	lib/import/onnx/defined/expansion.c \
+	lib/import/onnx/defined/expansion.h \
+	lib/import/onnx/defined/formula.c \
+	lib/import/onnx/defined/formula.h \
+	lib/import/onnx/defined/norms.c \
+	lib/import/onnx/defined/others.c \
+	lib/import/onnx/defined/states.c \
+	lib/import/onnx/defined/terms.c \
+	lib/import/onnx/defined/terms.h \
+	lib/import/onnx/operators/conv.c \
+	lib/import/onnx/operators/conv.h \
+	lib/import/onnx/operators/detection.c \
+	lib/import/onnx/operators/indexing.c \
+	lib/import/onnx/operators/known.c \
+	lib/import/onnx/operators/layers.c \
+	lib/import/onnx/operators/math.c \
+	lib/import/onnx/operators/operators.h \
+	lib/import/onnx/operators/pools.c \
+	lib/import/onnx/operators/product.c \
+	lib/import/onnx/operators/quantised.c \
+	lib/import/onnx/operators/quantised.h \
+	lib/import/onnx/operators/quantised_layers.c \
+	lib/import/onnx/operators/recurrent.c \
+	lib/import/onnx/operators/resize.c \
+	lib/import/onnx/operators/rows.c \
+	lib/import/onnx/operators/runtime_quantised.c \
+	lib/import/onnx/operators/sampling.c \
+	lib/import/onnx/operators/shapes.c \
+	lib/import/onnx/operators/signal.c \
+	lib/import/onnx/operators/table.c \
+	lib/import/tflite/control.c \
+	lib/import/tflite/detection.c \
 	lib/import/tflite/flatbuffer.c \
 	lib/import/tflite/flatbuffer.h \
+	lib/import/tflite/flexbuffer.c \
+	lib/import/tflite/flexbuffer.h \
+	lib/import/tflite/graph.c \
+	lib/import/tflite/indexing.c \
+	lib/import/tflite/inputs.c \
 	lib/import/tflite/layers.c \
+	lib/import/tflite/logic.c \
 	lib/import/tflite/math.c \
+	lib/import/tflite/mediapipe.c \
 	lib/import/tflite/names.c \
 	lib/import/tflite/node.c \
+	lib/import/tflite/recurrent.c \
+	lib/import/tflite/reductions.c \
 	lib/import/tflite/shapes.c \
 	lib/import/tflite/sparse.c \
 	lib/import/tflite/tensor.c \
 	lib/import/tflite/tflite.c \
 	lib/import/tflite/tflite.h \
+	lib/ops/activation.c \
+	lib/ops/activation.h \
 	lib/ops/conv.c \
 	lib/ops/conv.h \
 	lib/ops/conv_shape.c \
@@ -386,6 +445,44 @@ libcompiler_la_SOURCES = \
 	lib/ops/resize.h \
 	lib/ops/view.c \
 	lib/ops/view.h \
+	lib/ops/indexing/moves.c \
+	lib/ops/indexing/moves.h \
+	lib/ops/indexing/patterns.c \
+	lib/ops/indexing/patterns.h \
+	lib/ops/indexing/places.c \
+	lib/ops/indexing/places.h \
+	lib/ops/products/einsum.c \
+	lib/ops/products/einsum.h \
+	lib/ops/products/fourier.c \
+	lib/ops/products/fourier.h \
+	lib/ops/rows/norms.c \
+	lib/ops/rows/norms.h \
+	lib/ops/rows/running.c \
+	lib/ops/rows/running.h \
+	lib/ops/sampling/grid.c \
+	lib/ops/sampling/grid.h \
+	lib/ops/sampling/regions.c \
+	lib/ops/sampling/regions.h \
+	lib/ops/sampling/taps.c \
+	lib/ops/sampling/taps.h \
+	lib/ops/sampling/unpool.c \
+	lib/ops/sampling/unpool.h \
+	lib/ops/sequential/compact.c \
+	lib/ops/sequential/compact.h \
+	lib/ops/sequential/detect.c \
+	lib/ops/sequential/detect.h \
+	lib/ops/sequential/fixed_functions.c \
+	lib/ops/sequential/fixed_functions.h \
+	lib/ops/sequential/integer_lstm.c \
+	lib/ops/sequential/integer_lstm.h \
+	lib/ops/sequential/recurrent.c \
+	lib/ops/sequential/recurrent.h \
+	lib/ops/sequential/sort.c \
+	lib/ops/sequential/sort.h \
+	lib/ops/sequential/steps.c \
+	lib/ops/sequential/steps.h \
+	lib/ops/sequential/suppress.c \
+	lib/ops/sequential/suppress.h \
 	lib/tune/findings.c \
 	lib/tune/groups.c \
 	lib/tune/measure.c \
@@ -440,6 +537,7 @@ clconvc_SOURCES = \
 	cli/files.c \
 	cli/inputs.c \
 	cli/json.c \
+	cli/labels.c \
 	cli/main.c \
 	cli/npy.c \
 	cli/numbers.c \
@@ -455,11 +553,16 @@ clconvc_SOURCES = \
 	cli/report.h \
 	cli/session.c \
 	cli/settings.c \
+	cli/sizes.c \
 	cli/support.c \
 	cli/timing.c \
 	cli/timing.h \
 	cli/tuning.c \
-	cli/tuning.h
+	cli/tuning.h \
+	cli/boxes/boxes.c \
+	cli/boxes/boxes.h \
+	cli/boxes/detector.c \
+	cli/boxes/painting.c
 
 # ---- Built on request: the demo, and the benchmarks' peers ----
 
@@ -567,20 +670,17 @@ dist_check_SCRIPTS = \
 	tests/test_command.sh \
 	tests/test_commands.sh \
 	tests/test_compatibility.sh \
+	tests/test_graphs.sh \
 	tests/test_inputs.sh \
 	tests/test_install.sh \
+	tests/test_loops.sh \
 	tests/test_manual.sh \
 	tests/test_models.sh \
 	tests/test_rewrites.sh \
+	tests/test_tflite.sh \
 	tests/test_tuning.sh
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
 # End of the suites
-
-include $(srcdir)/parts/graphs.am
-include $(srcdir)/parts/operators.am
-include $(srcdir)/parts/tflite.am
-include $(srcdir)/parts/loops.am
-include $(srcdir)/parts/plans.am
 
 endif
 
