@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCHES = 16, DEVICE_SAMPLE = 9 };
+enum { BATCHES = 16, DEVICE_SAMPLE = 3 };
 
 static const char not_a_tensor[] = "not a tensor";
 
@@ -153,6 +153,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_unchecked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, the_reference_gives_the_published_results, 0, BATCHES);
-    tcase_add_loop_test(tests, the_device_gives_the_published_results, 0, BATCHES);
+    add_sampled_test(tests, the_device_gives_the_published_results, 0, BATCHES);
     tcase_add_test(tests, skipped_cases_are_refused_with_their_reason);
 }

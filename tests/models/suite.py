@@ -84,13 +84,13 @@ def test_tflite_operators_on_the_reference(folder):
     assert_recorded_results(folder, Tflite(), tflite_cases.CASES, *REFERENCE)
 
 
-def test_tflite_int8_operators_on_the_host(folder):
+def slow_test_tflite_int8_operators_on_the_host(folder):
     assert_recorded_results(
         folder, Tflite(), [case for case in tflite_cases.CASES if "_int8" in case.__name__]
     )
 
 
-def test_tflite_uint8_operators_for_mali(folder):
+def slow_test_tflite_uint8_operators_for_mali(folder):
     cases = [case for case in tflite_cases.CASES if "_uint8" in case.__name__]
     assert_recorded_results(folder, Tflite(), cases, "--target", "mali-g52")
 
@@ -372,7 +372,8 @@ def test_damaged_files(folder):
 
 
 def main(command, wanted=""):
-    tests = [test for name, test in globals().items() if name.startswith("test_") and wanted in name]
+    prefixes = ("test_", "slow_test_") if wanted or os.getenv("FULL_TESTS") else ("test_",)
+    tests = [test for name, test in globals().items() if name.startswith(prefixes) and wanted in name]
     failed = 0
     for test in tests:
         with tempfile.TemporaryDirectory() as path:

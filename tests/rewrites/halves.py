@@ -22,7 +22,7 @@ def test_factors_beyond_the_range_of_halves():
         gives(text, [x, w * 1e-9, w * 1e7], wanted, *target, *HALVES, tolerance=1e-2)
 
 
-def test_an_algorithms_copy_of_a_factor_keeps_its_range():
+def slow_test_an_algorithms_copy_of_a_factor_keeps_its_range():
     text = """fn f(x: f32[8, 8, 4], w: f32[8, 3, 3, 4]) -> (y) {
       let y = reduce(h < 6, v < 6, k < 8; r < 3, s < 3, c < 4) with add {
         (x[h + r, v + s, c] * 1e8) * (w[k, r, s, c] * 1e-8)
@@ -40,8 +40,9 @@ LAYERS = """fn f(x: f32[8, 32], const u: f32[32, 32], const w: f32[16, 32]) -> (
 }"""
 
 
-# A CPU would otherwise nest the two, and never store a half.
-TARGETS = (*CPU, "--algorithm", "im2col"), MALI
+# The two would otherwise be nested, and never store a half.
+MALI_APART = *MALI, "--algorithm", "direct"
+TARGETS = (*CPU, "--algorithm", "im2col"), MALI_APART
 
 
 def layers(size):
@@ -52,17 +53,24 @@ def test_run_names_the_layer_that_overflows():
     for target in TARGETS:
         assert "overflowed in layer 'wide'" in run(LAYERS, layers(200), *target, *HALVES)[1]
         assert run(LAYERS, layers(1), *target, *HALVES)[1] == ""
-    assert run(LAYERS, layers(200), *MALI, *HALVES, "--overflow", "ignore")[1] == ""
+    assert run(LAYERS, layers(200), *MALI_APART, *HALVES, "--overflow", "ignore")[1] == ""
+
+
+def test_nested_layers_overflow_under_the_name_of_the_last():
+    text = LAYERS.replace("min(wide[p, c], 1e6)", "max(wide[p, c], 0.0)")
+    assert "overflowed in layer 'y'" in run(text, layers(200), *MALI, *HALVES)[1]
+    x, u, w = layers(200)
+    gives(text, [x, u, w], [x @ u.T @ w.T], *MALI, *HALVES, "--keep-f32", "y", tolerance=1e-2)
 
 
 def test_a_plan_can_watch_for_overflow():
     words = source(LAYERS, layers(200))
-    prints("compile", *words, *MALI, *HALVES, "--overflow", "watch", "-o", "net.plan")
+    prints("compile", *words, *MALI_APART, *HALVES, "--overflow", "watch", "-o", "net.plan")
     done = call("net.plan", *words[1:3], "--output-dir", "out", command="clconv-run")
     assert done.returncode == 0 and "overflowed in layer 'wide'" in done.stderr, done
 
 
-def test_a_named_layer_stays_in_f32():
+def slow_test_a_named_layer_stays_in_f32():
     x, u, w = layers(200)
     for target in TARGETS:
         wanted = [np.minimum(x @ u.T, 1e6) @ w.T]

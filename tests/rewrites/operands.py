@@ -45,7 +45,7 @@ def test_winograd_reads_nothing_beyond_the_windows():
     gives(CROPPED, [x, w], [convolve(x[:17, :17], w)], *CPU, "--algorithm", "winograd", tolerance=1e-4)
 
 
-def test_without_winograd_an_infinity_stays_in_its_windows():
+def slow_test_without_winograd_an_infinity_stays_in_its_windows():
     x, w = numbers(20, 20, 32), numbers(32, 3, 3, 32)
     x[5, 6, 0] = np.inf
     spoilt = {

@@ -45,7 +45,7 @@ def test_a_zero_point_of_zeros_changes_nothing():
     assert kernels(np.zeros(256, "int8")).count("dot") == kernels().count("dot") > 0
 
 
-def test_a_kernels_arguments_fit_a_mali():
+def slow_test_a_kernels_arguments_fit_a_mali():
     count = 120
     lets = "".join(f"let a{i} = scan(; j < 3) with add {{ x[j] * {i} }};\n" for i in range(count))
     terms = " + ".join(f"a{i}[2 - j] * w{i}[j]" for i in range(count))
