@@ -12,7 +12,7 @@
 /* Each suite's file defines this, and the harness supplies `main`. */
 void add_tests(TCase *tests);
 
-/* Whether a round of slow work is to be done. All are if the variable FULL_TESTS is set, and else a sample. */
+/* Whether a round of slow work is done. All are if the variable FULL_TESTS is set, and else a sample. */
 bool is_sampled(int round);
 /* Adds a slow test for each such round. */
 void add_sampled_test(TCase *tests, const TTest *test, int first, int end);
