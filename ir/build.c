@@ -343,13 +343,14 @@ static struct expr *reapply(struct context *cx, struct expr *e, struct expr **ar
 
 struct expr *remake_expr(struct context *cx, struct expr *e, struct expr **args)
 {
-    int rank = e->var ? e->var->shape.count : 0;
     bool guarded = e->args.count > 1;
     switch (e->kind) {
     case EXPR_CONST: return e;
     case EXPR_VAR: return make_var(cx, e->var);
-    case EXPR_READ:
+    case EXPR_READ: {
+        int rank = e->var->shape.count;
         return make_read(cx, e->var, (struct exprs){args, rank}, e->args.count > rank ? args[rank] : NULL);
+    }
     case EXPR_LOAD:
         return make_load_as(cx, e->type, e->var, e->lanes, args[LOAD_OFFSET],
                             guarded ? args[LOAD_GUARD] : NULL, guarded ? args[LOAD_FALLBACK] : NULL);

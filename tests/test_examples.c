@@ -109,7 +109,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, an_example_computes_what_it_says, 0, EXAMPLE_COUNT);
+    add_sampled_test(tests, an_example_computes_what_it_says, 0, EXAMPLE_COUNT);
     tcase_add_test(tests, the_gradient_example_gives_the_gradients);
     tcase_add_test(tests, every_example_is_listed);
 }

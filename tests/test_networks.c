@@ -330,14 +330,14 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, exposed_layers_show_the_first_that_differs);
     tcase_add_test(tests, progress_is_reported_to_the_end);
     tcase_add_test(tests, small_layers_share_a_launch_on_a_cpu);
-    tcase_add_loop_test(tests, quantised_layers_share_a_launch_on_a_cpu, 0, 3);
+    add_sampled_test(tests, quantised_layers_share_a_launch_on_a_cpu, 0, 3);
     tcase_add_loop_test(tests, a_transformer_block_takes_at_most_eight_launches, 0, 7);
     tcase_add_loop_test(tests, attention_never_stores_its_scores, 0, 4);
     tcase_add_loop_test(tests, strips_of_a_transformer_change_no_result, 0, 2);
     tcase_add_test(tests, a_gate_is_computed_whole_beside_the_layer_that_it_scales);
-    tcase_add_loop_test(tests, producers_write_straight_into_a_concatenation, 0, 2);
-    tcase_add_loop_test(tests, patches_fit_a_cap_and_change_no_result, 0, 2);
+    add_sampled_test(tests, producers_write_straight_into_a_concatenation, 0, 2);
+    add_sampled_test(tests, patches_fit_a_cap_and_change_no_result, 0, 2);
     tcase_add_loop_test(tests, a_generous_cap_cuts_nothing, 0, 2);
-    tcase_add_loop_test(tests, a_depthwise_layer_runs_in_place, 0, 2);
-    tcase_add_loop_test(tests, a_refusal_gives_the_least_cap_that_works, 0, 2);
+    add_sampled_test(tests, a_depthwise_layer_runs_in_place, 0, 2);
+    add_sampled_test(tests, a_refusal_gives_the_least_cap_that_works, 0, 2);
 }

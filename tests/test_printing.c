@@ -98,5 +98,5 @@ void add_tests(TCase *tests)
 {
     glob("examples/*.seg", 0, NULL, &examples);
     add_sampled_test(tests, generated_programs_round_trip, first_batch(), end_of_batches(BATCHES));
-    tcase_add_loop_test(tests, examples_round_trip, 0, (int)examples.gl_pathc);
+    add_sampled_test(tests, examples_round_trip, 0, (int)examples.gl_pathc);
 }

@@ -149,7 +149,7 @@ slow_test_a_killed_search_keeps_its_finished_records() {
     explains tuned product.seg --tuning killed.json
 }
 
-test_an_interrupted_search_confirms_and_saves_what_it_has_found() {
+slow_test_an_interrupted_search_confirms_and_saves_what_it_has_found() {
     rig slow-default product.seg
     clconvc tune product.seg --tuning stopped.json --budget 3000 2>stopped.log &
     await 'the best so far,' stopped.log $!

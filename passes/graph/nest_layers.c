@@ -134,15 +134,16 @@ static void run_in_strips(struct compilation *c, struct stage_cuts cuts, struct 
     struct exprs origin = zero_indices(cx, map->axes.count);
     for (int i = 0; i < cuts.count; i++) {
         const struct member *layer = &cuts.at[i].stage->members[0];
-        PUSH(cx, strips, new_axis(cx, "strip", piece_count(cuts.at[i]), role));
-        PUSH(cx, starts, simplify(cx, piece_start(cx, strips.at[i], cuts.at[i].step, cut_extent(layer))));
+        struct var *strip = new_axis(cx, "strip", piece_count(cuts.at[i]), role);
+        PUSH(cx, strips, strip);
+        PUSH(cx, starts, simplify(cx, piece_start(cx, strip, cuts.at[i].step, cut_extent(layer))));
         if (layer->dim != UNCUT)
             origin.at[layer->dim] = starts.at[i];
     }
     struct stmts slices = nest_stage(cx, cuts, starts, plan.count);
     const struct stmt *last = slices.at[--slices.count];
     map->axes = vars_slice(strips, 1, strips.count);
-    PUSH(cx, map->axes, strips.at[0]);
+    vars_append(cx, &map->axes, vars_slice(strips, 0, 1));
     vars_append(cx, &map->axes, last->axes);
     map->place = shift_indices(cx, make_vars(cx, last->axes), origin, 1);
     if (!map->place.count)

@@ -92,7 +92,7 @@ FIGURE(int, wasted_run_bytes, 384, 0)        /* before the hardware follows a ru
 FIGURE(int, prefetched_panel_bytes, 2048, 0) /* from which fetching the next panel of weights pays */
 FIGURE(int, prefetching_passes, 32, 0)       /* over a panel, beyond which its fetch no longer counts */
 FIGURE(int, prefetched_lines, 32, 0)         /* that can be under way at once */
-FIGURE(int, prefetched_rows, 16, 0)          /* steps of a sum that cover a fetch from the shared cache */
+FIGURE(int64_t, prefetched_rows, 16, 0)      /* steps of a sum that cover a fetch from the shared cache */
 FIGURE(int, private_bytes, 256, 0) /* a larger array is better in local memory; 0 for no such limit */
 FIGURE(int64_t, unordered_bytes, 65536, INT64_MAX) /* at hand, whatever the order of the loops */
 FIGURE(double, usable_share, 5.0 / 8, 0)           /* that one operand can keep while others pass through */

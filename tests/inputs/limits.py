@@ -64,7 +64,7 @@ def test_shared_operands_are_visited_once():
         prints("compile", save("shared.seg", text), "--target", target, "-o", "out.plan", capped=True)
 
 
-def test_long_files_and_tokens():
+def slow_test_long_files_and_tokens():
     refuses_text("5000000 tokens", f"fn f() -> (y) {{ let y = [{'1,' * 3_000_000}1]; }}")
     refuses_text("255 characters", f"fn f({'x' * 256}: f32) -> (y) {{}}")
     for name, size, message in ("a.seg", (64 << 20) + 1, "64 MiB"), ("a.onnx", 1 << 36, "4 GiB"):
@@ -153,7 +153,7 @@ def test_a_picture_of_four_gigapixels():
     refuses_input(UNSUPPORTED, "256 megapixels", identity("u8[4, 4]"), save("vast.jpg", data))
 
 
-def test_large_sources_are_read_within_the_caps():
+def slow_test_large_sources_are_read_within_the_caps():
     """Work in proportion to the square of either's length would take minutes."""
     lets = "".join(f"let a{i} = x[1];\n" for i in range(200_000))
     is_read(save("lets.seg", f"fn f(x: f32[2]) -> (a0) {{ {lets} }}"))

@@ -9,7 +9,7 @@ from programs import CPU, MALI, convolve, gives, numbers, run, source
 HALVES = "--precision", "f16"
 
 
-def test_factors_beyond_the_range_of_halves():
+def slow_test_factors_beyond_the_range_of_halves():
     text = """fn f(x: f32[6, 64], const tiny: f32[8, 64], const huge: f32[8, 64]) -> (a, b, d, e) {
       let a = reduce(p < 6; c < 64) with add { 3e-9 * x[p, c] };
       let b = reduce(p < 6, k < 8; c < 64) with add { x[p, c] * tiny[k, c] };
@@ -56,7 +56,7 @@ def test_run_names_the_layer_that_overflows():
     assert run(LAYERS, layers(200), *MALI_APART, *HALVES, "--overflow", "ignore")[1] == ""
 
 
-def test_nested_layers_overflow_under_the_name_of_the_last():
+def slow_test_nested_layers_overflow_under_the_name_of_the_last():
     text = LAYERS.replace("min(wide[p, c], 1e6)", "max(wide[p, c], 0.0)")
     assert "overflowed in layer 'y'" in run(text, layers(200), *MALI, *HALVES)[1]
     x, u, w = layers(200)

@@ -20,7 +20,7 @@ def test_a_large_ramp_is_computed_at_run_time():
     gives(text, [x], [x + np.arange(3000000, dtype="float32")[::-1]])
 
 
-def test_layers_share_one_copy_of_a_weight():
+def slow_test_layers_share_one_copy_of_a_weight():
     text = """fn f(x: f32[40, 128], const w: f32[128, 128]) -> (d) {
       let a = reduce(p < 40, k < 128; c < 128) with add { x[p, c] * w[k, c] };
       let b = reduce(p < 20, k < 128; c < 128) with add { a[2 * p, c] * w[k, c] };
