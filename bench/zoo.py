@@ -11,11 +11,14 @@ import argparse
 import json
 import re
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 from layers import CLCONVC, TOP, install_environment, paired_ratio
@@ -83,9 +86,12 @@ class Case:
             for position, name in enumerate(self.facts.get("inputs", []))
         ]
 
-    def ask_peer(self, action: str, *which: str) -> Any:
+    def peer_command(self, action: str, *which: str) -> list[str]:
         script = [self.options.python, str(TOP / "bench" / "zoo_peer.py")]
-        return output_of([*script, action, str(self.model), str(self.folder), *which])
+        return [*script, action, str(self.model), str(self.folder), *which]
+
+    def ask_peer(self, action: str, *which: str) -> Any:
+        return output_of(self.peer_command(action, *which))
 
     def source(self, target: str) -> list[str]:
         choice = [] if target == "reference" else ["--target", target, *self.options.options.split()]
@@ -119,23 +125,36 @@ def check(case: Case, target: str) -> Outcome:
     return Outcome(verdict, error, plan and len(plan["kernels"]), plan and plan["arena_bytes"])
 
 
-def measure_peers(case: Case, peers: list[str]) -> dict[str, Any]:
-    """Leaves out one that cannot run the model."""
-    reports = {}
-    for peer in peers:
-        try:
-            reports[peer] = case.ask_peer("measure", peer)
-        except subprocess.CalledProcessError as failure:
-            print(f"{case.model.name}: {peer} failed: {last_line(failure)}", file=sys.stderr)
-    return reports
+class Peer:
+    """Has the model loaded. It is stopped between its turns, so that its threads cannot spin during ours."""
+
+    def __init__(self, case: Case, name: str, exits: ExitStack) -> None:
+        command = case.peer_command("measure", name)
+        self.process = exits.enter_context(subprocess.Popen(command, stdin=PIPE, stdout=PIPE, bufsize=0))
+        exits.callback(self.process.kill)
+        self.can_run = self.answer() is not None
+
+    def answer(self) -> Any:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        self.process.send_signal(signal.SIGSTOP)
+        return json.loads(line or "null")
+
+    def measure(self) -> Any:
+        assert self.process.stdin
+        self.process.send_signal(signal.SIGCONT)
+        self.process.stdin.write(b"\n")
+        return self.answer()
 
 
 def time_model(case: Case, target: str) -> Timing:
-    peers, ours, theirs = PEERS[case.model.suffix], [], []
-    for _ in range(case.options.rounds):
-        ours.append(output_of([CLCONVC, "bench", "--json", *case.source(target)]))
-        theirs.append(measure_peers(case, peers))
-        peers = list(theirs[-1])
+    ours, theirs = [], []
+    with ExitStack() as exits:
+        started = {name: Peer(case, name, exits) for name in PEERS[case.model.suffix]}
+        peers = {name: peer for name, peer in started.items() if peer.can_run}
+        for _ in range(case.options.rounds):
+            ours.append(output_of([CLCONVC, "bench", "--json", *case.source(target)]))
+            theirs.append({name: peer.measure() for name, peer in peers.items()})
     times = {peer: statistics.median(reports[peer]["latency_ms"] for reports in theirs) for peer in peers}
     fastest = min(times, key=lambda peer: times[peer])
     return Timing(

@@ -1,7 +1,7 @@
 """Prepares a model's inputs and its own runtime's results, holds ours against them, or times a peer.
 
-It runs in the environment that `zoo.py` installs, and in a process of its own, so that its spinning threads
-are gone when our turn comes.
+It runs in the environment that `zoo.py` installs, and in a process of its own, which can be stopped when
+our turn comes.
 """
 
 import argparse
@@ -183,10 +183,13 @@ PEERS = {"onnxruntime": start_onnxruntime, "litert": start_litert, "openvino": s
 
 
 def measure(model: Path, folder: Path, peer: str) -> Any:
+    """Prints a line once the model is loaded, and then a timing for each line that it reads."""
     names = json.loads((folder / "case.json").read_text())["inputs"]
     run = PEERS[peer](model, dict(zip(names, load_arrays(folder, "input"), strict=True)))
     error = error_of(run(), load_arrays(folder, "wanted"))
-    return {"latency_ms": latency_ms(run), "error": error}
+    print("{}", flush=True)
+    for _ in sys.stdin:
+        print(json.dumps({"latency_ms": latency_ms(run), "error": error}), flush=True)
 
 
 def compare(model: Path, folder: Path, target: str) -> Any:
