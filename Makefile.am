@@ -662,7 +662,15 @@ test_onnx_conv_SOURCES = tests/test_onnx_conv.c
 test_out_of_memory_SOURCES = tests/test_out_of_memory.c
 test_printing_SOURCES = tests/test_printing.c
 test_random_convolutions_SOURCES = tests/test_random_convolutions.c
-test_runtime_SOURCES = tests/test_runtime.c
+test_runtime_SOURCES = \
+	tests/test_runtime.c \
+	tests/runtime/allocation.c \
+	tests/runtime/drivers.c \
+	tests/runtime/fixture.c \
+	tests/runtime/fixture.h \
+	tests/runtime/heap.c \
+	tests/runtime/plans.c \
+	tests/runtime/running.c
 test_simplify_SOURCES = tests/test_simplify.c
 test_strategies_SOURCES = tests/test_strategies.c
 test_strategy_choices_SOURCES = tests/test_strategy_choices.c
