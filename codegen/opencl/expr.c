@@ -111,8 +111,8 @@ static const char *emit_extreme(struct emitter *em, struct expr *e)
 
 static const char *emit_function(struct emitter *em, enum helper helper, struct expr *e)
 {
-    return e->type == TYPE_F32 ? call_helper(em, helper, e, e->args.at[0], NULL)
-                               : emit_call(em, opcode_info(e->op)->spelling, e);
+    const char *built_in = e->op == OP_ROUND ? "rint" : opcode_info(e->op)->spelling;
+    return e->type == TYPE_F32 ? call_helper(em, helper, e, e->args.at[0], NULL) : emit_call(em, built_in, e);
 }
 
 static struct expr *shift_count(struct emitter *em, const struct expr *e)
@@ -277,9 +277,7 @@ static const char *emit_applied(struct emitter *em, struct expr *e)
     case OP_ABS:
         return is_float(e->type) ? emit_call(em, "fabs", e)
                                  : format(em->cx, "as_%s(%s)", type_of(em, e), emit_call(em, "abs", e));
-    case OP_ROUND:
-        return e->type == TYPE_F32 ? call_helper(em, HELPER_ROUND, e, e->args.at[0], NULL)
-                                   : emit_call(em, "rint", e);
+    case OP_ROUND: return emit_function(em, HELPER_ROUND, e);
     case OP_CONVERT: return emit_conversion(em, e);
     case OP_SELECT: return emit_select(em, e);
     case OP_BITCAST: return emit_call(em, format(em->cx, "as_%s", type_of(em, e)), e);

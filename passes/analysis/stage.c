@@ -68,14 +68,14 @@ bool carry_cut(struct context *cx, const struct stage *stage, struct member *mem
 }
 
 struct stage find_stage(struct context *cx, struct stmts layers, const struct table *readers, int last,
-                        int dim, int most)
+                        int dim)
 {
     struct stage stage = {.count = 0};
     if (!can_be_member(layers.at[last]) || extent_of(layers.at[last]->axes.at[dim]) == 1)
         return stage;
     stage.members[stage.count++] = new_member(cx, layers.at[last]);
     stage.members[0].dim = dim;
-    for (int at = last - 1; at >= 0 && stage.count < most; at--) {
+    for (int at = last - 1; at >= 0 && stage.count < MOST_MEMBERS; at--) {
         if (!can_be_member(layers.at[at]) || !holds_all_readers(&stage, readers, layers.at[at]))
             break;
         struct member member = new_member(cx, layers.at[at]);

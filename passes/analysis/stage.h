@@ -40,10 +40,10 @@ bool holds_all_readers(const struct stage *stage, const struct table *readers, c
 /* Finds how the cut of the stage's members carries over to one that they read. False if it does not. */
 bool carry_cut(struct context *cx, const struct stage *stage, struct member *member);
 
-/* The longest stage, of at most `most` layers in a row, that ends with layer `last` cut along `dim`. Its
+/* The longest stage, of layers in a row, that ends with layer `last` cut along `dim`. Its
  * first members make a stage too. It has none if that layer cannot be cut. */
 struct stage find_stage(struct context *cx, struct stmts layers, const struct table *readers, int last,
-                        int dim, int most);
+                        int dim);
 
 static inline struct var *cut_axis(const struct member *member)
 {

@@ -187,10 +187,10 @@ double cycles_nested(const struct options *options, struct stage_cuts cuts, int 
         work.groups *= (double)piece_count(cuts.at[c]);
     }
     struct part parts[MOST_MEMBERS] = {part_of(target, cuts, count, 0, shares[0])};
-    for (int i = 0; i < count; i++) {
+    for (int i = 1; i < count; i++)
         parts[i] = part_of(target, cuts, count, i, shares[i]);
+    for (int i = 0; i < count; i++)
         add_part(target, &work, parts[i]);
-    }
     add_result(target, &work, parts[0]);
     add_idleness(target, &work, work.groups);
     double held = held_bytes(parts, count);

@@ -3,10 +3,6 @@
 #include "passes/analysis/layers.h"
 #include "passes/rewrite/slices.h"
 
-/* A register tile with reuse is most of a kernel's code, and so of the time that a driver takes to build it.
- */
-enum { MOST_TILED_MEMBERS = 3 };
-
 static bool is_window(const struct expr *index, struct vars axes, struct vars folded)
 {
     return expr_uses_any(index, axes) && expr_uses_any(index, folded) &&
@@ -55,6 +51,7 @@ static int epilogue_instructions(struct context *cx, const struct machine *m, co
 struct network survey_network(struct context *cx, const struct target *target, const struct program *program)
 {
     struct network network = {layers_of(cx, program), count_readers(cx, program), {cx}};
+    network.most_tiled = target->machine->most_tiled_layers;
     network.members = NEW_ARRAY(cx, struct member, network.layers.count);
     for (int i = 0; i < network.layers.count; i++) {
         struct stmt *layer = network.layers.at[i];
@@ -126,7 +123,7 @@ static void gather(struct context *cx, const struct network *network, int last, 
     for (int at = latest_read_before(network, stage, last); at >= 0 && stage->count < MOST_MEMBERS;
          at = latest_read_before(network, stage, at)) {
         bool is_tiled = reuses_operands(&network->members[at]);
-        if (tiled + is_tiled > MOST_TILED_MEMBERS ||
+        if (tiled + is_tiled > network->most_tiled ||
             !holds_all_readers(stage, &network->readers, network->layers.at[at]))
             continue;
         struct member member = as_cut_by(cx, stage, network->members[at]);

@@ -12,6 +12,7 @@ struct network {
     struct table readers;
     struct table positions; /* of the layer that gives an array, plus one, if it may be nested */
     struct member *members; /* each such layer, uncut */
+    int most_tiled;         /* layers of a stage that reuse their operands */
 };
 
 struct network survey_network(struct context *cx, const struct target *target, const struct program *program);

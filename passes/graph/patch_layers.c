@@ -152,7 +152,7 @@ static void add_ways(struct planner *p, int last)
          (struct way){last, 1, .bytes = p->live_before[last] + kept_bytes(p, layer),
                       .cycles = launches_cycles(p, 1, count_macs(p->cx, one_stmt(p->cx, layer)))});
     for (int dim = 0; dim < layer->axes.count; dim++) {
-        struct stage stage = find_stage(p->cx, p->layers, &p->readers, last, dim, MOST_MEMBERS);
+        struct stage stage = find_stage(p->cx, p->layers, &p->readers, last, dim);
         if (stage.count)
             add_ways_through(p, last, arena_copy(p->cx, &stage, 1, sizeof stage));
     }

@@ -115,7 +115,7 @@ static struct expr *offset_ahead(const struct prefetcher *p, struct expr *offset
 {
     int at = loops.count - 1;
     int64_t steps = p->machine->prefetched_rows;
-    if (extent_of(loops.at[at]) < 8 * steps) {
+    if (extent_of(loops.at[at]) < p->machine->long_sum_steps) {
         steps = 1;
         for (at--; at >= 0 && !expr_uses(offset, loops.at[at]);)
             at--;
@@ -140,8 +140,8 @@ static void fetch_next_rows(const struct prefetcher *p, struct step *loop, struc
             offset_ahead(p, offset, loops))
             ask_for_line(p, &asked, e->var, offset_ahead(p, offset, loops));
     }
-    if (extent_of(loop->var) < 2 * p->machine->prefetched_rows ||
-        asked.count > p->machine->prefetched_lines / 4)
+    if (extent_of(loop->var) < p->machine->prefetching_steps ||
+        asked.count > p->machine->prefetched_row_lines)
         return;
     steps_append(cx, &asked, loop->body);
     loop->body = asked;

@@ -6,10 +6,6 @@
 #include "ir/linear.h"
 #include "passes/kernel/allocate_local.h"
 
-enum { MOST_SCRATCH_BYTES = 256 << 20 };
-/* Layers are nested so as not to be stored. */
-enum { MOST_STRIP_BYTES = 16 << 20 };
-
 static int64_t most_groups(const struct compilation *c, const struct kernel *kernel)
 {
     const struct target *target = &c->options.target;
@@ -17,9 +13,9 @@ static int64_t most_groups(const struct compilation *c, const struct kernel *ker
     int64_t most = target->machine->spare_groups ? (int64_t)target->machine->spare_groups * target->max_groups
                                                  : MAX_ELEMENTS / kernel->group_size;
     if (scratch)
-        most = min64(target->max_groups, max64(1, MOST_SCRATCH_BYTES / scratch));
+        most = min64(target->max_groups, max64(1, target->machine->most_scratch_bytes / scratch));
     if (scratch && kernel->origin->notes.holds_layers)
-        most = min64(most, max64(target->cores, MOST_STRIP_BYTES / scratch));
+        most = min64(most, max64(target->cores, target->machine->most_strip_bytes / scratch));
     return c->options.max_groups ? min64(most, c->options.max_groups) : most;
 }
 

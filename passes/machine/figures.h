@@ -74,7 +74,8 @@ FIGURE(int, gather_instructions, 6, 0)      /* for each lane */
 FIGURE(int, scatter_instructions, 3, 0)     /* likewise */
 FIGURE(int, most_loop_operations, 200, 256) /* for the build's time, or the instruction cache */
 FIGURE(int, most_undecided_guards, 14, 0)   /* each is a branch, and the build's time grows fast with them */
-FIGURE(int, most_border_nodes, 10000, 0)    /* in all the copies that decide a block's borders */
+FIGURE(int, most_tiled_layers, 3, 3)     /* in one launch, since their tiles are most of the build's time */
+FIGURE(int, most_border_nodes, 10000, 0) /* in all the copies that decide a block's borders */
 
 /* Of a register tile. */
 FIGURE(int, most_copies, 28, 8)
@@ -93,6 +94,11 @@ FIGURE(int, prefetched_panel_bytes, 2048, 0) /* from which fetching the next pan
 FIGURE(int, prefetching_passes, 32, 0)       /* over a panel, beyond which its fetch no longer counts */
 FIGURE(int, prefetched_lines, 32, 0)         /* that can be under way at once */
 FIGURE(int64_t, prefetched_rows, 16, 0)      /* steps of a sum that cover a fetch from the shared cache */
+FIGURE(int, prefetched_row_lines, 8, 0)      /* at most, in one such step */
+FIGURE(int, prefetching_steps, 32, 0)        /* of a sum, from which fetching its rows pays */
+FIGURE(int, long_sum_steps, 128, 0)          /* below which they are fetched for the next sum instead */
+FIGURE(int, most_scratch_bytes, 256 << 20, 256 << 20) /* for all the groups of a launch */
+FIGURE(int, most_strip_bytes, 16 << 20, 16 << 20) /* the same for layers, which are nested to store less */
 FIGURE(int, private_bytes, 256, 0) /* a larger array is better in local memory; 0 for no such limit */
 FIGURE(int64_t, unordered_bytes, 65536, INT64_MAX) /* at hand, whatever the order of the loops */
 FIGURE(double, usable_share, 5.0 / 8, 0)           /* that one operand can keep while others pass through */
