@@ -181,11 +181,16 @@ libcompiler_la_SOURCES = \
 	passes/analysis/product.h \
 	passes/analysis/readers.c \
 	passes/analysis/readers.h \
+	passes/analysis/rescale.c \
+	passes/analysis/rescale.h \
 	passes/analysis/stage.c \
 	passes/analysis/stage.h \
+	passes/analysis/warp.c \
+	passes/analysis/warp.h \
 	passes/graph/align_axes.c \
 	passes/graph/choose_layouts.c \
 	passes/graph/copy_operands.c \
+	passes/graph/float_rescales.c \
 	passes/graph/fold_scales.c \
 	passes/graph/fuse.c \
 	passes/graph/half_weights.c \
@@ -201,11 +206,17 @@ libcompiler_la_SOURCES = \
 	passes/graph/share_constants.c \
 	passes/graph/shorten_loops.c \
 	passes/graph/simplify.c \
+	passes/graph/step_rescales.c \
 	passes/graph/write_through.c \
 	passes/kernel/allocate_local.c \
 	passes/kernel/allocate_local.h \
+	passes/kernel/chain_addresses.c \
+	passes/kernel/choose_images.c \
+	passes/kernel/count_lines.c \
 	passes/kernel/half_sums.c \
 	passes/kernel/join_loads.c \
+	passes/kernel/join_stores.c \
+	passes/kernel/narrow_results.c \
 	passes/kernel/place_barriers.c \
 	passes/kernel/plan_buffers.c \
 	passes/kernel/prefetch.c \
@@ -254,6 +265,8 @@ libcompiler_la_SOURCES = \
 	passes/schedule/choose_tile.c \
 	passes/schedule/common_layout.c \
 	passes/schedule/common_layout.h \
+	passes/schedule/items.h \
+	passes/schedule/lay_out_warps.c \
 	passes/schedule/moves.c \
 	passes/schedule/pack.c \
 	passes/schedule/plan_launches.c \
@@ -262,6 +275,7 @@ libcompiler_la_SOURCES = \
 	passes/schedule/schedule.c \
 	passes/schedule/schedule.h \
 	passes/schedule/schedule_map.c \
+	passes/schedule/share_sums.c \
 	passes/strategy/choose_strategy.c \
 	passes/strategy/hist.c \
 	passes/strategy/loop.c \
@@ -281,6 +295,8 @@ libcompiler_la_SOURCES = \
 	codegen/opencl/expr.h \
 	codegen/opencl/gpu.c \
 	codegen/opencl/gpu.h \
+	codegen/opencl/gpu_math.c \
+	codegen/opencl/gpu_pointers.c \
 	codegen/opencl/helpers.c \
 	codegen/opencl/helpers.h \
 	codegen/opencl/memory.c \
@@ -308,6 +324,8 @@ libcompiler_la_SOURCES = \
 	lib/driver/agreement.c \
 	lib/driver/attempts.c \
 	lib/driver/builders.c \
+	lib/driver/calibration.c \
+	lib/driver/calibration.h \
 	lib/driver/compare.c \
 	lib/driver/compile.c \
 	lib/driver/compiler.c \
@@ -483,6 +501,7 @@ libcompiler_la_SOURCES = \
 	lib/ops/sequential/steps.h \
 	lib/ops/sequential/suppress.c \
 	lib/ops/sequential/suppress.h \
+	lib/tune/calibrate.c \
 	lib/tune/findings.c \
 	lib/tune/groups.c \
 	lib/tune/measure.c \
@@ -600,6 +619,7 @@ libtests_la_SOURCES = \
 	tests/support/generate_operator.c \
 	tests/support/harness.c \
 	tests/support/harness.h \
+	tests/support/overrule.c \
 	tests/support/main.c
 
 libmock_opencl_la_SOURCES = tests/mock/driver.c tests/mock/driver.h
@@ -610,6 +630,7 @@ libruntime_la_SOURCES = $(libclconvrt_la_SOURCES)
 test_runtime_LDADD = libtests.la libcompiler.la libruntime.la $(CHECK_LIBS) -lpthread
 test_runtime_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=free
 EXTRA_test_runtime_DEPENDENCIES = libmock-opencl.la
+EXTRA_test_gpu_kernels_DEPENDENCIES = libmock-opencl.la
 
 test_out_of_memory_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=arena_alloc
 

@@ -45,10 +45,10 @@ def distinct(layers: list[Layer]) -> list[Layer]:
 
 
 def resnet18() -> list[Layer]:
-    layers = [square(224, 3, 64, 7, 2), square(56, 64, 64, 3)]
+    layers = [square(224, 3, 64, 7, 2), *[square(56, 64, 64, 3)] * 4]
     for side, width in ((56, 64), (28, 128), (14, 256)):
         layers += [square(side, width, 2 * width, kernel, 2) for kernel in (3, 1)]
-        layers.append(square(side // 2, 2 * width, 2 * width, 3))
+        layers += [square(side // 2, 2 * width, 2 * width, 3)] * 3
     return layers
 
 
@@ -141,7 +141,7 @@ TABLES = {
     "gradients": [
         replace(layer, kind=kind, batch=8)
         for kind in ("data-gradient", "weight-gradient")
-        for layer in resnet18()
+        for layer in distinct(resnet18())
     ],
     "forms": [
         replace(square(32, 256, 128, 4, 2), kind="transposed"),

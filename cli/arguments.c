@@ -43,12 +43,15 @@ static const char help[] =
     "  --max-groups N           cap the physical groups of each launch\n"
     "  --group-size N           set the work-items in a group\n"
     "  --max-memory BYTES       cap the arena; K, M and G are powers of 1024\n"
-    "  --precision f32|f16      f16 runs an f32 model in half precision\n"
+    "  --precision NAME         f32; f16 runs an f32 model in half precision, and f16-fast its long sums "
+    "too\n"
+    "  --requantise NAME        exact; or float, which is within 1 of it for each layer\n"
     "  --keep-f32 LAYER         leave this layer out of half precision; may be repeated\n"
     "  --overflow watch|ignore  warn of a layer that overflows a half; run watches by default\n"
     "  --tuning FILE            use the schedules in this file\n"
     "  --budget SECONDS         tune: stop after this long\n"
     "  --shard I/N              tune: search only the I-th of N parts\n"
+    "  --calibrate              tune: measure the device first, to correct the model; needs no SOURCE\n"
     "  --html FILE              bench: write the profile as a page\n"
     "  --emit KIND              plan, c (OUT.c and OUT.h), opencl, ir or llvm\n"
     "  --dump-after PASS        print the IR after a pass\n"
@@ -88,6 +91,7 @@ enum {
     TUNING,
     BUDGET,
     SHARD,
+    CALIBRATE,
     HTML,
     SIZE,
     CROP,
@@ -113,6 +117,7 @@ static const struct option options[] = {
     {"tuning", required_argument, NULL, TUNING},
     {"budget", required_argument, NULL, BUDGET},
     {"shard", required_argument, NULL, SHARD},
+    {"calibrate", no_argument, NULL, CALIBRATE},
     {"html", required_argument, NULL, HTML},
     {"size", required_argument, NULL, SIZE},
     {"crop", no_argument, NULL, CROP},
@@ -129,6 +134,7 @@ static const struct option options[] = {
     {"then", required_argument, NULL, THEN},
     {"follow-links", no_argument, NULL, FOLLOW_LINKS},
     {"precision", required_argument, NULL, COMPILER_OPTION},
+    {"requantise", required_argument, NULL, COMPILER_OPTION},
     {"keep-f32", required_argument, NULL, COMPILER_OPTION},
     {"overflow", required_argument, NULL, COMPILER_OPTION},
     {"target", required_argument, NULL, COMPILER_OPTION},
@@ -189,6 +195,7 @@ static void take_option(struct arguments *arguments, int option, const char *nam
     case TUNING: arguments->tuning = optarg; return;
     case BUDGET: arguments->budget = optarg; return;
     case SHARD: arguments->shard = optarg; return;
+    case CALIBRATE: arguments->calibrates = true; return;
     case HTML: arguments->html = optarg; return;
     case SIZE: arguments->picture.size = optarg; return;
     case CROP: arguments->picture.crop = true; return;

@@ -23,6 +23,7 @@ struct arguments {
     const char *output;
     const char *emit;
     const char *tuning;
+    bool calibrates;
     const char *budget;
     const char *shard;
     const char *html;

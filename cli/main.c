@@ -25,6 +25,8 @@ static const struct command {
     {"devices", devices_command, NEEDS_NOTHING},
 };
 
+static const struct command calibration = {"tune", calibrate_command, NEEDS_NOTHING};
+
 static const struct command *find_command(const char *name)
 {
     if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help"))
@@ -71,6 +73,7 @@ static void refuse_stray_options(const struct command *command, const struct arg
         const char *takers;
     } options[] = {
         {arguments->budget || arguments->shard, "--budget and --shard are options", "tune"},
+        {arguments->calibrates, "--calibrate is an option", "tune"},
         {arguments->top || arguments->labels || arguments->picture.output,
          "--top, --labels and --picture are options", "run"},
         {arguments->boxes || arguments->settings.names_outputs, "--boxes and --named-outputs are options",
@@ -96,6 +99,10 @@ int main(int argc, char **argv)
     const struct command *command = find_command(argv[1]);
     struct arguments arguments = parse_arguments(argc - 1, argv + 1);
     refuse_stray_options(command, &arguments);
+    if (arguments.calibrates && !arguments.source)
+        command = &calibration;
+    else if (arguments.calibrates)
+        calibrate_command(&arguments);
     if (command->needs != NEEDS_NOTHING && command->perform != tune_command)
         watch_progress(arguments.compiler);
     if (command->needs != NEEDS_NOTHING)

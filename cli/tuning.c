@@ -82,12 +82,37 @@ static void print_summary(const struct arguments *arguments, const clconv_tune_s
         fputs("The budget ran out before a candidate was timed; give a larger --budget.\n", stderr);
 }
 
-int tune_command(const struct arguments *arguments)
+static void require_file_and_device(const struct arguments *arguments)
 {
     if (!arguments->tuning)
         die(EXIT_USAGE, "tune needs --tuning FILE, to keep what it finds");
     if (wants_reference(arguments))
         die(EXIT_USAGE, "tune times an OpenCL device, and the reference is not one");
+}
+
+int calibrate_command(const struct arguments *arguments)
+{
+    require_file_and_device(arguments);
+    const clconv_rates *rates;
+    clconvrt_error error;
+    require(clconv_calibrate(arguments->compiler, arguments->tuning, &rates, &error), &error);
+    /* Before a search, standard output is left to its summary. */
+    if (arguments->settings.json && !arguments->source)
+        printf("{\n  \"launch_seconds\": %.4g,\n  \"float_products\": %.4g,\n  \"byte_products\": %.4g,\n"
+               "  \"memory_bytes\": %.4g\n}\n",
+               rates->launch_seconds, rates->float_products, rates->byte_products, rates->memory_bytes);
+    else
+        fprintf(arguments->source ? stderr : stdout,
+                "a launch takes %.1f us; each second, %.1f G products of f32 or %.1f G of bytes, and %.1f GB "
+                "of memory\n",
+                rates->launch_seconds * 1e6, rates->float_products / 1e9, rates->byte_products / 1e9,
+                rates->memory_bytes / 1e9);
+    return EXIT_SUCCESS;
+}
+
+int tune_command(const struct arguments *arguments)
+{
+    require_file_and_device(arguments);
     bool has_answered = false;
     clconv_tune_options options = {sizeof options, arguments->tuning, .progress = show_progress,
                                    .data = &has_answered};

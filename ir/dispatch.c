@@ -49,6 +49,7 @@ struct dispatch *dispatch_of(struct context *scratch, const struct kernel *kerne
                                   .group_size = kernel->group_size,
                                   .local_bytes = bytes_in(kernel, MEMORY_LOCAL),
                                   .private_bytes = bytes_in(kernel, MEMORY_PRIVATE),
+                                  .lines = kernel->lines,
                                   .atomics = kernel->atomics};
     struct table read = find_read_arrays(scratch, kernel);
     struct vars written = written_by(scratch, kernel->body);
@@ -60,6 +61,8 @@ struct dispatch *dispatch_of(struct context *scratch, const struct kernel *kerne
             PUSH(cx, dispatch->read, array);
         if (vars_has(written, buffer))
             PUSH(cx, dispatch->written, array);
+        if (vars_has(kernel->images, buffer))
+            PUSH(cx, dispatch->images, array);
     }
     return dispatch;
 }

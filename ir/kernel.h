@@ -60,6 +60,13 @@ struct walk {
     struct table stream_of; /* each load */
 };
 
+/* An access whose address is kept, so that a later one in its block can step from it. */
+struct chain_link {
+    const struct expr *load;       /* NULL for the step's own store */
+    const struct chain_link *from; /* NULL if it is the first of its chain */
+    int64_t bytes;                 /* past that */
+};
+
 struct step {
     enum step_kind kind;
     struct var *var;
@@ -70,16 +77,22 @@ struct step {
     enum atomic atomic;
     struct var *old;
     const struct walk *walk; /* that starts before this loop, and runs through those in it */
+    struct {
+        LIST_OF(struct chain_link *);
+    } links;
 };
 
 enum atomics { ATOMICS_AUTO, ATOMICS_PRIM, ATOMICS_CAS, ATOMICS_LOCK };
 #define ATOMICS_NAMES "auto", "prim", "cas", "lock"
+
+enum { TEXEL_BYTES = 16 };
 
 struct kernel {
     const struct stmt *origin;
     struct steps body;
     struct vars arrays;        /* those that live inside it; `memory` says where */
     struct vars group_scratch; /* those of them that a group shares, but that had to go to global memory */
+    struct vars images;        /* constants that it reads as images, on a device that has room for them */
     enum atomics atomics;      /* the costliest tier in use; ATOMICS_AUTO for none */
     bool has_one_item;         /* in a group, whatever size the driver gives it */
     bool hides_trip_counts;    /* from a driver that would unroll its inner loops */
@@ -87,6 +100,7 @@ struct kernel {
     bool has_half_registers;   /* an f16 is computed as one where the device can, and not as a float */
     int64_t groups;
     int group_size;
+    int64_t lines;        /* see `count-lines` */
     struct var *group_id; /* the physical group */
     struct var *item_id;  /* the physical item in it */
 };
@@ -102,10 +116,12 @@ struct dispatch {
     struct vars buffers;  /* the arguments */
     struct vars read;     /* those of them that it loads, or changes atomically */
     struct vars written;
+    struct vars images;
     int64_t groups;
     int group_size;
     int64_t local_bytes;
     int64_t private_bytes;
+    int64_t lines;
     enum atomics atomics;
 };
 

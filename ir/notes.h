@@ -26,6 +26,7 @@ enum rewrite_kind {
     REWRITE_NEST,   /* the array `var` */
     REWRITE_LANES,
     REWRITE_ITEMS,
+    REWRITE_SHARE_SUM, /* among `size` items */
     REWRITE_TRANSFORM_DOWN,
     REWRITE_TRANSFORM_ACROSS,
     REWRITE_NEST_TRANSFORMS, /* for `size` tiles by `channels` */
@@ -98,6 +99,7 @@ struct notes {
     enum algorithm algorithm;
     const struct rewrite *schedule; /* its last step; NULL while its axes are free */
     const struct reason *reason;    /* the last */
+    double cycles;                  /* that the model gives its tiles */
     bool keeps_accesses;            /* the algorithm has fixed the axes and what is copied */
     bool keeps_nests;               /* the arrays in its body were put there on purpose */
     bool holds_layers;              /* some of them are earlier layers, or strips of those */
@@ -106,7 +108,7 @@ struct notes {
 
     /* What is left to settle just before it is lowered. */
     struct stmt *prologue; /* gives a nested histogram or scatter its first values */
-    int group_size;        /* of a launch whose items share nothing */
+    int group_size;        /* of a launch, unless its longest loop of items gives that */
     bool streams;          /* its results are written in order, and are too large to stay in a cache */
 };
 

@@ -16,6 +16,7 @@ static const char *rewrite_text(struct context *cx, const struct rewrite *rewrit
     case REWRITE_NEST: return format(cx, "nest %s", name);
     case REWRITE_LANES: return "lanes";
     case REWRITE_ITEMS: return "items";
+    case REWRITE_SHARE_SUM: return format(cx, "share the sum among %" PRId64 " items", rewrite->size);
     case REWRITE_TRANSFORM_DOWN: return "transform down";
     case REWRITE_TRANSFORM_ACROSS: return "transform across";
     case REWRITE_NEST_TRANSFORMS: break;

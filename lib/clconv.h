@@ -258,6 +258,20 @@ typedef struct {
 CLCONV_API clconvrt_status clconv_tune(clconv_compiler *compiler, const clconv_tune_options *options,
                                        const clconv_tune_summary **summary, clconvrt_error *error);
 
+/* Of a whole device. Later releases add members at the end. */
+typedef struct {
+    double launch_seconds; /* of one that waits for the launch before */
+    double float_products; /* these three for each second */
+    double byte_products;
+    double memory_bytes;
+} clconv_rates;
+
+/* Measures the device, and keeps its rates in the tuning file at `path`, where they correct the machine model
+ * of whatever is compiled or tuned with that file. It needs no source, and forks as `clconv_tune` does.
+ * `rates` may be NULL. */
+CLCONV_API clconvrt_status clconv_calibrate(clconv_compiler *compiler, const char *path,
+                                            const clconv_rates **rates, clconvrt_error *error);
+
 /* ---- Results ---- */
 
 typedef enum {

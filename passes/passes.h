@@ -20,6 +20,8 @@ struct options {
     int64_t group_size;
     int64_t max_memory;
     bool half_precision;
+    bool sums_in_halves; /* long ones too */
+    bool requantises_in_floats;
     struct {
         LIST_OF(const char *);
     } kept_in_f32; /* the names of arrays whose layers `half_precision` leaves alone */
@@ -77,16 +79,20 @@ struct compilation *compile_program(struct context *cx, const struct program *pr
 /* Fails, listing the passes, if none has this name. */
 void require_pass_name(struct context *cx, const char *name);
 
+/* No pass: it changes results. */
+void requantise_in_floats(struct context *cx, struct program *program);
+
 typedef void program_pass(struct compilation *c);
 typedef void kernel_pass(struct compilation *c, struct kernel *kernel);
 
-program_pass pass_keep_f32, pass_simplify, pass_shorten_loops, pass_fuse, pass_fold_scales,
-    pass_choose_layouts, pass_patch_layers, pass_nest_layers, pass_choose_algorithm, pass_write_through,
-    pass_lower_precision, pass_copy_operands, pass_align_axes, pass_choose_strategy, pass_schedule,
-    pass_share_constants, pass_pack, pass_bound_arguments, pass_plan_launches, pass_split_launches,
-    pass_write_kernels, pass_clear_flags, pass_plan_buffers;
+program_pass pass_keep_f32, pass_step_rescales, pass_simplify, pass_shorten_loops, pass_fuse,
+    pass_fold_scales, pass_choose_layouts, pass_patch_layers, pass_nest_layers, pass_choose_algorithm,
+    pass_write_through, pass_lower_precision, pass_copy_operands, pass_align_axes, pass_choose_strategy,
+    pass_schedule, pass_share_constants, pass_pack, pass_bound_arguments, pass_plan_launches,
+    pass_split_launches, pass_write_kernels, pass_clear_flags, pass_plan_buffers;
 kernel_pass pass_lower, pass_select_atomics, pass_virtualise, pass_allocate_local, pass_split_borders,
     pass_place_barriers, pass_half_sums, pass_prefetch, pass_vectorise, pass_join_loads,
-    pass_redirect_padding, pass_share_values, pass_watch_overflow, pass_walk_pointers;
+    pass_redirect_padding, pass_share_values, pass_join_stores, pass_choose_images, pass_watch_overflow,
+    pass_narrow_results, pass_walk_pointers, pass_chain_addresses, pass_count_lines;
 
 #endif

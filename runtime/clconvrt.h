@@ -150,11 +150,21 @@ typedef struct {
     const char *cache_folder;
     /* The caller's in-order cl_command_queue on this device, or NULL for a queue of the instance's own. */
     void *queue;
+    /* Above 0 asks that the instance's own queue go before the device's other work, and below 0 after it, as
+     * after the screen's. It is a hint, for drivers with cl_khr_priority_hints. */
+    int priority;
+    /* The device is set going after every so many launches, while the rest are enqueued. 0 is 16 on a GPU; a
+     * negative number waits for the last. */
+    int flush_every;
+    /* Only a run's last launch gets an event, unless launches are timed. That spares the driver work, but an
+     * earlier job that it kills may then go unnoticed. */
+    int last_event_only;
+    int reserved; /* leave it 0; a later member would otherwise lie in padding */
 } clconvrt_options;
 
-#define CLCONVRT_OPTIONS_INIT                      \
-    {                                              \
-        sizeof(clconvrt_options), 0, 0, NULL, NULL \
+#define CLCONVRT_OPTIONS_INIT                                  \
+    {                                                          \
+        sizeof(clconvrt_options), 0, 0, NULL, NULL, 0, 0, 0, 0 \
     }
 
 /* `options` may be NULL. */

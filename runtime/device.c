@@ -152,17 +152,19 @@ static void choose_build_options(clconvrt_device *device)
     /* Register tiles are sized for all 64 of a Mali's registers. */
     bool allocates = HAS_EXTENSION(device, "cl_arm_scheduling_controls") &&
                      (number_of(cl, device->id, ARM_SCHEDULING_CONTROLS) & ARM_REGISTER_ALLOCATION);
-    /* Oclgrind cannot run all that its own optimiser makes, and announces dot products that it lacks. */
+    /* Oclgrind cannot run all that its own optimiser makes, and announces dot products and halves that it
+     * lacks. */
     const char *quirks = strcmp(device->info.platform, "Oclgrind")
                              ? ""
                              : " -cl-opt-disable -Ucl_arm_integer_dot_product_accumulate_int8"
-                               " -Ucl_arm_integer_dot_product_int8";
+                               " -Ucl_arm_integer_dot_product_int8 -Ucl_khr_fp16";
     /* Intel's vectoriser across items crashes on some products of bytes, and the kernels have their own
      * vectors. */
     if (HAS_EXTENSION(device, "cl_intel_vec_len_hint"))
         quirks = " -Dkernel=__attribute__((intel_vec_len_hint(1)))__kernel";
     /* Without -w, warnings would go to the application's standard error. */
-    snprintf(device->build_options, sizeof device->build_options, "-w%s%s%s%s",
+    snprintf(device->build_options, sizeof device->build_options, "-w -D" PLAN_IMAGE_BLOCKS "=%u%s%s%s%s",
+             (unsigned)device->image_blocks,
              divides ? " -cl-fp32-correctly-rounded-divide-sqrt -D" PLAN_ROUNDS_CORRECTLY : "",
              dots ? " -cl-std=CL3.0" : "", allocates ? " -fregister-allocation=64" : "", quirks);
 }
@@ -196,6 +198,9 @@ static clconvrt_status survey(clconvrt_device *device, clconvrt_error *error)
     device->memory_bytes = number_of(cl, id, CL_DEVICE_GLOBAL_MEM_SIZE);
     device->largest_buffer = number_of(cl, id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     device->pointer_bytes = (size_t)number_of(cl, id, CL_DEVICE_ADDRESS_BITS) / 8;
+    uint64_t texels =
+        number_of(cl, id, CL_DEVICE_IMAGE_SUPPORT) ? number_of(cl, id, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE) : 0;
+    device->image_blocks = (uint32_t)((texels < INT32_MAX ? texels : INT32_MAX) / PLAN_TEXELS_IN_BLOCK);
     choose_build_options(device);
     return CLCONVRT_OK;
 }

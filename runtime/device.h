@@ -12,6 +12,7 @@ struct clconvrt_device {
     bool shares_memory; /* with the host */
     uint64_t memory_bytes;
     uint64_t largest_buffer;
+    uint32_t image_blocks; /* see PLAN_IMAGE_BLOCKS */
     size_t pointer_bytes;
     char build_options[256];
     clconvrt_device_info info; /* owns its strings */

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+enum { USUAL_FLUSH_EVERY = 16 };
+
 static clconvrt_status share_queue(clconvrt_instance *instance, cl_command_queue queue, clconvrt_error *error)
 {
     const struct opencl *cl = instance->cl;
@@ -34,12 +36,21 @@ static clconvrt_status share_queue(clconvrt_instance *instance, cl_command_queue
     return CLCONVRT_OK;
 }
 
-static clconvrt_status create_queue(clconvrt_instance *instance, clconvrt_error *error)
+static clconvrt_status create_queue(clconvrt_instance *instance, int priority, clconvrt_error *error)
 {
+    /* From cl_khr_priority_hints. */
+    enum { QUEUE_PRIORITY = 0x1096, HIGH = 1, LOW = 4 };
+    static const char extension[] = "cl_khr_priority_hints";
     const clconvrt_device *device = instance->device;
+    const struct opencl *cl = instance->cl;
+    cl_command_queue_properties flags = instance->times_launches ? CL_QUEUE_PROFILING_ENABLE : 0;
+    const cl_ulong properties[] = {CL_QUEUE_PROPERTIES, flags, QUEUE_PRIORITY, priority > 0 ? HIGH : LOW, 0};
     cl_int code;
-    instance->queue = instance->cl->CreateCommandQueue(
-        device->context, device->id, instance->times_launches ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
+    instance->queue =
+        priority && cl->CreateCommandQueueWithProperties &&
+                device_has_feature(device, extension, sizeof extension - 1)
+            ? cl->CreateCommandQueueWithProperties(device->context, device->id, properties, &code)
+            : cl->CreateCommandQueue(device->context, device->id, flags, &code);
     return opencl_check(code, "create", "a queue", error);
 }
 
@@ -109,6 +120,28 @@ static clconvrt_status create_launch(const clconvrt_instance *instance, const cl
                 : check_kernel_limits(plan, instance->device, number, launch->kernel, error);
 }
 
+/* It has a buffer of its own, since an image cannot start within one. */
+static clconvrt_status create_image(const clconvrt_instance *instance, const clconvrt_plan *plan,
+                                    uint32_t number, clconvrt_error *error)
+{
+    const struct plan_argument *argument = &plan->arguments[number];
+    if (!plan_has_image(argument) || argument->image_blocks > instance->device->image_blocks)
+        return CLCONVRT_OK;
+    struct image *image = &instance->kernels[plan->info.size_index].images[number];
+    cl_context context = instance->device->context;
+    cl_int code;
+    image->buffer = instance->cl->CreateBuffer(
+        context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, (size_t)argument->image_blocks * PLAN_BLOCK,
+        (char *)plan->constants + (size_t)argument->block * PLAN_BLOCK, &code);
+    const cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT32};
+    const cl_image_desc shape = {CL_MEM_OBJECT_IMAGE1D_BUFFER,
+                                 (size_t)argument->image_blocks * PLAN_TEXELS_IN_BLOCK,
+                                 .buffer = image->buffer};
+    if (!code)
+        image->memory = instance->cl->CreateImage(context, CL_MEM_READ_ONLY, &format, &shape, NULL, &code);
+    return opencl_check(code, "allocate", "an image of weights", error);
+}
+
 static void release_size(clconvrt_instance *instance, const clconvrt_plan *size)
 {
     const struct opencl *cl = instance->cl;
@@ -119,8 +152,15 @@ static void release_size(clconvrt_instance *instance, const clconvrt_plan *size)
         if (kernels->launches[i].kernel)
             cl->ReleaseKernel(kernels->launches[i].kernel);
     }
+    for (uint32_t i = 0; kernels->images && i < size->header->argument_count; i++) {
+        if (kernels->images[i].memory)
+            cl->ReleaseMemObject(kernels->images[i].memory);
+        if (kernels->images[i].buffer)
+            cl->ReleaseMemObject(kernels->images[i].buffer);
+    }
     if (kernels->program)
         cl->ReleaseProgram(kernels->program);
+    free(kernels->images);
     free(kernels->launches);
     *kernels = (struct kernels){0};
 }
@@ -131,27 +171,34 @@ clconvrt_status build_size(clconvrt_instance *instance, const clconvrt_plan *siz
     if (kernels->launches)
         return CLCONVRT_OK;
     kernels->launches = calloc((size_t)size->header->launch_count + 1, sizeof *kernels->launches);
-    clconvrt_status status =
-        kernels->launches ? check_plan_limits(size, instance->device, error) : report_no_memory(error);
+    kernels->images = calloc((size_t)size->header->argument_count + 1, sizeof *kernels->images);
+    clconvrt_status status = kernels->launches && kernels->images
+                                 ? check_plan_limits(size, instance->device, error)
+                                 : report_no_memory(error);
     if (!status)
         status = build_program(size, instance->device, instance->cache_folder, &kernels->program, error);
     for (uint32_t i = 0; !status && i < size->header->launch_count; i++)
         status = create_launch(instance, size, i, error);
+    for (uint32_t i = 0; !status && i < size->header->argument_count; i++)
+        status = create_image(instance, size, i, error);
     if (status)
         release_size(instance, size);
     return status;
 }
 
 static cl_int set_argument(const clconvrt_instance *instance, cl_kernel kernel, cl_uint position,
-                           const struct plan_argument *argument)
+                           uint32_t number)
 {
+    const struct plan_argument *argument = &instance->plan->arguments[number];
+    const cl_mem *image = &instance->kernels[instance->plan->info.size_index].images[number].memory;
     bool moved = instance->buffers[argument->prepared_from].preparation != UNPREPARED;
     uint32_t buffer =
         moved ? plan_prepared_buffer(instance->plan, argument->prepared_from) : argument->buffer;
     cl_uint block =
         (moved ? argument->prepared_block : argument->block) + (cl_uint)(instance->guard / PLAN_BLOCK);
-    cl_int code =
-        instance->cl->SetKernelArg(kernel, 2 * position, sizeof(cl_mem), &instance->buffers[buffer].memory);
+    block = *image ? 0 : block;
+    cl_int code = instance->cl->SetKernelArg(kernel, 2 * position, sizeof(cl_mem),
+                                             *image ? image : &instance->buffers[buffer].memory);
     return code ? code : instance->cl->SetKernelArg(kernel, 2 * position + 1, sizeof block, &block);
 }
 
@@ -162,8 +209,7 @@ clconvrt_status set_arguments(clconvrt_instance *instance, clconvrt_error *error
         const struct plan_launch *planned = &plan->launches[i];
         cl_int code = CL_SUCCESS;
         for (uint32_t at = 0; !code && at < planned->argument_count; at++)
-            code = set_argument(instance, instance->launches[i].kernel, at,
-                                &plan->arguments[planned->first_argument + at]);
+            code = set_argument(instance, instance->launches[i].kernel, at, planned->first_argument + at);
         if (code)
             return opencl_check(code, "set up the kernel for", plan->strings + planned->name, error);
     }
@@ -182,8 +228,8 @@ static clconvrt_status set_up(clconvrt_instance *instance, const clconvrt_option
     if (!instance->buffers || !instance->kernels || !instance->cache_folder)
         return report_no_memory(error);
     memcpy(instance->cache_folder, folder, strlen(folder) + 1);
-    clconvrt_status status =
-        options->queue ? share_queue(instance, options->queue, error) : create_queue(instance, error);
+    clconvrt_status status = options->queue ? share_queue(instance, options->queue, error)
+                                            : create_queue(instance, options->priority, error);
     if (!status)
         status = build_size(instance, plan, error);
     instance->launches = instance->kernels[plan->info.size_index].launches;
@@ -194,7 +240,7 @@ static clconvrt_status set_up(clconvrt_instance *instance, const clconvrt_option
 
 static clconvrt_status check_options(const clconvrt_options *options, clconvrt_error *error)
 {
-    if (options->struct_size < sizeof *options)
+    if (options->struct_size < offsetof(clconvrt_options, priority))
         return report(error, CLCONVRT_BAD_INPUT,
                       "start the options from CLCONVRT_OPTIONS_INIT, which sets their size");
     for (size_t i = sizeof *options; i < options->struct_size; i++)
@@ -212,12 +258,21 @@ clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, const clconv
     clconvrt_status status = options ? check_options(options, error) : CLCONVRT_OK;
     if (status)
         return status;
-    clconvrt_options chosen = options ? *options : (clconvrt_options)CLCONVRT_OPTIONS_INIT;
+    clconvrt_options chosen = CLCONVRT_OPTIONS_INIT;
+    if (options)
+        memcpy(&chosen, options, options->struct_size < sizeof chosen ? options->struct_size : sizeof chosen);
+    if (!chosen.flush_every && !device->info.is_cpu)
+        chosen.flush_every = USUAL_FLUSH_EVERY;
     clconvrt_instance *created = calloc(1, sizeof *created);
     if (!created)
         return report_no_memory(error);
-    *created = (clconvrt_instance){plan, device, &device->cl, .guard = chosen.guard_buffers ? GUARD_BYTES : 0,
-                                   .times_launches = chosen.time_launches};
+    *created = (clconvrt_instance){plan,
+                                   device,
+                                   &device->cl,
+                                   .guard = chosen.guard_buffers ? GUARD_BYTES : 0,
+                                   .times_launches = chosen.time_launches,
+                                   .flush_every = chosen.flush_every > 0 ? (uint32_t)chosen.flush_every : 0,
+                                   .watches_launches = chosen.time_launches || !chosen.last_event_only};
     status = set_up(created, &chosen, error);
     if (status)
         clconvrt_instance_free(created);

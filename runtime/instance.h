@@ -29,10 +29,16 @@ struct launch {
     cl_ulong end;
 };
 
+struct image {
+    cl_mem buffer;
+    cl_mem memory; /* NULL unless the argument is an image on this device */
+};
+
 /* What is built for one size. */
 struct kernels {
     cl_program program;
     struct launch *launches; /* NULL until it is built */
+    struct image *images;    /* for each of the plan's arguments */
 };
 
 struct clconvrt_instance {
@@ -44,8 +50,10 @@ struct clconvrt_instance {
     struct launch *launches; /* of the selected size */
     struct buffer *buffers;  /* numbered as in the plan, with room for any size */
     char *cache_folder;
-    size_t guard; /* bytes before and after the contents of each buffer */
+    size_t guard;         /* bytes before and after the contents of each buffer */
+    uint32_t flush_every; /* launches; 0 for never */
     bool times_launches;
+    bool watches_launches; /* each by an event; the last always is */
     bool arguments_are_set;
     bool is_running; /* a run has been enqueued since the last wait */
 };

@@ -41,6 +41,9 @@ static const char *find_calls(void *library, struct opencl *cl)
             return name;
         memcpy(member, &call, sizeof call);
     }
+    name = "clCreateCommandQueueWithProperties";
+    void *optional = find ? find(name) : dlsym(library, name);
+    memcpy(&cl->CreateCommandQueueWithProperties, &optional, sizeof optional);
     return NULL;
 }
 

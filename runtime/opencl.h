@@ -20,6 +20,7 @@
     X(GetCommandQueueInfo)     \
     X(ReleaseCommandQueue)     \
     X(CreateBuffer)            \
+    X(CreateImage)             \
     X(RetainMemObject)         \
     X(GetMemObjectInfo)        \
     X(ReleaseMemObject)        \
@@ -49,6 +50,9 @@ struct opencl {
 #define X(name) __typeof__(cl##name) *name;
     OPENCL_CALLS(X)
 #undef X
+    /* NULL before OpenCL 2.0. */
+    cl_command_queue (*CreateCommandQueueWithProperties)(cl_context, cl_device_id, const cl_ulong *,
+                                                         cl_int *);
 };
 
 /* The library stays loaded: drivers start threads that outlive their contexts. */

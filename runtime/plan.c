@@ -162,6 +162,9 @@ static bool launches_are_sound(const clconvrt_plan *plan)
             !is_inside(plan, argument->buffer, argument->block) ||
             !is_input_or_none(plan, argument->prepared_from))
             return false;
+        if (plan_has_image(argument) &&
+            (uint64_t)argument->block + argument->image_blocks > header->constant_bytes / PLAN_BLOCK)
+            return false;
         if (argument->prepared_from &&
             !is_inside(plan, plan_prepared_buffer(plan, argument->prepared_from), argument->prepared_block))
             return false;

@@ -23,12 +23,16 @@
 
 /* The macro that a plan's OpenCL C sees if the device rounds f32 quotients and square roots correctly. */
 #define PLAN_ROUNDS_CORRECTLY "ROUNDS_CORRECTLY"
+/* The macro that holds the most blocks of one image. It is 0 on a device without images, and
+ * not defined by a runtime without them. */
+#define PLAN_IMAGE_BLOCKS "IMAGE_BLOCKS"
 
 enum {
     PLAN_VERSION = 1,
     PLAN_VERSION_OF_SIZES = 2,
     PLAN_MAX_RANK = 16,
     PLAN_BLOCK = 64, /* arrays start at multiples of this, and kernels take their offsets in these units */
+    PLAN_TEXELS_IN_BLOCK = 4,
 };
 
 struct plan_header {
@@ -97,8 +101,18 @@ struct plan_argument {
     /* If not 0, the buffer of an input. Once that is prepared, the array must last from run to run, so it
      * moves from the arena to `prepared_block` of the input's prepared buffer. */
     uint32_t prepared_from;
-    uint32_t prepared_block;
+    union {
+        uint32_t prepared_block;
+        /* Of a constant. If it is from 1 to PLAN_IMAGE_BLOCKS, the kernel gets those blocks as an image of
+         * four words to a texel, in place of the buffer, and 0 for `block`. */
+        uint32_t image_blocks;
+    };
 };
+
+static inline int plan_has_image(const struct plan_argument *argument)
+{
+    return argument->buffer == PLAN_CONSTANTS && !argument->prepared_from && argument->image_blocks;
+}
 
 /* Where the sections start, in bytes from the header. */
 struct plan_layout {

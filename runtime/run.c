@@ -12,6 +12,14 @@ static bool is_skipped(const clconvrt_instance *instance, uint32_t number)
     return instance->buffers[instance->plan->launches[number].sole_input].preparation == PREPARED;
 }
 
+static bool is_last_launch(const clconvrt_instance *instance, uint32_t number)
+{
+    while (++number < instance->plan->header->launch_count)
+        if (!is_skipped(instance, number))
+            return false;
+    return true;
+}
+
 static void mark_outputs(clconvrt_instance *instance, bool have_values)
 {
     const clconvrt_plan_info *info = &instance->plan->info;
@@ -39,16 +47,23 @@ static clconvrt_status enqueue_launch(clconvrt_instance *instance, uint32_t numb
     if (launch->event)
         instance->cl->ReleaseEvent(launch->event);
     launch->event = NULL;
+    bool is_watched = instance->watches_launches || is_last_launch(instance, number);
     for (size_t group_size = launch->group_size;; group_size /= 2) {
         size_t items = instance->plan->launches[number].groups * group_size;
-        cl_int code = instance->cl->EnqueueNDRangeKernel(instance->queue, launch->kernel, 1, NULL, &items,
-                                                         &group_size, 0, NULL, &launch->event);
+        cl_int code =
+            instance->cl->EnqueueNDRangeKernel(instance->queue, launch->kernel, 1, NULL, &items, &group_size,
+                                               0, NULL, is_watched ? &launch->event : NULL);
         if (!code)
             launch->group_size = group_size;
         /* Mali drivers may refuse a group that they said they would take. */
         if (group_size == 1 || (code != CL_OUT_OF_RESOURCES && code != CL_INVALID_WORK_GROUP_SIZE))
             return opencl_check(code, "launch the kernel for", launch_name(instance, number), error);
     }
+}
+
+static clconvrt_status start_queue(const clconvrt_instance *instance, clconvrt_error *error)
+{
+    return opencl_check(instance->cl->Flush(instance->queue), "start", "the run", error);
 }
 
 clconvrt_status clconvrt_enqueue(clconvrt_instance *instance, clconvrt_error *error)
@@ -63,14 +78,17 @@ clconvrt_status clconvrt_enqueue(clconvrt_instance *instance, clconvrt_error *er
     clconvrt_status status = set_arguments(instance, error);
     for (uint32_t i = 0; !status && i < plan_buffer_count(plan); i++)
         status = unmap_buffer(instance, i, error);
-    for (uint32_t i = 0; !status && i < plan->header->launch_count; i++)
-        if (!is_skipped(instance, i))
+    for (uint32_t i = 0; !status && i < plan->header->launch_count; i++) {
+        if (i && instance->flush_every && i % instance->flush_every == 0)
+            status = start_queue(instance, error);
+        if (!status && !is_skipped(instance, i))
             status = enqueue_launch(instance, i, error);
+    }
     for (int i = 0; i < plan->info.input_count; i++)
         if (inputs[i].preparation == STALE)
             inputs[i].preparation = PREPARED;
     if (!status)
-        status = opencl_check(instance->cl->Flush(instance->queue), "start", "the run", error);
+        status = start_queue(instance, error);
     return note_outcome(instance, status);
 }
 

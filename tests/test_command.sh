@@ -106,7 +106,7 @@ fn f(x: f32[4, 4]) -> (y) {
 }
 SEG
 names_layer() {
-    "$clconvc" check lossy.seg --target mali-g52 --device Portable >stderr 2>&1
+    "$clconvc" check lossy.seg --target mali-g52 --algorithm direct --device Portable >stderr 2>&1
     [ $? = 1 ] && grep -q '^the first layer that differs is lossy: ' stderr
 }
 check 'check names the first layer that differs' names_layer

@@ -213,7 +213,7 @@ END_TEST
 START_TEST(patches_fit_a_cap_and_change_no_result)
 {
     enum { CAP = 2048 };
-    clconv_compiler *whole = load_text(funnel, "target=mali-g52");
+    clconv_compiler *whole = load_text(funnel, "target=mali-g52 algorithm=direct");
     ck_assert_int_gt(explained(whole, NULL, "arena_bytes"), CAP);
     clconv_compiler *compiler = load_capped(funnel, targets[_i], CAP);
     ck_assert_int_le(explained(compiler, NULL, "arena_bytes"), CAP);
@@ -281,7 +281,7 @@ START_TEST(exposed_layers_show_the_first_that_differs)
                                "    if j == 0 then 1e9 else if j == 3 then -1e9 else sound[(i + j) % 4] };\n"
                                "  let y = reduce(i < 4; j < 4) with max { lossy[j] * x[i, j] };\n"
                                "}\n";
-    clconv_compiler *compiler = load_text(text, "target=mali-g52");
+    clconv_compiler *compiler = load_text(text, "target=mali-g52 algorithm=direct");
     clconvrt_error error;
     ck_ok(clconv_expose_layers(compiler, &error));
     const clconv_signature *signature = clconv_describe(compiler);

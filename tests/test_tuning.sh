@@ -242,6 +242,23 @@ test_records_belong_to_a_target_and_a_driver() {
     grep 'no tuning record is for the target mali-g52' message
 }
 
+test_a_calibration_corrects_the_price_of_a_launch() {
+    cat >layers.seg <<'END'
+fn f(x: f32[784, 64], const u: f32[96, 64], const w: f32[32, 96]) -> (y) {
+  let t = reduce(p < 784, k < 96; c < 64) with add { x[p, c] * u[k, c] };
+  let y = reduce(p < 784, k < 32; c < 96) with add { max(t[p, c], 0.0) * w[k, c] };
+}
+END
+    clconvc tune --calibrate --target mali-g610 --tuning measured.json --json >rates
+    holds rates 'len(it) == 4 and min(it.values()) > 0'
+    holds measured.json '[r["kind"] for r in it["records"]] == ["machine"]'
+    for case in '1000 2' '9000000 1'; do
+        edit measured.json board.json "record['shape'] = [${case% *}, 180000, 180000, 24000]"
+        clconvc explain layers.seg --target mali-g610 --tuning board.json --json >explained
+        holds explained "len(it['kernels']) == ${case#* }"
+    done
+}
+
 test_mistakes_are_named() {
     fails 2 'tune needs --tuning' clconvc tune product.seg
     fails 2 "found 'soon'" clconvc tune product.seg --tuning t.json --budget soon

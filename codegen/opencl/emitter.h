@@ -19,11 +19,17 @@ struct emitter {
     const struct kernel *kernel;
     struct table names;     /* of variables, and of the running offsets of streams */
     struct table arguments; /* the name of the buffer that holds an array, or of a stream's pointer */
+    struct table links;     /* the addresses of the current step's linked loads, and of its store */
     int name_count;
     bool forbids_contraction;
     const struct walk *walk; /* of the loops around the current step, if any */
     int walked_loops;
 };
+
+static inline bool is_for_gpu(const struct emitter *em)
+{
+    return em->kernel->hides_trip_counts;
+}
 
 const char *var_name(struct emitter *em, const struct var *var);
 /* True once for each name. The caller then adds its definition to `em->helpers`. */

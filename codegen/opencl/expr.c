@@ -1,6 +1,7 @@
 #include "codegen/opencl/expr.h"
 
 #include "codegen/opencl/dot.h"
+#include "codegen/opencl/gpu.h"
 #include "codegen/opencl/helpers.h"
 #include "codegen/opencl/memory.h"
 #include "codegen/opencl/rounding.h"
@@ -97,6 +98,8 @@ static const char *emit_call(struct emitter *em, const char *name, struct expr *
 
 static const char *emit_extreme(struct emitter *em, struct expr *e)
 {
+    if (is_for_gpu(em))
+        return emit_call(em, gpu_extreme(em, e), e);
     bool larger = dropping_nan(e->op) == OP_MAX;
     bool keeps_nan = e->op != dropping_nan(e->op);
     /* A bare comparison gives its second operand if either is NaN. */
@@ -151,6 +154,9 @@ static const char *emit_division(struct emitter *em, struct expr *e)
     struct expr *b = e->args.at[1];
     if (needs_correction(em, e))
         return call_helper(em, HELPER_QUOTIENT, e, a, b);
+    if (is_for_gpu(em) && e->type == TYPE_I32 && e->lanes == 1 && a->range.lo >= 0 && b->kind == EXPR_CONST &&
+        b->value.i > 0)
+        return gpu_division(em, e, emit_expr(em, a));
     if (is_float(e->type) || (a->range.lo >= 0 && b->range.lo > 0))
         return emit_arithmetic(em, e);
     if (b->kind == EXPR_CONST && b->value.i > 0 && !(b->value.i & (b->value.i - 1)))
@@ -230,6 +236,8 @@ static const char *emit_select(struct emitter *em, struct expr *e)
                                          make_convert(cx, TYPE_F32, e->args.at[2]))));
     const char *condition = emit_mask(em, e->args.at[0], e->type);
     const char *yes = emit_expr(em, e->args.at[1]);
+    if (is_for_gpu(em) && e->args.at[0]->lanes > 1)
+        return format(cx, "select(%s, %s, %s)", emit_expr(em, e->args.at[2]), yes, condition);
     return narrowed(em, e, type_of(em, e),
                     format(em->cx, "(%s ? %s : %s)", condition, yes, emit_expr(em, e->args.at[2])));
 }
@@ -297,15 +305,23 @@ const char *emit_address(struct emitter *em, const struct var *array, struct exp
     return address_of(em, array, offset, emit_expr(em, written_part(em, array, offset)));
 }
 
+/* A guard that chooses between two addresses takes no branch. A stream's has chosen already. */
 static const char *emit_load(struct emitter *em, struct expr *e)
 {
     const char *walked = walked_address(em, e);
-    const char *value = load_from(em, e, walked ? walked : emit_address(em, e->var, e->args.at[LOAD_OFFSET]));
+    const char *address = table_get(&em->links, e);
+    address = address ? address : walked ? walked : emit_address(em, e->var, e->args.at[LOAD_OFFSET]);
     if (walked || e->args.count == 1)
-        return value;
+        return load_from(em, e, address);
     const char *guard = emit_expr(em, e->args.at[LOAD_GUARD]);
+    struct expr *padding = e->args.at[LOAD_FALLBACK];
+    if (has_loadable_padding(em, e))
+        return load_from(em, e,
+                         format(em->cx, "(%s ? %s : %s)", guard, address,
+                                emit_address(em, padding->var, padding->args.at[LOAD_OFFSET])));
+    const char *value = load_from(em, e, address);
     return narrowed(em, e, type_of(em, e),
-                    format(em->cx, "(%s ? %s : %s)", guard, value, emit_expr(em, e->args.at[LOAD_FALLBACK])));
+                    format(em->cx, "(%s ? %s : %s)", guard, value, emit_expr(em, padding)));
 }
 
 const char *emit_expr(struct emitter *em, struct expr *e)

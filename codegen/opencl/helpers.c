@@ -20,6 +20,11 @@
     "  $T q = (r * 1.39013032e-3f + 8.36320193e-3f) * r + 4.16668542e-2f;\n" \
     "  q = (q * r + 0.16666577f) * r + 0.5f;\n"
 
+#define TO_HALF "  $T bits;\n  vstore_half$N_rte(a, 0, (private half *)&bits);\n  return bits;\n"
+#define FROM_HALF "  return vload_half$N(0, (const private half *)&bits);\n"
+#define WITH_HALVES(result) \
+    "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n  return " result ";\n#else\n"
+
 /* $T is the result's type, $U its unsigned twin, $F the argument's type and $N the lane count. */
 static const struct {
     const char *name;
@@ -115,12 +120,14 @@ static const struct {
                       "  return rint(x);\n"
                       "#endif\n"},
     /* Halves move as plain bits, because PoCL's vector loads and stores of them assume an aligned address. */
-    [HELPER_TO_HALF] = {"half_bits", "($F a) {\n"
-                                     "  $T bits;\n"
-                                     "  vstore_half$N_rte(a, 0, (private half *)&bits);\n"
-                                     "  return bits;\n"},
-    [HELPER_FROM_HALF] = {"half_value",
-                          "($F bits) {\n  return vload_half$N(0, (const private half *)&bits);\n"},
+    [HELPER_TO_HALF] = {"half_bits", "($F a) {\n" TO_HALF},
+    [HELPER_FROM_HALF] = {"half_value", "($F bits) {\n" FROM_HALF},
+    /* Mesa takes a half that goes through private memory apart into bits. */
+    [HELPER_NATIVE_TO_HALF] = {"native_half_bits",
+                               "($F a) {\n" WITH_HALVES("as_$T(convert_half$N_rte(a))") TO_HALF "#endif\n"},
+    [HELPER_NATIVE_FROM_HALF] = {"native_half_value",
+                                 "($F bits) {\n" WITH_HALVES("convert_$T(as_half$N(bits))") FROM_HALF
+                                 "#endif\n"},
     /* Drivers' saturating conversions disagree about NaN and about the first value past the range. */
     [HELPER_SATURATE] = {"saturate", "($F a) {\n"
                                      "  $F low = a == a ? (a > ($F)$L ? a : ($F)$L) : ($F)0;\n"
@@ -145,6 +152,8 @@ static const char *placeholder(struct emitter *em, char key, enum scalar to, enu
 
 const char *use_helper(struct emitter *em, enum helper helper, enum scalar to, enum scalar from, int lanes)
 {
+    if (is_for_gpu(em) && (helper == HELPER_FROM_HALF || (helper == HELPER_TO_HALF && from == TYPE_F32)))
+        helper = helper == HELPER_TO_HALF ? HELPER_NATIVE_TO_HALF : HELPER_NATIVE_FROM_HALF;
     const char *name = format(em->cx, "%s_%s%s%s", helpers[helper].name, to == from ? "" : scalar_name(to),
                               to == from ? "" : "_", held_type(em, from, lanes));
     if (!is_new_helper(em, name))

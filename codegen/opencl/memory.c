@@ -6,12 +6,6 @@
 
 #include <inttypes.h>
 
-static const char *space_of(const struct var *array)
-{
-    static const char *const spaces[] = {"global", "local", "private"};
-    return spaces[array->memory];
-}
-
 /* The constant stands apart, so that neighbouring accesses share one address register. */
 struct expr *written_part(struct emitter *em, const struct var *array, struct expr *offset)
 {
@@ -94,7 +88,7 @@ static const char *load_words(struct emitter *em, const struct expr *e, const ch
 
 const char *load_from(struct emitter *em, const struct expr *load, const char *address)
 {
-    const char *found = is_gpu_buffer(em, load->var) ? load_at(em, load, address)
+    const char *found = has_wide_accesses(em, load->var) ? load_at(em, load, address)
                         : load->type == load->var->type
                             ? load_elements(em, load->var, load->type, load->lanes, address)
                             : load_words(em, load, address);
@@ -107,7 +101,7 @@ const char *store_to(struct emitter *em, const struct step *store, const char *a
 {
     const struct var *array = store->var;
     int lanes = store->args.at[STORE_VALUE]->lanes;
-    if (is_gpu_buffer(em, array))
+    if (has_wide_accesses(em, array))
         return store_at(em, store, address, value);
     if (lanes == 1)
         return format(em->cx, "*(%s) = %s", address, value);

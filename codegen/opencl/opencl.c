@@ -1,6 +1,7 @@
 /* Kernels as OpenCL functions, and the program that holds them. */
 #include "codegen/opencl/opencl.h"
 
+#include "codegen/opencl/gpu.h"
 #include "codegen/opencl/rounding.h"
 #include "codegen/opencl/steps.h"
 #include "codegen/opencl/types.h"
@@ -30,8 +31,9 @@ static void emit_parameters(struct emitter *em, struct text *out, struct vars bu
                                   element_type(em, array->type));
         bool shared = is_updated_atomically(all, array) ||
                       (em->kernel->group_size > 1 && vars_has(em->kernel->group_scratch, array));
-        text_printf(out, "%s\n    %s%s%s, uint %s_at", i ? "," : "", type, shared ? "" : "restrict ", name,
-                    name);
+        type = is_image(em, array) ? format(em->cx, "%s ", image_type(em, array))
+                                   : format(em->cx, "%s%s", type, shared ? "" : "restrict ");
+        text_printf(out, "%s\n    %s%s, uint %s_at", i ? "," : "", type, name, name);
         const char *start =
             format(em->cx, "(size_t)%s_at * %d", name, PLAN_BLOCK / scalar_bytes(array->type));
         table_put(&em->arguments, array, name);

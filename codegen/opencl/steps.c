@@ -9,29 +9,6 @@
 
 #include <inttypes.h>
 
-/* A stream that may be padding starts from its pointer, and any other from its offset. */
-static void begin_stream(struct emitter *em, struct text *out, int depth, const struct stream *stream)
-{
-    const struct expr *load = stream->load;
-    const char *pointer = buffer_start(em, load->var);
-    const char *start = "0";
-    if (stream->first_padding) {
-        const char *guard = emit_expr(em, load->args.at[LOAD_GUARD]);
-        const char *inside = emit_address(em, load->var, stream->first);
-        const char *outside = emit_address(em, load->args.at[LOAD_FALLBACK]->var, stream->first_padding);
-        pointer = format(em->cx, "p%d", em->name_count++);
-        text_line(out, depth, "const global char *%s = %s ? %s : %s;", pointer, guard, inside, outside);
-    } else {
-        start = byte_offset(em, load->var, emit_expr(em, stream->first));
-    }
-    table_put(&em->arguments, stream, pointer);
-    if (stream->leader != stream)
-        return;
-    const char *offset = format(em->cx, "at%d", em->name_count++);
-    table_put(&em->names, stream, offset);
-    text_line(out, depth, "uint %s = %s;", offset, start);
-}
-
 static void emit_round(struct emitter *em, struct text *out, int depth, const struct step *loop)
 {
     if (!em->walk) {
@@ -62,7 +39,7 @@ static void emit_loop(struct emitter *em, struct text *out, int depth, const str
     if (loop->var->role == ROLE_ITEM)
         text_line(out, depth, "for (int %s = get_local_id(0); %s < %" PRId64 "; %s += get_local_size(0)) {",
                   counter, counter, extent, counter);
-    else if (em->kernel->hides_trip_counts && !inner_loop_of(loop))
+    else if (em->kernel->hides_trip_counts && (!inner_loop_of(loop) || extent == 2))
         text_line(out, depth, "for (int %s = %s - 1; %s < %" PRId64 "; %s++) {", counter, opaque(em, 1),
                   counter, extent, counter);
     else
@@ -109,7 +86,8 @@ static const char *emit_store(struct emitter *em, const struct step *store)
         const char *stored = emit_expr(em, value);
         return streaming_store(em, store, emit_expr(em, offset), stored);
     }
-    const char *address = emit_address(em, array, offset);
+    const char *address = table_get(&em->links, store);
+    address = address ? address : emit_address(em, array, offset);
     /* Storing a half rounds it anyway. */
     if (array->type == TYPE_F16 && is_op(value, OP_CONVERT) && is_float(value->args.at[0]->type))
         value = value->args.at[0];
@@ -160,6 +138,7 @@ static const char *fence_flags(bool with_global)
 static void emit_step(struct emitter *em, struct text *out, int depth, const struct step *step)
 {
     struct expr *const *args = step->args.at;
+    emit_links(em, out, depth, step);
     switch (step->kind) {
     case STEP_LOOP: emit_loop(em, out, depth, step); break;
     case STEP_IF: emit_if(em, out, depth, step); break;

@@ -34,3 +34,9 @@ const char *held_type(struct emitter *em, enum scalar type, int lanes)
 {
     return format(em->cx, "%s%s", element_type(em, held_as(type)), lane_suffix(em, lanes));
 }
+
+const char *space_of(const struct var *array)
+{
+    static const char *const spaces[] = {"global", "local", "private"};
+    return spaces[array->memory];
+}

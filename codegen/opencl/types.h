@@ -13,6 +13,7 @@ const char *element_type(struct emitter *em, enum scalar type);
 const char *stored_type(struct emitter *em, enum scalar type);
 /* The integer type as wide as a register of `type`. */
 const char *integer_type(struct emitter *em, enum scalar type, int lanes, bool with_sign);
+const char *space_of(const struct var *array);
 /* "16", or "" for a scalar. */
 const char *lane_suffix(struct emitter *em, int lanes);
 

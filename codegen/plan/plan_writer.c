@@ -62,7 +62,7 @@ static void add_tensor(struct writer *w, struct var *array)
     PUSH(w->cx, w->tensors, array);
 }
 
-static void add_argument(struct writer *w, const struct var *array)
+static void add_argument(struct writer *w, const struct var *array, bool is_image)
 {
     struct plan_argument argument = {tensor_buffer(w, array),
                                      blocks_of(w, table_number(&w->module->offsets, array))};
@@ -70,6 +70,8 @@ static void add_argument(struct writer *w, const struct var *array)
         argument.buffer = array->constant ? PLAN_CONSTANTS : PLAN_ARENA;
     argument.prepared_from = tensor_buffer(w, table_get(&w->preparation.sole_inputs, array));
     argument.prepared_block = blocks_of(w, table_number(&w->preparation.offsets, array));
+    if (is_image)
+        argument.image_blocks = blocks_of(w, round_up(array_bytes(array), PLAN_BLOCK));
     text_append(&w->arguments, &argument, sizeof argument);
 }
 
@@ -85,7 +87,7 @@ static void add_launch(struct writer *w, const struct dispatch *kernel)
     launch.kernel = add_string(w, kernel->function);
     text_append(&w->records, &launch, sizeof launch);
     EACH (var, array, kernel->buffers)
-        add_argument(w, array);
+        add_argument(w, array, vars_has(kernel->images, array));
 }
 
 struct plan_draft draft_plan(struct context *cx, const struct plan_contents *contents)

@@ -4,6 +4,7 @@
 #include "codegen/plan/joined_plan.h"
 #include "ir/work.h"
 #include "lib/driver/advisor.h"
+#include "lib/driver/calibration.h"
 
 #include <string.h>
 
@@ -33,7 +34,7 @@ static void compile_size(clconv_compiler *compiler, struct size *size)
         return;
     struct options options = compiler->options;
     size->advisor = compiler->records.count ? new_advisor(compiler) : NULL;
-    options.decisions = size->advisor ? &size->advisor->decisions : NULL;
+    options.decisions = size->advisor ? &size->advisor->decisions : options.decisions;
     if (compiler->algorithms)
         options.decisions = new_agreement(compiler->algorithms, options.decisions);
     size->compilation = run_passes(&compiler->cx, size->program, options);
@@ -57,6 +58,7 @@ struct compilation *compile_once(clconv_compiler *compiler)
     if (compiler->size->compilation)
         return compiler->size->compilation;
     compiler->options.target = resolve_target(compiler);
+    apply_calibration(compiler);
     /* The size with the most at stake chooses for the others. */
     if (compiler->sizes.count > 1) {
         if (!compiler->algorithms)

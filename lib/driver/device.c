@@ -22,8 +22,11 @@ static const struct {
 static const char *gpu_profile(const char *name)
 {
     const char *brand = strcasestr(name, "mali") ? strcasestr(name, "mali") : strcasestr(name, "immortalis");
+    /* Mesa calls an Adreno 740 "FD740". */
     if (!brand)
-        return "generic-gpu";
+        return strcasestr(name, "adreno") || (!strncmp(name, "FD", 2) && strspn(name + 2, "0123456789"))
+                   ? "adreno-740"
+                   : "generic-gpu";
     const char *model = brand + strcspn(brand, "- ");
     model += strspn(model, "- ");
     int digits = *model ? (int)strspn(model + 1, "0123456789") : 0;
@@ -76,6 +79,7 @@ static struct target target_of(const clconvrt_device_info *device)
     target.max_groups = groups_per_core * target.cores;
     target.group_size = (int)max64(1, min64(target.group_size, (int64_t)device->max_group_size));
     target.local_bytes = min64((int64_t)device->local_bytes / 2, target.local_bytes);
+    target.multiplies_slowly = target.multiplies_slowly && strstr(device->extensions, "integer_dot_product");
     target.has_64_bit_atomics = strstr(device->extensions, "cl_khr_int64_base_atomics") &&
                                 strstr(device->extensions, "cl_khr_int64_extended_atomics");
     return target;

@@ -134,6 +134,8 @@ static void load_size(struct context *cx, void *argument)
         sized.offers.at[i].may_not_fit = loading->has_others;
     if (!size->program)
         size->program = read_any(loading->compiler, &sized);
+    if (loading->compiler->options.requantises_in_floats)
+        requantise_in_floats(cx, size->program);
     attach_offers(cx, size, &sized);
 }
 

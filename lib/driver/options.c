@@ -56,8 +56,17 @@ static void set_atomics(clconv_compiler *compiler, const char *value)
 
 static void set_precision(clconv_compiler *compiler, const char *value)
 {
-    static const char *const names[] = {"f32", "f16"};
-    compiler->options.half_precision = choice_of(&compiler->cx, "precision", value, names, COUNT_OF(names));
+    static const char *const names[] = {"f32", "f16", "f16-fast"};
+    int choice = choice_of(&compiler->cx, "precision", value, names, COUNT_OF(names));
+    compiler->options.half_precision = choice;
+    compiler->options.sums_in_halves = choice == COUNT_OF(names) - 1;
+}
+
+static void set_requantise(clconv_compiler *compiler, const char *value)
+{
+    static const char *const names[] = {"exact", "float"};
+    compiler->options.requantises_in_floats =
+        choice_of(&compiler->cx, "requantise", value, names, COUNT_OF(names));
 }
 
 static void keep_in_f32(clconv_compiler *compiler, const char *value)
@@ -134,6 +143,7 @@ static const struct {
     {"max-memory", set_max_memory},
     {"output", add_output},
     {"precision", set_precision},
+    {"requantise", set_requantise},
     {"keep-f32", keep_in_f32},
     {"overflow", set_overflow},
     {"follow-links", set_follow_links},

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
 
 /* JSON holds only valid UTF-8, and a model's names may be any bytes. */
@@ -19,6 +20,15 @@ static json_t *name_of(struct context *cx, const struct var *array)
     return name || json_error_code(&error) != json_error_invalid_utf8 ? name : json_string(identifier);
 }
 
+/* As if each of its arrays were moved once, and whole. */
+static int64_t traffic_of(const struct dispatch *kernel)
+{
+    int64_t bytes = 0;
+    EACH (var, array, kernel->buffers)
+        bytes += array_bytes(array);
+    return bytes;
+}
+
 static json_t *describe_kernel(struct context *cx, const struct dispatch *kernel, const char *target,
                                const char *tuning)
 {
@@ -28,13 +38,16 @@ static json_t *describe_kernel(struct context *cx, const struct dispatch *kernel
     struct stmt *origin = (struct stmt *)kernel->origin;
     int64_t macs = count_macs(cx, (struct stmts){&origin, 1});
     const char *type = array_text(cx, result);
-    return json_pack("{s:o, s:s, s:s, s:s, s:s, s:s, s:I, s:I, s:i, s:I, s:I, s:s}", "name",
-                     name_of(cx, result), "result", type, "algorithm", algorithm_of(origin, macs), "schedule",
-                     notes->schedule ? schedule_text(cx, notes->schedule) : "none", "tuning", tuning,
-                     "reason", reasons_text(cx, notes->reason, target), "executed_macs", (json_int_t)macs,
-                     "groups", (json_int_t)kernel->groups, "group_size", kernel->group_size, "local_bytes",
-                     (json_int_t)kernel->local_bytes, "private_bytes", (json_int_t)kernel->private_bytes,
-                     "atomics", kernel->atomics ? tiers[kernel->atomics] : "none");
+    return json_pack("{s:o, s:s, s:s, s:s, s:s, s:s, s:I, s:I, s:i, s:I, s:I, s:s, s:I, s:I, s:I, s:s}",
+                     "name", name_of(cx, result), "result", type, "algorithm", algorithm_of(origin, macs),
+                     "schedule", notes->schedule ? schedule_text(cx, notes->schedule) : "none", "tuning",
+                     tuning, "reason", reasons_text(cx, notes->reason, target), "executed_macs",
+                     (json_int_t)macs, "groups", (json_int_t)kernel->groups, "group_size", kernel->group_size,
+                     "local_bytes", (json_int_t)kernel->local_bytes, "private_bytes",
+                     (json_int_t)kernel->private_bytes, "atomics",
+                     kernel->atomics ? tiers[kernel->atomics] : "none", "traffic_bytes",
+                     (json_int_t)traffic_of(kernel), "warp_lines", (json_int_t)kernel->lines, "model_cycles",
+                     (json_int_t)fmin(notes->cycles, 0x1p62), "function", kernel->function);
 }
 
 static const char *execution_text(struct context *cx, const struct layer_record *layer)

@@ -1,4 +1,5 @@
 /* Runs the search in rounds, within its budget. This process never opens a device; see worker.h. */
+#include "lib/driver/calibration.h"
 #include "lib/struct_size.h"
 #include "lib/tune/search.h"
 
@@ -250,6 +251,7 @@ static bool prepare(struct tuner *t)
     load_records(compiler, t->options.file, file.bytes, file.size);
     if (!probe_device(compiler, (struct patience){keep_waiting, t}))
         return false;
+    apply_calibration(compiler);
     say(s, format(s->cx, "tuning for %s on %s", compiler->options.target.name, compiler->device_name));
     compile_defaults(t);
     start_from_default(s);

@@ -5,8 +5,10 @@
 #include "passes/analysis/product.h"
 #include "passes/machine/target.h"
 
-/* phases.c: makes a sum over a strided array with zeros inserted skip the zeros. */
-void split_phases(struct context *cx, struct stmt *map);
+/* phases.c: makes a sum over a strided array with zeros inserted skip the zeros. Gives `map`, or else maps
+ * that each write some phases of its result, and which `join_phases` must put in its place. */
+struct stmts split_phases(struct context *cx, const struct target *target, struct stmt *map);
+void join_phases(struct context *cx, struct stmt *map, struct stmts phases, struct stmts *before);
 
 /* patches.c: false if the copy would be too large, or cannot be described. */
 bool apply_im2col(struct context *cx, const struct product *product, struct stmts *before);

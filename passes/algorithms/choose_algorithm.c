@@ -147,7 +147,6 @@ static void choose_for(struct compilation *c, struct stmt *map, struct stmts *be
     struct choice choice = {c, .before = before};
     if (!find_product(c->cx, map, &choice.product))
         return;
-    split_phases(c->cx, map);
     split_at_divisions(c->cx, map);
     if (!find_product(c->cx, map, &choice.product))
         return;
@@ -168,10 +167,13 @@ static void choose_for(struct compilation *c, struct stmt *map, struct stmts *be
 
 static void rewrite_layer(struct compilation *c, struct stmt *layer, struct stmts *before)
 {
-    choose_for(c, layer, before);
-    struct stmts all = all_stmts(c->cx, one_stmt(c->cx, layer));
+    struct stmts phases = split_phases(c->cx, &c->options.target, layer);
+    EACH (stmt, phase, phases)
+        choose_for(c, phase, before);
+    struct stmts all = all_stmts(c->cx, phases);
     EACH (stmt, stmt, all)
         use_dot_product(c->cx, &c->options.target, stmt, before);
+    join_phases(c->cx, layer, phases, before);
 }
 
 void pass_choose_algorithm(struct compilation *c)

@@ -4,6 +4,7 @@
 #include "passes/algorithms/algorithms.h"
 
 #include "ir/linear.h"
+#include "passes/rewrite/nest.h"
 #include "passes/rewrite/split.h"
 
 struct dot_form {
@@ -77,12 +78,56 @@ static struct expr *narrowed(struct context *cx, struct expr *e, int64_t offset,
     return make_convert(cx, type, simplify(cx, make_binary_int(cx, OP_SUB, e, offset)));
 }
 
+/* The axis, if any, along which both operands move and the data lies side by side, in whole words. */
+static struct var *shared_channel(struct context *cx, const struct product *product, int width)
+{
+    struct exprs indices = read_indices(product->read);
+    int64_t stride;
+    EACH (var, axis, product->shared) {
+        bool has_words = indices.count && extent_of(axis) % width == 0;
+        for (int d = 0; d < indices.count && has_words; d++)
+            has_words = d < indices.count - 1 ? !expr_uses(indices.at[d], axis)
+                                              : stride_along(cx, indices.at[d], axis, &stride) && stride == 1;
+        if (has_words)
+            return axis;
+    }
+    return NULL;
+}
+
+/* A Mali multiplies integers at a quarter of the rate of its dot products. So where no channels are summed,
+ * as in a depthwise layer, each result sums a word of them all the same, and its weight stands alone in its
+ * byte. */
+static bool spread_weights(struct context *cx, struct product *product, int width, struct stmts *before)
+{
+    struct var *shared = shared_channel(cx, product, width);
+    if (!shared || !all_constant(product->weights) ||
+        point_count(indices_used_by(cx, product->weights)) > MAX_ELEMENTS / width)
+        return false;
+    struct var *own = split_axis(cx, product->map, shared, width).inner;
+    if (!find_last_product(cx, product->map, product))
+        return false;
+    struct var *byte = new_axis(cx, shared->name, width, ROLE_SERIAL);
+    struct expr *weight = make_select(cx, make_binary(cx, OP_EQ, make_var(cx, byte), make_var(cx, own)),
+                                      make_convert(cx, TYPE_I8, product->weights), make_int(cx, TYPE_I8, 0));
+    struct nesting spread = tabulate(cx, "spread_weights", weight, weight, indices_used_by(cx, weight));
+    note_if_constant(cx, spread.tile);
+    PUSH(cx, *before, spread.tile);
+    PUSH(cx, product->sum->folded, byte);
+    product->sum->values =
+        one_expr(cx, make_binary(cx, OP_MUL, substitute(cx, product->data, own, make_var(cx, byte)),
+                                 make_convert(cx, TYPE_I32, spread.replacement)));
+    return find_last_product(cx, product->map, product);
+}
+
 void use_dot_product(struct context *cx, const struct target *target, struct stmt *map, struct stmts *before)
 {
     struct product product;
     struct dot_form form;
     if (!find_last_product(cx, map, &product) || product.data->type != TYPE_I32 || product.conditional ||
-        !product.channels.count || !choose_form(target, &product, &form))
+        !choose_form(target, &product, &form))
+        return;
+    if (!product.channels.count && (!target->multiplies_slowly || channel_axis(cx, &product) ||
+                                    !spread_weights(cx, &product, form.width, before)))
         return;
     struct var *channel = channel_axis(cx, &product);
     if (!channel)

@@ -1,9 +1,10 @@
 /* A strided transposed convolution, or the data gradient of a strided one, tests `(p - d * r + c) % s == 0`
  * and multiplies zero wherever that fails. Splitting p into its s phases leaves each a plain window over
- * the taps that can pass. */
+ * the taps that can pass. Where some phases have fewer of those than others, each may get a launch. */
 #include "passes/algorithms/algorithms.h"
 
 #include "ir/linear.h"
+#include "passes/rewrite/slices.h"
 #include "passes/rewrite/split.h"
 
 enum { LARGEST_STRIDE = 1024 };
@@ -74,7 +75,13 @@ static struct expr *first_tap(struct context *cx, const struct phase_test *t, st
     return simplify(cx, make_binary_int(cx, OP_MOD, make_binary_int(cx, OP_MUL, reduced, factor), step));
 }
 
-static void split_at_test(struct context *cx, struct stmt *map, const struct phase_test *t)
+struct phases {
+    struct var *phase;
+    struct var *round; /* through the taps of the phase that has most; NULL if the window is one wide */
+    struct expr *passes;
+};
+
+static struct phases split_at_test(struct context *cx, struct stmt *map, const struct phase_test *t)
 {
     struct stmt *sum = map->body.at[0];
     sum->values = one_expr(cx, with_outcome(cx, sum->values.at[0], t->test, true));
@@ -85,8 +92,9 @@ static void split_at_test(struct context *cx, struct stmt *map, const struct pha
     int64_t step = t->stride / common;
     struct expr *value = sum->values.at[0];
     struct expr *passes = make_binary_int(cx, OP_LT, make_binary_int(cx, OP_MOD, shifted, common), 1);
-    if (t->tap) {
-        struct var *round = new_axis(cx, t->tap->name, ceil_div(extent_of(t->tap), step), ROLE_SERIAL);
+    struct var *round =
+        t->tap ? new_axis(cx, t->tap->name, ceil_div(extent_of(t->tap), step), ROLE_SERIAL) : NULL;
+    if (round) {
         struct expr *tap = make_binary(cx, OP_ADD, first_tap(cx, t, shifted, step),
                                        make_binary_int(cx, OP_MUL, make_var(cx, round), step));
         value = substitute(cx, value, t->tap, simplify(cx, tap));
@@ -94,13 +102,70 @@ static void split_at_test(struct context *cx, struct stmt *map, const struct pha
         replace_axis(cx, sum, t->tap, (struct vars){&round, 1});
     }
     sum->values = one_expr(cx, simplify(cx, make_select(cx, passes, value, make_int(cx, value->type, 0))));
+    return (struct phases){phase, round, simplify(cx, passes)};
 }
 
-void split_phases(struct context *cx, struct stmt *map)
+/* A phase without a tap still has one round, which adds 0. */
+static int64_t rounds_of(struct context *cx, struct phases split, int64_t phase)
+{
+    struct expr *passes = substitute(cx, split.passes, split.phase, make_index(cx, phase));
+    int64_t rounds = extent_of(split.round);
+    while (rounds > 1 && is_value(substitute(cx, passes, split.round, make_index(cx, rounds - 1)), 0))
+        rounds--;
+    return rounds;
+}
+
+/* A CPU skips the rounds that fail. A GPU would run them, and test each product. */
+static bool needs_launches(const struct target *target, const struct stmt *map, struct phases split)
+{
+    enum { MOST_LAUNCHES = 4 };
+    return !target->machine->branches_freely && split.round && !is_value(split.passes, 1) &&
+           extent_of(split.phase) <= MOST_LAUNCHES && map->results.count == 1;
+}
+
+static struct stmt *one_phase(struct context *cx, const struct stmt *map, struct phases split, int64_t phase)
+{
+    struct rewriter copier = new_rewriter(cx);
+    struct stmt *part = clone_stmt(&copier, map);
+    struct var *axis = bound_value(&copier, split.phase)->var;
+    struct var *round = bound_value(&copier, split.round)->var;
+    struct var *shorter = new_axis(cx, round->name, rounds_of(cx, split, phase), ROLE_SERIAL);
+    substitute_in(cx, part, axis, make_index(cx, phase));
+    substitute_in(cx, part, round, make_var(cx, shorter));
+    replace_axis(cx, part, axis, (struct vars){0});
+    replace_axis(cx, part->body.at[0], round, (struct vars){&shorter, 1});
+    return part;
+}
+
+struct stmts split_phases(struct context *cx, const struct target *target, struct stmt *map)
 {
     struct product product;
     struct phase_test test;
+    struct stmts parts = {0};
     while (map->axes.count < MAX_AXES / 4 && find_product(cx, map, &product) &&
-           find_phase_test(cx, map, &test))
-        split_at_test(cx, map, &test);
+           find_phase_test(cx, map, &test)) {
+        struct phases split = split_at_test(cx, map, &test);
+        if (!needs_launches(target, map, split))
+            continue;
+        for (int64_t phase = 0; phase < extent_of(split.phase); phase++)
+            stmts_append(cx, &parts, split_phases(cx, target, one_phase(cx, map, split, phase)));
+        return parts;
+    }
+    return one_stmt(cx, map);
+}
+
+void join_phases(struct context *cx, struct stmt *map, struct stmts phases, struct stmts *before)
+{
+    if (phases.count == 1)
+        return;
+    struct var *base = NULL;
+    for (int i = 0; i < phases.count; i++) {
+        bool is_last = i == phases.count - 1;
+        struct var *result = is_last ? map->results.at[0] : copy_var(cx, map->results.at[0]);
+        write_into(cx, phases.at[i], base, result, 0, 0);
+        base = result;
+        if (!is_last)
+            PUSH(cx, *before, phases.at[i]);
+    }
+    *map = *phases.at[phases.count - 1];
 }

@@ -9,11 +9,16 @@
 #include "passes/analysis/halves.h"
 #include "passes/rewrite/nest.h"
 
+static bool has_cut_words(const struct site *site, const struct access *access)
+{
+    struct vars folded = site->stmt->folded;
+    return dot_width_of(site->stmt) > 1 && expr_uses(access->guard, folded.at[folded.count - 1]);
+}
+
 static bool has_clear_run(const struct target *target, const struct site *site, const struct access *access)
 {
     int width = dot_width_of(site->stmt);
-    struct vars folded = site->stmt->folded;
-    if (width > 1 && expr_uses(access->guard, folded.at[folded.count - 1]))
+    if (has_cut_words(site, access))
         return false;
     EACH (var, axis, site->loops)
         if (stride_of(access, axis) == width &&
@@ -28,7 +33,9 @@ static bool is_worth_copying(const struct target *target, const struct survey *s
     const struct site *site = survey->hottest;
     if (!access->operand || access->array->constant || !is_index_math(access->offset))
         return false;
-    int64_t executions = saturating_mul(point_count(survey->stmt->axes), point_count(site->stmt->folded));
+    /* A dot product loads a whole word at once, unless a border may cut it. */
+    int64_t executions = saturating_mul(executions_of(survey, site),
+                                        has_cut_words(site, access) ? dot_width_of(site->stmt) : 1);
     bool is_plain = before_widening(access->operand) == access->read &&
                     (is_value(access->guard, 1) || has_clear_run(target, site, access));
     return !is_plain && copy_pays(target, COST_COMPUTED_USE, executions, whole_footprint(access), 1);

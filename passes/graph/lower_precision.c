@@ -177,6 +177,35 @@ static struct expr *read_half(struct rewriter *rewriter, struct expr *e)
     return fits ? read : make_select(cx, in_bounds(cx, array->shape, read_indices(e)), read, fallback);
 }
 
+static void store_as_half(struct context *cx, struct table *narrowed, struct stmt *stmt)
+{
+    struct var *array = copy_var(cx, stmt->results.at[0]);
+    array->type = TYPE_F16;
+    table_put(narrowed, stmt->results.at[0], array);
+    stmt->base = stmt->base ? table_get(narrowed, stmt->base) : NULL;
+    stmt->results = one_var(cx, array);
+    stmt->values = one_expr(cx, to_half(cx, stmt->values.at[0]));
+}
+
+/* A nested layer that a product reads is rounded once, as it is stored, and not for each use. */
+static void narrow_nested_layers(struct context *cx, struct stmt *launch, const struct table *wide)
+{
+    struct table narrowed = {cx};
+    struct stmts sums = weighted_sums(cx, launch);
+    EACH (stmt, layer, launch->body) {
+        struct var *result = layer->results.at[0];
+        bool is_factor = false;
+        EACH (stmt, sum, sums)
+            EACH (expr, factor, product_in(sum)->args)
+                is_factor = is_factor || (factor->kind == EXPR_READ && factor->var == result);
+        if (is_factor && layer->kind == STMT_MAP && layer->results.count == 1 && !layer->base &&
+            !table_number(wide, result))
+            store_as_half(cx, &narrowed, layer);
+    }
+    struct rewriter rewriter = new_visitor(cx, read_half, &narrowed);
+    rewrite_stmt(&rewriter, launch);
+}
+
 static void narrow_arrays(struct context *cx, const struct program *program, const struct table *wide)
 {
     struct table chains = find_chains(cx, program, wide);
@@ -185,14 +214,8 @@ static void narrow_arrays(struct context *cx, const struct program *program, con
     EACH (stmt, stmt, program->body) {
         rewrite_stmt(&rewriter, stmt);
         const struct chain *chain = table_get(&chains, stmt->results.at[0]);
-        if (!chain->wanted || chain->fixed)
-            continue;
-        struct var *array = copy_var(cx, stmt->results.at[0]);
-        array->type = TYPE_F16;
-        table_put(&narrowed, stmt->results.at[0], array);
-        stmt->base = stmt->base ? table_get(&narrowed, stmt->base) : NULL;
-        stmt->results = one_var(cx, array);
-        stmt->values = one_expr(cx, to_half(cx, stmt->values.at[0]));
+        if (chain->wanted && !chain->fixed)
+            store_as_half(cx, &narrowed, stmt);
     }
 }
 
@@ -218,6 +241,8 @@ void pass_lower_precision(struct compilation *c)
     struct table wide = find_wide_arrays(c->cx, c->module.program);
     narrow_arrays(c->cx, c->module.program, &wide);
     EACH (stmt, layer, c->module.program->body) {
+        if (layer->notes.holds_layers && c->options.target.machine->computes_halves)
+            narrow_nested_layers(c->cx, layer, &wide);
         struct stmts sums = weighted_sums(c->cx, layer);
         EACH (stmt, sum, sums)
             round_factors(c->cx, &c->options.target, &wide, sum);

@@ -67,12 +67,16 @@ static void add_result(const struct target *target, struct work *work, struct pa
         part.share * (double)array_bytes(result);
 }
 
+static void slow_down(struct work *work, double factor)
+{
+    work->counts[COST_PRODUCT] *= factor;
+    work->counts[COST_OPERATION] *= factor;
+}
+
 /* Too few groups leave a GPU waiting for its loads. */
 static void add_idleness(const struct target *target, struct work *work, double groups)
 {
-    double factor = fmax(1, target->machine->filling_share * target->max_groups / groups);
-    work->counts[COST_PRODUCT] *= factor;
-    work->counts[COST_OPERATION] *= factor;
+    slow_down(work, fmax(1, target->machine->filling_share * target->max_groups / groups));
 }
 
 double cycles_alone(const struct target *target, const struct member *layer)
@@ -91,6 +95,9 @@ double cycles_alone(const struct target *target, const struct member *layer)
     /* A fold that is longer than they are many is shared out too. */
     if (folded_points(layer->map) >= points * points)
         points = folded_points(layer->map) / (double)max64(1, m->reduce_item_points);
+    /* So is a long sum of products; see `share-sums`. */
+    else if (m->shared_part_points)
+        points *= fmax(1, (double)layer->macs / points / m->shared_part_points);
     add_idleness(target, &work, ceil(points / target->group_size / (layer->macs ? m->tile_points : 1)));
     return price(target, &work);
 }
@@ -174,6 +181,18 @@ static bool repeats_work(const struct part *parts, int count)
     return false;
 }
 
+static int weighted_layers(const struct part *parts, int count)
+{
+    int layers = 0;
+    for (int i = 0; i < count; i++) {
+        bool has_weights = false;
+        EACH (expr, read, parts[i].member->reads)
+            has_weights = has_weights || (read->var->constant && read->var->shape.count > 1);
+        layers += has_weights && parts[i].member->macs;
+    }
+    return layers;
+}
+
 double cycles_nested(const struct options *options, struct stage_cuts cuts, int count)
 {
     const struct target *target = &options->target;
@@ -193,6 +212,9 @@ double cycles_nested(const struct options *options, struct stage_cuts cuts, int 
         add_part(target, &work, parts[i]);
     add_result(target, &work, parts[0]);
     add_idleness(target, &work, work.groups);
+    /* A GPU's items then have small tiles, and touch a cache line for nearly every product. */
+    if (weighted_layers(parts, count) > 1)
+        slow_down(&work, fmax(target->machine->chained_layer_factor, line_instructions(target)));
     double held = held_bytes(parts, count);
     if (held > (double)target->local_bytes && !may_overflow(options, parts[0]))
         return INFINITY;

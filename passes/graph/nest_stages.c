@@ -10,14 +10,14 @@ static bool is_window(const struct expr *index, struct vars axes, struct vars fo
 }
 
 /* A dense window gains more from an algorithm of its own, which takes only a whole launch. Such a layer uses
- * each element of a window for many results. Without a cache for each group, so does any window. */
-static bool prefers_own_launch(struct context *cx, const struct target *target, const struct member *member)
+ * each element of a window for many results. */
+static bool prefers_own_launch(struct context *cx, const struct member *member)
 {
     struct vars folded = {0};
     EACH (stmt, sum, member->map->body)
         vars_append(cx, &folded, sum->folded);
     EACH (expr, read, member->reads) {
-        bool is_shared = !target->machine->caches_blocks;
+        bool is_shared = false;
         EACH (var, axis, member->map->axes)
             is_shared = is_shared || (extent_of(axis) > 1 && !expr_uses(read, axis));
         EACH (expr, index, read->args)
@@ -59,7 +59,7 @@ struct network survey_network(struct context *cx, const struct target *target, c
             continue;
         network.members[i] = new_member(cx, layer);
         network.members[i].epilogue = epilogue_instructions(cx, target->machine, layer);
-        if (!prefers_own_launch(cx, target, &network.members[i]))
+        if (!prefers_own_launch(cx, &network.members[i]))
             table_add(&network.positions, layer->results.at[0], i + 1);
     }
     return network;

@@ -1,7 +1,7 @@
 /* Takes the border out of a GPU's inner loop without a copy of the loop. Where the same guard holds or fails
  * for a whole loop, the value that stands in for a load is itself loaded, in step, from a row of such values.
  * The two addresses then differ only in where they start, which `walk-pointers` decides before the loop.
- * Needs: joined loads. */
+ * Any other guard chooses between an address and that row, so no load needs a branch. Needs: joined loads. */
 #include "passes/passes.h"
 
 #include "ir/linear.h"
@@ -54,13 +54,36 @@ static int64_t lead_of(const struct redirector *r, const struct expr *load, int6
                                                                                 : floor_mod(own, stride);
 }
 
+static bool is_padded(const struct expr *e)
+{
+    return e->kind == EXPR_LOAD && e->args.count > 1 && e->var->memory == MEMORY_GLOBAL &&
+           e->type != TYPE_BOOL && e->args.at[LOAD_FALLBACK]->kind == EXPR_CONST &&
+           is_index_math(e->args.at[LOAD_GUARD]);
+}
+
+static struct expr *with_padding_at(struct redirector *r, const struct expr *e, struct expr *offset,
+                                    int64_t elements)
+{
+    struct context *cx = r->cx;
+    struct expr *padding =
+        make_load_as(cx, e->type, padding_row(r, e, elements), e->lanes, offset, NULL, NULL);
+    return make_load_as(cx, e->type, e->var, e->lanes, e->args.at[LOAD_OFFSET], e->args.at[LOAD_GUARD],
+                        padding);
+}
+
+static struct expr *redirect_once(struct rewriter *rewriter, struct expr *e)
+{
+    return is_padded(e)
+               ? with_padding_at(rewriter->data, e, make_index(rewriter->cx, 0),
+                                 (int64_t)e->lanes * scalar_bytes(e->type) / scalar_bytes(e->var->type))
+               : e;
+}
+
 static struct expr *redirect(struct rewriter *rewriter, struct expr *e)
 {
     struct redirector *r = rewriter->data;
     struct context *cx = r->cx;
-    if (e->kind != EXPR_LOAD || e->args.count == 1 || e->var->memory != MEMORY_GLOBAL ||
-        e->type == TYPE_BOOL || e->args.at[LOAD_FALLBACK]->kind != EXPR_CONST ||
-        !is_index_math(e->args.at[LOAD_GUARD]))
+    if (!is_padded(e))
         return e;
     int unit = scalar_bytes(e->type) / scalar_bytes(e->var->type);
     struct linear walked = {0};
@@ -78,12 +101,7 @@ static struct expr *redirect(struct rewriter *rewriter, struct expr *e)
         linear_add(cx, &walked, make_var(cx, counter), stride);
         elements += stride * counter->range.hi;
     }
-    if (!walked.count)
-        return e;
-    struct expr *padding =
-        make_load_as(cx, e->type, padding_row(r, e, elements), e->lanes, linear_expr(cx, walked), NULL, NULL);
-    return make_load_as(cx, e->type, e->var, e->lanes, e->args.at[LOAD_OFFSET], e->args.at[LOAD_GUARD],
-                        padding);
+    return walked.count ? with_padding_at(r, e, linear_expr(cx, walked), elements) : e;
 }
 
 static void redirect_in(struct redirector *r, struct steps steps, struct vars outer_loops)
@@ -107,6 +125,10 @@ static void redirect_in(struct redirector *r, struct steps steps, struct vars ou
 
 void pass_redirect_padding(struct compilation *c, struct kernel *kernel)
 {
-    if (!c->options.target.machine->branches_freely)
-        redirect_in(&(struct redirector){c->cx, {c->cx, .by_text = true}}, kernel->body, (struct vars){0});
+    if (c->options.target.machine->branches_freely)
+        return;
+    struct redirector r = {c->cx, {c->cx, .by_text = true}};
+    redirect_in(&r, kernel->body, (struct vars){0});
+    struct rewriter rewriter = new_visitor(c->cx, redirect_once, &r);
+    kernel->body = rewrite_steps(&rewriter, kernel->body);
 }

@@ -42,28 +42,37 @@ static struct expr *watch_narrowing(struct rewriter *rewriter, struct expr *e)
     return make_convert(cx, TYPE_F16, wide);
 }
 
-/* The f32 registers that take in sums of halves. Once one of those is infinite, so is the register, or NaN.
- */
-static struct table find_carries(struct context *cx, struct steps steps)
+/* The registers in which sums of halves end. Once a part is infinite, so is the register that takes it in, or
+ * NaN. */
+static struct table find_totals(struct context *cx, struct steps steps)
 {
-    struct table carries = {cx};
+    struct table parts = {cx};
+    struct vars sums = {0};
     struct steps all = all_steps(cx, steps);
     EACH (step, step, all) {
-        const struct expr *sum = step->kind == STEP_ASSIGN ? step->args.at[0] : NULL;
-        if (sum && is_op(sum, OP_ADD) && is_widened_half(sum->args.at[1]))
-            table_visit(&carries, step->var);
+        if (step->kind != STEP_ASSIGN || !is_op(step->args.at[0], OP_ADD))
+            continue;
+        const struct expr *term = before_widening(step->args.at[0]->args.at[1]);
+        if (term->type == TYPE_F16)
+            PUSH(cx, sums, step->var);
+        if (term->kind == EXPR_VAR)
+            table_visit(&parts, term->var);
     }
-    return carries;
+    struct table totals = {cx};
+    EACH (var, sum, sums)
+        if (!table_number(&parts, sum))
+            table_visit(&totals, sum);
+    return totals;
 }
 
-static struct steps watch_steps(struct watcher *w, const struct table *carries, struct steps steps)
+static struct steps watch_steps(struct watcher *w, const struct table *totals, struct steps steps)
 {
     struct context *cx = w->cx;
     struct steps out = {0};
     EACH (step, step, steps) {
         struct step *copy = copy_step(cx, *step);
-        copy->body = watch_steps(w, carries, step->body);
-        copy->otherwise = watch_steps(w, carries, step->otherwise);
+        copy->body = watch_steps(w, totals, step->body);
+        copy->otherwise = watch_steps(w, totals, step->otherwise);
         struct rewriter rewriter = new_visitor(cx, watch_narrowing, w);
         w->out = &out;
         copy->args = rewrite_exprs(&rewriter, step->args);
@@ -71,8 +80,8 @@ static struct steps watch_steps(struct watcher *w, const struct table *carries, 
     }
     w->out = &out;
     EACH (step, step, steps)
-        if (step->kind == STEP_DECLARE && table_number(carries, step->var)) {
-            struct expr *size = make_unary(cx, OP_ABS, make_var(cx, step->var));
+        if (step->kind == STEP_DECLARE && table_number(totals, step->var)) {
+            struct expr *size = make_unary(cx, OP_ABS, make_convert(cx, TYPE_F32, make_var(cx, step->var)));
             note_fault(w, make_unary(cx, OP_NOT, compared(cx, OP_LT, size, INFINITY)));
         }
     w->out = NULL;
@@ -83,8 +92,8 @@ static struct steps watch_steps(struct watcher *w, const struct table *carries, 
 static void watch_kernel(struct context *cx, struct kernel *kernel, struct var *flags, int32_t launch)
 {
     struct watcher w = {cx};
-    struct table carries = find_carries(cx, kernel->has_half_registers ? kernel->body : (struct steps){0});
-    struct steps watched = watch_steps(&w, &carries, kernel->body);
+    struct table totals = find_totals(cx, kernel->has_half_registers ? kernel->body : (struct steps){0});
+    struct steps watched = watch_steps(&w, &totals, kernel->body);
     struct steps body = {0};
     struct expr *any = make_bool(cx, false);
     for (int lanes = 1; lanes <= MAX_LANES; lanes++) {

@@ -244,7 +244,6 @@ static struct step *lower_items(struct lowering *l, const struct nest *nest, str
                                 int64_t items)
 {
     struct context *cx = l->cx;
-    l->kernel->group_size = nest->stmt->notes.group_size;
     struct var *group = new_axis(cx, "group", ceil_div(items, l->kernel->group_size), ROLE_GROUP);
     struct var *item = new_axis(cx, "item", l->kernel->group_size, ROLE_ITEM);
     struct vars both = {(struct var *[]){group, item}, 2};
@@ -265,6 +264,7 @@ void pass_lower(struct compilation *c, struct kernel *kernel)
     struct nest nest = nest_of(cx, stmt);
     enum role role = nest.space.count ? nest.space.at[0]->role : ROLE_SERIAL;
     struct steps body = {0};
+    kernel->group_size = stmt->notes.group_size;
     if (role == ROLE_ITEM) {
         PUSH(cx, body, lower_items(&l, &nest, points, point_count(run_of_axes(&nest, 0))));
     } else if (role == ROLE_GROUP) {

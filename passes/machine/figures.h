@@ -6,7 +6,7 @@
 
 /* These four overlap, so only the longest counts. */
 COST(OPERATION, 0.5, 1)
-COST(MOVE, 0.5, 0)         /* a load or store that is issued beside the arithmetic */
+COST(MOVE, 0.5, 1)         /* a load or store beside the arithmetic; on a GPU, see `line_instructions` */
 COST(CHAINED, 4, 0)        /* an operation that waits for the one before */
 COST(LOOP_CHAINED, 4.8, 0) /* the same in a loop, which never makes up for a late load */
 
@@ -18,7 +18,8 @@ COST(DISTANT_LOAD, 4, 0)   /* on top, from beyond the core's own cache */
 COST(ROUND, 0.5, 12)       /* of a loop */
 COST(LOOP, 6, 0)
 COST(STRAIGHT, 0.5, 0) /* a sum or an epilogue that has no loop */
-COST(TILE, 0, 60)
+COST(TILE, 0, 50)
+COST(SHARED_PART, 0, 200) /* of a sum that items share: its way through local memory, and a barrier */
 
 /* For choices that come before the tile is known. */
 COST(PRODUCT, 0.53, 1.4)  /* a vector of them, with its share of the loads */
@@ -46,17 +47,22 @@ COST(LAUNCH, 70000, 20000) /* holds up every core */
 
 /* Shares of a time. */
 FIGURE(double, filling_share, 0, 0.5)    /* of the most groups, below which a launch takes no less time */
+FIGURE(double, busy_share, 0, 0.25)      /* of their items, below which it is worth sharing a sum */
 FIGURE(double, exposed_share, 0.25, 1)   /* of the shorter of arithmetic and streaming */
 FIGURE(double, straggling_share, 0.1, 0) /* of a group, for which the last ones leave a core idle */
 FIGURE(double, code_share, 1.0 / 6000, 1.0 / 8000) /* for each instruction of code */
 FIGURE(double, row_share, 0.0002, 0) /* for each doubling of a tile's rows, times that of their distance */
 FIGURE(double, plain_code_weight, 0.3, 1)   /* of an instruction outside any sum, in `code_share` */
 FIGURE(double, thrashing_factor, 4, 0)      /* on loads that compete for a set of the first cache */
+FIGURE(double, spilling_factor, 1, 1e6)     /* puts a tile that outgrows the registers behind all others */
 FIGURE(double, lone_vector_factor, 1.2, 1)  /* on products in a tile that is one vector wide */
+FIGURE(double, chained_layer_factor, 1, 4)  /* on the work of a strip with several layers that have weights */
 FIGURE(double, byte_dot_speedup, 3, 1)      /* over products of floats */
 FIGURE(double, winograd_margin, 1.15, 1.15) /* to win by, since it stores and rounds more */
 FIGURE(double, nesting_margin, 0.95, 0.9)   /* for strips that repeat nothing, since they store less */
 FIGURE(double, packing_margin, 1.1, 1)      /* against a launch that packs an operand, for the same reason */
+FIGURE(double, warp_margin, 1, 0.9)         /* on the lines of a warp that lies across two axes */
+FIGURE(double, image_margin, 1, 1.01)       /* leaves images to the tuner */
 FIGURE(double, copying_margin, 0.2, 0.2)    /* for each step to an algorithm that copies more */
 FIGURE(double, overflow_factor, 100, 1) /* on the traffic of a block whose copies do not fit local memory */
 FIGURE(double, late_start_cycles, 70000, 0)   /* of the other cores; small groups make up for it */
@@ -64,11 +70,13 @@ FIGURE(double, serial_point_cycles, 0.14, 10) /* of a point that one work-item r
 FIGURE(double, longest_job_cycles, 0, 2e7)    /* 100 ms at 600 MHz, with a third of the arithmetic busy */
 
 /* In instructions. */
-FIGURE(int, load_instructions, 0, 7)
+FIGURE(int, load_instructions, 0, 4)
+FIGURE(int, digit_instructions, 0, 8)     /* to take one more index out of an item's number */
+FIGURE(int, link_instructions, 0, 1)      /* for a load that steps from the one before */
 FIGURE(int, point_instructions, 4, 8)     /* of a layer that is no product, before its schedule is known */
 FIGURE(int, function_instructions, 20, 8) /* a division, a root, an exponential or the like */
-FIGURE(int, address_instructions, 0, 4)   /* where no pointer runs along a loop */
-FIGURE(int, guard_instructions, 0, 8)
+FIGURE(int, address_instructions, 0, 1)   /* where no pointer runs along a loop */
+FIGURE(int, guard_instructions, 0, 3)
 FIGURE(int, masked_instructions, 3, 0)      /* for a vector with spare lanes */
 FIGURE(int, gather_instructions, 6, 0)      /* for each lane */
 FIGURE(int, scatter_instructions, 3, 0)     /* likewise */
@@ -80,7 +88,7 @@ FIGURE(int, most_border_nodes, 10000, 0) /* in all the copies that decide a bloc
 /* Of a register tile. */
 FIGURE(int, most_copies, 28, 8)
 FIGURE(int, most_plain_copies, 4, 1) /* without a sum, where they only hide the loop */
-FIGURE(int, most_fold_copies, 1, 16)
+FIGURE(int, most_fold_copies, 1, 32)
 FIGURE(int, tile_rows, 10, 4) /* about as many as one has */
 FIGURE(int, thin_strip_rows, 48, 8)
 FIGURE(int, tile_points, 256, 8) /* likewise */
@@ -117,6 +125,7 @@ FIGURE(int, staged_item_points, 0, 32)  /* in a block whose input is staged */
 FIGURE(int, hist_item_points, 32768, 8) /* in a part of a histogram */
 FIGURE(int, copied_bin_points, 16, 0)   /* for each bin of a copy within one item */
 FIGURE(int, reduce_item_points, 0, 32)  /* in a part of a reduce or scan */
+FIGURE(int, shared_part_points, 0, 64)  /* likewise, of a tile's sum */
 FIGURE(int, fold_granule_points, 64, 1) /* so that each part is whole vectors, at aligned addresses */
 FIGURE(int, chains_in_flight, 4, 1)     /* sums, or copies of bins, that hide an operator's latency */
 FIGURE(int, latency_groups, 0, 2)       /* that a core must hold to hide the latency of loads */
@@ -126,13 +135,14 @@ FIGURE(int, spare_groups, 32, 0)        /* times those that fill the device; mor
 FIGURE(bool, runs_items, false, true)        /* side by side; otherwise a group is one thread */
 FIGURE(bool, computes_in_lanes, true, false) /* otherwise a register is a word, and vectors only load */
 FIGURE(bool, computes_halves, false, true)
-FIGURE(bool, caches_blocks, true, false)     /* a group's data stays in its core's cache */
-FIGURE(bool, branches_freely, true, false)   /* otherwise items take turns through the branches */
-FIGURE(bool, indexes_registers, true, false) /* a small array with a running index is nearly as fast */
-FIGURE(bool, optimises_loops, true, false)   /* its drivers hoist, and unroll as they are told */
-FIGURE(bool, takes_hints, true, false)       /* to prefetch */
-FIGURE(bool, deals_unevenly, true, false)    /* its driver's first thread takes one group too many */
-FIGURE(bool, limits_arguments, false, true)  /* to what it states */
+FIGURE(bool, lacks_wide_products, false, true) /* of two i32 in 64 bits */
+FIGURE(bool, caches_blocks, true, false)       /* a group's data stays in its core's cache */
+FIGURE(bool, branches_freely, true, false)     /* otherwise items take turns through the branches */
+FIGURE(bool, indexes_registers, true, false)   /* a small array with a running index is nearly as fast */
+FIGURE(bool, optimises_loops, true, false)     /* its drivers hoist, and unroll as they are told */
+FIGURE(bool, takes_hints, true, false)         /* to prefetch */
+FIGURE(bool, deals_unevenly, true, false)      /* its driver's first thread takes one group too many */
+FIGURE(bool, limits_arguments, false, true)    /* to what it states */
 
 #undef COST
 #undef FIGURE

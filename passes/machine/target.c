@@ -26,6 +26,7 @@ static const struct machine gpu_machine = {
 #define GPU(cores, items, registers, size, groups, dot, cache)                                          \
     &gpu_machine, cores, items, 16, registers, size, groups, dot, .local_bytes = 16 * KIB, (cache)*KIB, \
                                                                   .has_watchdog = true
+#define VALHALL .warp_items = 16, .multiplies_slowly = true, .chains_addresses = true
 
 static const struct target profiles[] = {
     {"cpu-avx512-vnni", CPU(64, 32, DOT_X86_VNNI, 256, 1024)},
@@ -33,11 +34,13 @@ static const struct target profiles[] = {
     {"cpu-avx2", CPU(32, 16, DOT_X86_PAIRS, 128, 512)},
     {"cpu-sse", CPU(16, 16, DOT_X86_PAIRS, 128, 256)},
     {"cpu-neon", CPU(16, 32, DOT_ARM_SDOT, 32, 256)},
-    {"generic-gpu", GPU(16, 32, 14, 64, 256, DOT_OPENCL, 128), .has_fast_local = true},
-    {"mali-t860", GPU(4, 8, 7, 32, 128, DOT_NONE, 32), .computes_on_vectors = true},
-    {"mali-g52", GPU(2, 16, 13, 32, 64, DOT_OPENCL, 64)},
-    {"mali-g610", GPU(4, 64, 13, 32, 256, DOT_OPENCL, 128)},
-    {"mali-g720", GPU(8, 128, 13, 64, 512, DOT_OPENCL, 128)},
+    {"generic-gpu", GPU(16, 32, 14, 64, 256, DOT_OPENCL, 128), .warp_items = 32, .has_fast_local = true},
+    {"adreno-740", GPU(6, 256, 14, 128, 96, DOT_OPENCL, 128), .warp_items = 64, .has_fast_local = true},
+    {"mali-t860", GPU(4, 8, 7, 32, 128, DOT_NONE, 32), .warp_items = 1, .computes_on_vectors = true},
+    {"mali-g52", GPU(2, 16, 13, 32, 64, DOT_OPENCL, 64), .warp_items = 8, .spare_integer_words = 10,
+     .chains_addresses = true},
+    {"mali-g610", GPU(4, 64, 13, 32, 256, DOT_OPENCL, 128), VALHALL},
+    {"mali-g720", GPU(8, 128, 13, 64, 512, DOT_OPENCL, 128), VALHALL},
 };
 
 struct target find_target(const char *name)
@@ -63,5 +66,5 @@ struct target target_named(struct context *cx, const char *name)
 void set_group_size(struct target *target, int size)
 {
     target->group_size = size;
-    target->machine = size > 1 ? &gpu_machine : target->machine;
+    target->machine = size > 1 && !has_items(target) ? &gpu_machine : target->machine;
 }

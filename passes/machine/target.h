@@ -39,6 +39,10 @@ struct target {
     int group_size;
     int max_groups; /* enough to fill the device; it bounds scratch that is kept for each group */
     enum dot_product dot_product;
+    int warp_items;           /* that take each step together; 0 on a CPU */
+    int spare_integer_words;  /* registers that its compiler wants beside a sum of integers */
+    bool multiplies_slowly;   /* integers, beside its dot product */
+    bool chains_addresses;    /* its compiler gives a load no constant offset of its own */
     bool has_watchdog;        /* its drivers kill a job that runs too long */
     bool computes_on_vectors; /* though its registers are counted in words */
     bool has_fast_local;      /* local memory is on the chip, so staging in it pays */
@@ -60,6 +64,12 @@ void set_group_size(struct target *target, int size);
 static inline bool has_items(const struct target *target)
 {
     return target->machine->runs_items;
+}
+
+/* The instructions that an item could start while a GPU's core fetches one cache line for its warp. */
+static inline double line_instructions(const struct target *target)
+{
+    return (double)target->items_at_once / (double)max64(1, target->warp_items);
 }
 
 /* Whether one operand of so many bytes stays in a cache while others pass through. */

@@ -13,7 +13,7 @@ struct search {
     const struct machine *machine;
     struct schedule trial;
     struct round round;
-    bool has_wide_epilogue;
+    bool epilogue_spills;
 };
 
 static void begin_round(struct search *s, const struct site *site)
@@ -56,7 +56,20 @@ static bool has_too_many_guards(const struct round *round)
     return false;
 }
 
-/* For one tile, or infinity if it does not fit. */
+/* What a round spends on carrying its sums of halves on; see `half-sums`. */
+static double carry_operations(const struct round *round, int64_t steps)
+{
+    if (!round->in_halves || !has_long_sum(round))
+        return 0;
+    int64_t rounds = MOST_HALF_TERMS / steps;
+    while (extent_of(round->loop) % rounds)
+        rounds--;
+    double each = round->trial->carries_in_halves ? 0.5 : 2;
+    double points = (double)points_of(&round->tile);
+    return rounds <= 2 ? points * each : points * (each + 0.5) / (double)rounds;
+}
+
+/* For one tile, or infinity if its code would be too long. */
 static double site_cycles(const struct round *round, double *code)
 {
     const struct machine *m = round->target->machine;
@@ -64,11 +77,11 @@ static double site_cycles(const struct round *round, double *code)
     bool folds = site->stmt->combiner;
     int64_t steps = points_of(&round->body) / points_of(&round->tile);
     double operations = (double)points_of(&round->body) * site->operations / (round->in_halves ? 2 : 1);
-    if (points_of(&round->body) > 1 && (operations > m->most_loop_operations * (folds ? 1 : 4) ||
-                                        (round->in_halves && steps > MOST_HALF_TERMS) ||
-                                        (folds && (!sums_fit(round) || has_too_many_guards(round)))))
+    if (points_of(&round->body) > 1 &&
+        (operations > m->most_loop_operations * (folds ? 1 : 4) ||
+         (round->in_halves && steps > MOST_HALF_TERMS) || (folds && has_too_many_guards(round))))
         return INFINITY;
-    struct work work = {{[COST_OPERATION] = operations}};
+    struct work work = {{[COST_OPERATION] = operations + carry_operations(round, steps)}};
     EACH (access, access, site->accesses)
         add_moves(round, access, &work);
     *code += (work.counts[COST_OPERATION] + work.counts[COST_MOVE]) *
@@ -91,17 +104,28 @@ static void add_packing(const struct round *round, struct work *work)
         }
 }
 
-/* False if the tile does not fit. `work` has its tiles and rows. */
+/* A tuning file may name a GPU's tile that an earlier model took to fit, so those stay on its menu, at the
+ * end. */
+static bool offers_spills(const struct search *s)
+{
+    return s->menu->room > 1 && !s->machine->computes_in_lanes;
+}
+
+/* False if the tile is not offered. `work` has its tiles and rows. */
 static bool try_trial(struct search *s, struct work work)
 {
+    bool spills = s->epilogue_spills;
     EACH (site, site, s->round.survey->sites) {
         begin_round(s, site);
+        spills = spills || (site->stmt->combiner && points_of(&s->round.body) > 1 && !sums_fit(&s->round));
+        if (spills && !offers_spills(s))
+            return false;
         work.cycles += work.counts[COST_TILE] * site_cycles(&s->round, &work.code);
         add_packing(&s->round, &work);
     }
     s->trial.cycles =
         price(s->round.target, &work) * (work.counts[COST_LAUNCH] ? s->machine->packing_margin : 1);
-    offer(s->menu, 0, s->trial.cycles, &s->trial);
+    offer(s->menu, 0, s->trial.cycles * (spills ? s->machine->spilling_factor : 1), &s->trial);
     return !isinf(work.cycles);
 }
 
@@ -152,8 +176,8 @@ static void try_tile(struct search *s)
     }
     /* Large tiles leave too few items to hide the latency of loads. */
     work.counts[COST_TILE] += (double)s->trial.items - 1;
-    if (!s->has_wide_epilogue || wide_epilogue_fits(&s->round))
-        try_folds(s, &work);
+    s->epilogue_spills = !epilogue_fits(&s->round);
+    try_folds(s, &work);
 }
 
 /* Tries every way to unroll at most `spare` more axes, from position `first` on, into at most `room` copies.
@@ -187,12 +211,30 @@ static void try_copies(struct search *s, int first)
 /* The type that bounds the lanes. On Midgard, a vector that is wider than its registers can crash Mesa. */
 static enum scalar lane_type(const struct search *s)
 {
-    enum scalar widest = s->round.target->computes_on_vectors && s->has_wide_epilogue ? TYPE_I64 : TYPE_I32;
+    enum scalar widest =
+        s->round.target->computes_on_vectors && s->round.epilogue.is_wide ? TYPE_I64 : TYPE_I32;
     EACH (expr, value, s->round.survey->hottest->stmt->values)
         widest = s->machine->computes_in_lanes && scalar_bytes(value->type) > scalar_bytes(widest)
                      ? value->type
                      : widest;
     return widest;
+}
+
+/* Where lanes only load, as many elements as one load has, up to 8. */
+static int most_lanes(const struct search *s, int64_t extent)
+{
+    int lanes = fitting_lanes(s->round.target, lane_type(s), extent);
+    if (s->machine->computes_in_lanes || s->round.target->computes_on_vectors || extent < (int64_t)2 * lanes)
+        return lanes;
+    EACH (access, access, s->round.survey->hottest->accesses) {
+        int bytes = access->operand && dot_width_of(s->round.survey->hottest->stmt) == 1
+                        ? scalar_bytes(before_widening(access->operand)->type)
+                    : access->read ? access->bytes
+                                   : scalar_bytes(access->array->type);
+        if (stride_of(access, s->round.lane) && 2 * lanes * bytes <= GPU_LOAD_BYTES)
+            return 2 * lanes;
+    }
+    return lanes;
 }
 
 /* Where lanes compute, an axis that is shorter than the vector may be padded. Where they only load, fewer
@@ -201,7 +243,7 @@ static void try_lanes(struct search *s, int first, int position)
 {
     s->round.lane = s->round.survey->stmt->axes.at[position];
     int64_t extent = extent_of(s->round.lane);
-    int lanes = fitting_lanes(s->round.target, lane_type(s), extent);
+    int lanes = most_lanes(s, extent);
     int most = arithmetic_lanes(s->round.target, lane_type(s), 2 * extent - 1);
     for (; lanes > 1 && (!s->machine->computes_in_lanes || lanes <= most);
          lanes = s->machine->computes_in_lanes ? 2 * lanes : lanes / 2) {
@@ -211,12 +253,21 @@ static void try_lanes(struct search *s, int first, int position)
     s->trial.cuts[position].lanes = 1;
 }
 
+/* A small one is part of an instruction. */
+static bool is_large_integer(const struct expr *e)
+{
+    return e->kind == EXPR_CONST && is_integer(e->type) && (e->value.i < INT8_MIN || e->value.i > UINT8_MAX);
+}
+
 void offer_tiles(struct menu *menu, const struct survey *survey, const struct schedule *schedule)
 {
     struct search s = {menu, menu->target->machine, *schedule, {menu->target, survey, &s.trial, NULL, 1}};
     struct exprs nodes = expr_nodes(menu->cx, survey->stmt->values);
-    EACH (expr, e, nodes)
-        s.has_wide_epilogue = s.has_wide_epilogue || e->type == TYPE_I64;
+    EACH (expr, e, nodes) {
+        s.round.epilogue.is_wide = s.round.epilogue.is_wide || e->type == TYPE_I64;
+        for (int i = 0; e->kind == EXPR_APPLY && !is_index_math(e) && i < e->args.count; i++)
+            s.round.epilogue.numbers += is_large_integer(e->args.at[i]);
+    }
     int first = (int)max64(survey->pinned, survey->stmt->axes.count - MOST_TILED_AXES);
     try_copies(&s, first);
     for (int i = survey->stmt->axes.count - 1; i >= first; i--)

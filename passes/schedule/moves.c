@@ -71,17 +71,39 @@ struct runs runs_of(const struct round *round, const struct access *access, stru
     return (struct runs){footprint(access, &sweeps), span * bytes, alignment};
 }
 
+/* For each of its loads, if the warp lies as a square across the lanes' axis and another. */
+static int64_t lines_of_warp(const struct round *round, const struct access *access, struct runs runs,
+                             bool is_packed)
+{
+    enum { SIDE = 4, LINE_BYTES = 64 };
+    struct vars axes = round->survey->stmt->axes;
+    const struct var *last = round->lane || !axes.count ? round->lane : axes.at[axes.count - 1];
+    int64_t rows = 1;
+    EACH (var, axis, axes)
+        rows = axis != last && stride_of(access, axis) ? SIDE : rows;
+    if (!stride_of(access, last))
+        return rows;
+    return rows * (is_packed || stride_of(access, last) == 1
+                       ? min64(SIDE, ceil_div(SIDE * runs.bytes, LINE_BYTES))
+                       : SIDE);
+}
+
 /* Where registers are words, any aligned run of up to 128 bits is one load. */
 static void add_runs(const struct round *round, const struct access *access, bool is_packed,
                      struct work *work)
 {
     const struct machine *m = round->target->machine;
     struct runs runs = runs_of(round, access, round->body);
-    int each = m->load_instructions;
-    if (!is_walked(round, access))
-        each +=
-            m->address_instructions + (is_packed || is_value(access->guard, 1) ? 0 : m->guard_instructions);
-    work->counts[COST_OPERATION] += (double)(runs.rows * ceil_div(runs.bytes, runs.alignment)) * each;
+    int64_t loads = runs.rows * ceil_div(runs.bytes, runs.alignment);
+    bool walks = is_walked(round, access);
+    bool is_padded = !is_packed && !is_value(access->guard, 1);
+    bool chains = round->target->chains_addresses && runs.bytes <= runs.alignment && (is_packed || !walks);
+    int64_t links = chains ? loads - 1 : 0;
+    work->counts[COST_OPERATION] +=
+        (double)((loads - links) * (m->load_instructions + (walks ? 0 : m->address_instructions)) +
+                 links * m->link_instructions + (is_padded && !walks ? loads * m->guard_instructions : 0));
+    work->counts[COST_MOVE] +=
+        (double)(loads * lines_of_warp(round, access, runs, is_packed)) * line_instructions(round->target);
 }
 
 /* How many instructions move one vector or scalar of an access that is not packed. */

@@ -10,6 +10,7 @@
 #include "passes/schedule/common_layout.h"
 #include "passes/schedule/schedule.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Tiles that overlap at the end of an axis store some elements twice. */
@@ -118,6 +119,21 @@ static bool reads_only_numbers(const struct expr *e)
     return true;
 }
 
+/* Pruned models hold subnormal weights, by which a CPU multiplies a hundred times more slowly. OpenCL lets
+ * any device take them for 0. */
+static void flush_subnormal_weights(struct context *cx, const struct stmt *sum, const struct expr *e,
+                                    struct stmt *packing)
+{
+    const struct expr *term = sum->values.at[0];
+    struct expr *weight = packing->values.at[0];
+    if (weight->type != TYPE_F32 || !combiner_part_is(sum->combiner, 0, OP_ADD) || !is_op(term, OP_MUL) ||
+        (term->args.at[0] != e && term->args.at[1] != e))
+        return;
+    struct expr *is_tiny =
+        make_binary(cx, OP_LT, make_unary(cx, OP_ABS, weight), make_float(cx, TYPE_F32, FLT_MIN));
+    packing->values = one_expr(cx, make_select(cx, is_tiny, make_int(cx, TYPE_F32, 0), weight));
+}
+
 static void pack(struct packer *p, struct expr *e, enum scalar stored, bool constant, bool is_compared)
 {
     struct context *cx = p->c->cx;
@@ -131,6 +147,8 @@ static void pack(struct packer *p, struct expr *e, enum scalar stored, bool cons
     struct nesting packing;
     if (!is_shared || !plan_common_layout(cx, target, p->sum, e, stored, &packing))
         packing = tabulate(cx, "packed", e, make_convert(cx, stored, e), vars_used_by(cx, e, p->loops));
+    if (constant && p->sum)
+        flush_subnormal_weights(cx, p->sum, e, packing.tile);
     struct var *packed = packing.tile->results.at[0];
     packed->name = format(cx, "packed_%s", source->name);
     packed->constant = constant;

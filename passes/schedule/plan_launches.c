@@ -5,6 +5,7 @@
 
 #include "ir/linear.h"
 #include "passes/analysis/readers.h"
+#include "passes/schedule/items.h"
 
 /* A map that gives the results of a histogram or scatter their first values; else NULL. */
 static struct stmt *prologue_of(struct context *cx, const struct stmt *stmt)
@@ -126,6 +127,10 @@ static void add_launch(struct compilation *c, struct stmt *stmt)
         shared++;
     if (shared)
         stmt->notes.group_size = free_group_size(c, stmt, point_count(vars_slice(space, 0, shared)));
+    if (shared && shared == vars_with_role(cx, space, ROLE_ITEM).count) {
+        lay_out_warps(c, stmt);
+        share_sums(c, stmt);
+    }
     stmt->notes.streams = stmt->kind == STMT_SCAN && vars_with_role(cx, stmt->folded, ROLE_VECTOR).count &&
                           array_bytes(stmt->results.at[0]) >=
                               target->machine->streaming_caches * target->cache_bytes * target->cores;

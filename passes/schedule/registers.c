@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { WORD_BYTES = 4, POINTER_WORDS = 2, BORDER_WORDS = 4, CARRY_WORDS = 2, MOST_DOT_SUMS = 12 };
+enum { WORD_BYTES = 4, POINTER_WORDS = 2, BORDER_WORDS = 4, CARRY_WORDS = 2, CHAIN_WORDS = 4 };
 
 /* How many of the unrolled steps see the same element of the access. */
 static int64_t window_of(const struct round *round, const struct access *access)
@@ -80,29 +80,60 @@ static bool is_strided(const struct round *round, const struct access *access)
     return false;
 }
 
-static int64_t operand_words(const struct round *round, const struct access *access)
+static int64_t spare_words(const struct round *round, const struct site *site)
+{
+    return is_integer(site->stmt->values.at[0]->type) ? round->target->spare_integer_words : 0;
+}
+
+static int64_t widest_window(const struct round *round)
+{
+    int64_t widest = 1;
+    EACH (access, access, round->site->accesses)
+        widest = max64(widest, window_of(round, access));
+    return widest;
+}
+
+static int64_t value_words(const struct round *round, const struct access *access)
 {
     struct runs all = runs_of(round, access, round->body);
     struct runs step = runs_of(round, access, round->tile);
-    bool is_packed = gets_packed(round, access);
     bool slides = footprint(access, &round->body) <
                   footprint(access, &round->tile) * (points_of(&round->body) / points_of(&round->tile));
-    struct runs one_load = {all.rows, max64(step.bytes, min64(all.bytes, all.alignment))};
-    int64_t values = words_of(slides ? all : all.bytes > step.bytes ? one_load : step);
+    int64_t spare = slides ? spare_words(round, round->site) : 0;
+    /* Mesa reorders a plain sum of integers, and loads all its terms first. */
+    if (round->site->accesses.count == 1 && is_integer(access->array->type))
+        return words_of(all);
     if (all_have_lanes(round))
-        values = is_packed ? words_of(all) : words_of(step) + 2 * ceil_div(step.bytes, WORD_BYTES);
-    /* An offset, and a pointer for each row that may be padding. */
-    bool is_padded = is_walked(round, access) && !is_packed && !is_value(access->guard, 1);
+        return gets_packed(round, access) ? min64(words_of(all), words_of(step) * widest_window(round))
+                                          : words_of(step) + 2 * ceil_div(step.bytes, WORD_BYTES) + spare;
+    struct runs one_load = {max64(all.rows, step.rows), max64(step.bytes, min64(all.bytes, all.alignment))};
+    return words_of(slides ? all : all.bytes > step.bytes ? one_load : step) + spare;
+}
+
+/* Beyond one offset. */
+static int64_t address_words(const struct round *round, const struct access *access)
+{
+    int64_t rows = runs_of(round, access, round->body).rows;
+    bool chains = round->target->chains_addresses;
+    /* A chain keeps its last address and its distance. What is counted for sums of halves covers those. */
+    if (gets_packed(round, access))
+        return chains && !round->in_halves && rows > 3 ? CHAIN_WORDS : 0;
+    if (is_value(access->guard, 1))
+        return 0;
     /* Each further direction in which the tile may meet a border keeps a coordinate and its tests. */
     int borders = 0;
-    for (int i = 0; i < round->tile.count && !is_packed; i++)
+    for (int i = 0; i < round->tile.count; i++)
         borders += expr_uses(access->guard, round->tile.at[i].axis);
-    /* Beside two sets of sums, Mesa keeps copies of the pointers. */
-    int64_t row_words = round->in_halves ? 2 * POINTER_WORDS + 1 : POINTER_WORDS;
-    /* Without them, it needs one pointer more on Valhall to start strided rows. */
-    bool needs_spare = !round->in_halves && is_strided(round, access);
-    int64_t pointers = is_padded ? (all.rows + needs_spare) * row_words : 0;
-    return values + 1 + BORDER_WORDS * max64(0, borders - 1) + pointers;
+    int64_t words = BORDER_WORDS * max64(0, borders - 1);
+    /* Each row that may be padding has a pointer. Beside two sets of sums, Mesa keeps copies of those.
+     * Without them, it needs one more on Valhall to start strided rows. */
+    if (is_walked(round, access))
+        return words + (round->in_halves ? rows * (2 * POINTER_WORDS + 1)
+                                         : (rows + is_strided(round, access)) * POINTER_WORDS);
+    /* Beside dot products, it chooses between each load and its padding well ahead. */
+    if (dot_width_of(round->site->stmt) > 1)
+        return words + rows;
+    return words + (chains && round->in_halves && is_strided(round, access) ? CHAIN_WORDS : 0);
 }
 
 static bool words_fit(const struct target *target, int64_t words)
@@ -112,39 +143,55 @@ static bool words_fit(const struct target *target, int64_t words)
 
 static int64_t words_for(const struct round *round)
 {
-    int64_t bytes = round->in_halves ? scalar_bytes(TYPE_F16) : 0;
+    int64_t bytes = 0;
     EACH (var, result, round->site->stmt->results)
         bytes += max64(WORD_BYTES, scalar_bytes(result->type));
+    if (round->in_halves)
+        bytes = scalar_bytes(TYPE_F16) + (!has_long_sum(round)              ? 0
+                                          : round->trial->carries_in_halves ? scalar_bytes(TYPE_F16)
+                                                                            : bytes);
     int64_t words = points_of(&round->tile) * bytes / WORD_BYTES;
     words += round->site->loops.count + round->tile.count; /* counters, and the tile's position */
     EACH (access, access, round->site->accesses)
-        words += operand_words(round, access);
+        words += value_words(round, access) + 1 + address_words(round, access);
     return words + (round->in_halves ? CARRY_WORDS : 0);
+}
+
+/* After the loops, each constant that several points share waits in registers beside the sums. So does what
+ * is derived from it, which is much where the arithmetic has 64 bits. */
+static int64_t epilogue_words(const struct round *round)
+{
+    enum { WORDS_FOR_WIDE_CHANNEL = 10, WORDS_FOR_OPERAND = 4 };
+    int64_t channels = 0;
+    int64_t constants = round->epilogue.numbers;
+    int64_t operands = 0;
+    EACH (access, access, round->survey->sites.at[0]->accesses)
+        if (access->array->constant) {
+            channels = max64(channels, footprint(access, &round->tile));
+            constants += footprint(access, &round->tile);
+        } else if (access->read) {
+            operands += WORDS_FOR_OPERAND;
+        }
+    return operands + (round->epilogue.is_wide ? max64(channels, 2) * WORDS_FOR_WIDE_CHANNEL : constants);
+}
+
+bool epilogue_fits(const struct round *round)
+{
+    int64_t sums = points_of(&round->tile) / (round->trial->in_halves && !round->epilogue.is_wide ? 2 : 1);
+    return round->target->machine->computes_in_lanes || points_of(&round->tile) == 1 ||
+           words_fit(round->target,
+                     sums + epilogue_words(round) + spare_words(round, round->survey->hottest));
 }
 
 bool sums_fit(const struct round *round)
 {
-    if (round->target->machine->computes_in_lanes)
-        return vectors_for(round) <= round->target->registers &&
+    const struct target *target = round->target;
+    if (target->machine->computes_in_lanes)
+        return vectors_for(round) <= target->registers &&
                (round->loop || !round->unrolled.count || !gets_lifted(round));
-    /* Mesa spills larger tiles of dot products on Bifrost. */
-    return (dot_width_of(round->site->stmt) == 1 || points_of(&round->tile) <= MOST_DOT_SUMS) &&
-           words_fit(round->target, words_for(round));
-}
-
-/* After the loops, each constant that several points share waits in registers beside the sums. So does what
- * is derived from it, which is much where the arithmetic has 64 bits, as in a requantisation. */
-bool wide_epilogue_fits(const struct round *round)
-{
-    enum { WORDS_FOR_WIDE_CHANNEL = 10, WORDS_FOR_WIDE_OPERAND = 4 };
-    int64_t channels = 0;
-    int64_t words = points_of(&round->tile);
-    EACH (access, access, round->survey->sites.at[0]->accesses)
-        if (access->array->constant)
-            channels = max64(channels, footprint(access, &round->tile));
-        else if (access->read)
-            words += WORDS_FOR_WIDE_OPERAND;
-    words += max64(channels, 2) * WORDS_FOR_WIDE_CHANNEL;
-    return round->target->machine->computes_in_lanes || points_of(&round->tile) == 1 ||
-           words_fit(round->target, words);
+    int64_t words = words_for(round) + spare_words(round, round->site);
+    /* With no loop between them, Mesa loads a requantisation's terms among the products. */
+    if (dot_width_of(round->site->stmt) > 1 && !round->loop)
+        words += epilogue_words(round) / 2;
+    return words_fit(target, words);
 }

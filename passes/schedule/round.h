@@ -2,6 +2,7 @@
 #ifndef PASSES_SCHEDULE_ROUND_H
 #define PASSES_SCHEDULE_ROUND_H
 
+#include "passes/analysis/halves.h"
 #include "passes/schedule/schedule.h"
 
 struct round {
@@ -16,6 +17,10 @@ struct round {
     const struct var *loop; /* NULL if all are */
     struct sweeps body;     /* the tile, then the unrolled folds */
     bool in_halves;
+    struct {
+        bool is_wide; /* it computes in 64 bits */
+        int numbers;  /* its integers that need a register */
+    } epilogue;
 };
 
 /* What a round reads of one array: `rows` runs of adjacent bytes. */
@@ -24,6 +29,12 @@ struct runs {
     int64_t bytes;
     int64_t alignment; /* of their starts, and so the widest load */
 };
+
+/* Whether it has too many terms for one sum of halves. */
+static inline bool has_long_sum(const struct round *round)
+{
+    return point_count(round->site->loops) > MOST_HALF_TERMS;
+}
 
 /* moves.c */
 /* Whether `pack` will lay the operand out in reading order. */
@@ -37,6 +48,6 @@ void add_moves(const struct round *round, const struct access *access, struct wo
 /* registers.c */
 bool sums_fit(const struct round *round);
 /* For one that has 64-bit arithmetic. */
-bool wide_epilogue_fits(const struct round *round);
+bool epilogue_fits(const struct round *round);
 
 #endif

@@ -23,6 +23,7 @@ struct schedule {
     int cores;                 /* that share the map, each with a block */
     struct accesses nested;    /* reads that are copied into a tile for each block */
     bool in_halves;            /* products of halves may be summed in halves */
+    bool carries_in_halves;    /* and so may those sums */
     double cycles;             /* the model's estimate, on one core */
 };
 

@@ -65,7 +65,8 @@ static struct schedule plain_schedule(const struct options *options, const struc
     int64_t groups = level == LEVEL_GRID ? m->latency_groups * target->cores : level == LEVEL_GROUP;
     struct schedule schedule = {map->axes, .items = max64(1, groups * target->group_size),
                                 .cores = level == LEVEL_GRID && m->caches_blocks ? target->cores : 1,
-                                .in_halves = options->half_precision && m->computes_halves};
+                                .in_halves = options->half_precision && m->computes_halves,
+                                .carries_in_halves = options->sums_in_halves};
     for (int i = 0; i < map->axes.count; i++)
         schedule.cuts[i] = (struct cut){extent_of(map->axes.at[i]), 1, 1};
     return schedule;
@@ -104,6 +105,7 @@ void schedule_map(struct compilation *c, const struct stmt *launch, struct stmt 
     bool is_shared = level == LEVEL_GRID && has_items(&c->options.target);
     apply_schedule(cx, is_shared ? ROLE_ITEM : ROLE_SERIAL, &subject, &schedule);
     absorb_addends(c->cx, map);
+    map->notes.cycles = schedule.cycles;
     if (!map->notes.reason)
         note_reason(c->cx, &map->notes, (struct reason){REASON_FASTEST_TILE, .cycles = schedule.cycles});
 }

@@ -146,7 +146,9 @@ def test_weights_are_stored_once():
         plan = Path("both.plan").read_bytes()
         (first_block,) = struct.unpack_from("<I", plan, 40)
         (stored,) = struct.unpack_from("<Q", plan, 64 * first_block + 48)
-        assert stored == max(report["weight_bytes"] for report in reports("explain", *words).values()), target
+        largest = max(report["weight_bytes"] for report in reports("explain", *words).values())
+        # On a GPU, each size has a row of zeros of its own, to stand for padding.
+        assert largest <= stored <= largest + (target != "cpu-avx2") * 64 * 4, target
 
 
 def test_tuning_records_serve_their_size():

@@ -4,6 +4,8 @@
 #pragma GCC visibility push(default)
 #include "runtime/opencl.h"
 struct mock mock;
+cl_command_queue clCreateCommandQueueWithProperties(cl_context context, cl_device_id id,
+                                                    const cl_ulong *properties, cl_int *code);
 #pragma GCC visibility pop
 
 #include <dlfcn.h>
@@ -96,7 +98,6 @@ PASS(EnqueueWriteBuffer,
 PASS(EnqueueReadBuffer,
      (cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t at, size_t size, void *data, EVENTS),
      queue, buffer, blocks, at, size, data, waits, wait_list, event)
-PASS(Flush, (cl_command_queue queue), queue)
 PASS(Finish, (cl_command_queue queue), queue)
 /* clang-format on */
 
@@ -115,6 +116,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, ANSWER)
         return answer(&(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type), room, out, size);
     if (what == mock.device_number.query)
         return answer(&mock.device_number.answer, sizeof(uint64_t), room, out, size);
+    if (what == CL_DEVICE_EXTENSIONS && mock.extensions)
+        return ANSWER_TEXT(mock.extensions);
     if (what == CL_DRIVER_VERSION && mock.driver_version)
         return ANSWER_TEXT(mock.driver_version);
     return UNLESS_FAILING(real.GetDeviceInfo(device, what, room, out, size));
@@ -133,9 +136,30 @@ cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id id,
     return CREATE(real.CreateCommandQueue(context, id, properties, code));
 }
 
+/* The runtime gives the flags, and then the priority. */
+cl_command_queue clCreateCommandQueueWithProperties(cl_context context, cl_device_id id,
+                                                    const cl_ulong *properties, cl_int *code)
+{
+    mock.priority = properties[3];
+    return clCreateCommandQueue(context, id, properties[1], code);
+}
+
+cl_int clFlush(cl_command_queue queue)
+{
+    mock.flushes++;
+    return UNLESS_FAILING(real.Flush(queue));
+}
+
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *data, cl_int *code)
 {
     return CREATE(real.CreateBuffer(context, flags, size, data, code));
+}
+
+cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                     const cl_image_desc *shape, void *data, cl_int *code)
+{
+    mock.images++;
+    return CREATE(real.CreateImage(context, flags, format, shape, data, code));
 }
 
 /* Kernels give the name `rough` to what the device's own division or square root yields. */
@@ -230,10 +254,12 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     if (mock.hidden_group_limit && *group > mock.hidden_group_limit)
         return CL_OUT_OF_RESOURCES;
     mock.launches++;
-    if (is_due(&mock.launches_until_loss)) {
+    mock.events += event != NULL;
+    if (event && is_due(&mock.launches_until_loss)) {
         *event = lost_event(queue);
         return counted(CL_SUCCESS, 1);
     }
-    return UNLESS_FAILING(counted(
-        real.EnqueueNDRangeKernel(queue, kernel, axes, offset, items, group, waits, wait_list, event), 1));
+    return UNLESS_FAILING(
+        counted(real.EnqueueNDRangeKernel(queue, kernel, axes, offset, items, group, waits, wait_list, event),
+                event != NULL));
 }

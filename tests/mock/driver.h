@@ -8,10 +8,13 @@
 #include <stdint.h>
 
 /* The library exports one, named `mock`. A member that is zero changes nothing. */
+#define MOCK_LIBRARY BUILD_DIR "/.libs/libmock-opencl.so"
+
 struct mock {
     const char *gpu_name; /* the device becomes a GPU of this name */
     const char *driver_version;
     const char *platform_name;
+    const char *extensions;
     size_t kernel_group_limit; /* what kernels report, and enforce */
     size_t hidden_group_limit; /* enforced, and never reported */
     const char *build_log;     /* every build fails with it */
@@ -26,6 +29,10 @@ struct mock {
 
     int live_objects; /* references that the runtime holds, and mappings */
     int launches;
+    int events; /* that launches were asked for */
+    int flushes;
+    int images;
+    uint64_t priority; /* of the last queue that was given one */
     int source_builds;
     int allocations; /* of buffers, kernels, programs and queues */
 };

@@ -76,3 +76,13 @@ def test_a_product_is_rounded_before_it_is_added():
     a, b = numbers(300), numbers(300)[::-1]
     for target in CPU, MALI:
         gives(text, [a, b, -a * b], [np.zeros(300)] * 2, *target)
+
+
+def test_subnormal_weights_count_as_zero_only_in_a_sum_of_products():
+    text = """fn f(x: f32[4, 16], const w: f32[16, 16]) -> (summed, largest) {
+      let summed = reduce(p < 4, k < 16; c < 16) with add { x[p, c] * w[k, c] };
+      let largest = reduce(p < 4, k < 16; c < 16) with max { x[p, c] * w[k, c] };
+    }"""
+    x, w = np.full((4, 16), 2.0**40, "float32"), np.full((16, 16), 2.0**-130, "float32")
+    w[0] = 2.0**-126
+    gives(text, [x, w], [x @ (w * (w == w[0])).T, x[:, :1] * w[:, 0]], *CPU)

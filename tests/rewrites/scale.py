@@ -42,5 +42,6 @@ def test_groups_of_one_item_keep_a_gpus_schedule():
         return json.loads(prints("explain", save("conv.seg", CONV), "--json", *MALI, *options))["kernels"][0]
 
     alone = kernel("--group-size", "1")
-    assert alone["group_size"] == 1 and alone["schedule"] == kernel()["schedule"], alone
+    # Items that share a sum or a warp need more than one to a group.
+    assert alone["group_size"] == 1 and kernel()["schedule"].startswith(alone["schedule"]), alone
     prints("check", "conv.seg", *MALI, "--group-size", "1")

@@ -1,5 +1,6 @@
 /* Drivers, their limits and their faults. */
 #include "runtime/opencl.h"
+#include "runtime/plan_format.h"
 #include "tests/runtime/fixture.h"
 
 #include <math.h>
@@ -26,7 +27,9 @@ START_TEST(device_names_pick_their_profiles)
         {"Mali-G720-Immortalis", "mali-g720"},
         {"Mali-G1-Ultra MC12", "mali-g720"},
         {"Mali", "mali-g720"},
-        {"QUALCOMM Adreno(TM)", "generic-gpu"},
+        {"QUALCOMM Adreno(TM)", "adreno-740"},
+        {"FD660", "adreno-740"},
+        {"Vivante GC7000", "generic-gpu"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         mock->gpu_name = cases[i][0];
@@ -167,6 +170,38 @@ START_TEST(a_lost_job_is_an_error_and_the_next_run_is_right)
 }
 END_TEST
 
+START_TEST(a_priority_is_passed_on_where_the_driver_takes_one)
+{
+    enum { HIGH = 1, LOW = 4 };
+    mock->extensions = _i ? "cl_khr_priority_hints" : "cl_khr_fp64";
+    options.priority = _i == 1 ? -1 : 1;
+    ck_ok(open_all());
+    run_right(inputs[X], inputs[W]);
+    ck_assert_int_eq(mock->priority, ((int[]){0, LOW, HIGH})[_i]);
+}
+END_TEST
+
+START_TEST(a_run_can_start_early_and_watch_only_its_last_launch)
+{
+    options.flush_every = 2;
+    options.last_event_only = 1;
+    ck_ok(open_all());
+    int launches = run_right(inputs[X], inputs[W]);
+    ck_assert_int_eq(mock->flushes, (launches + 1) / 2);
+    ck_assert_int_eq(mock->events, 1);
+}
+END_TEST
+
+START_TEST(options_end_where_their_size_says)
+{
+    options.struct_size = offsetof(clconvrt_options, priority);
+    options.last_event_only = 1;
+    ck_ok(open_all());
+    int launches = run_right(inputs[X], inputs[W]);
+    ck_assert_int_eq(mock->events, launches);
+}
+END_TEST
+
 void add_driver_tests(TCase *tests)
 {
     tcase_add_test(tests, device_names_pick_their_profiles);
@@ -174,6 +209,9 @@ void add_driver_tests(TCase *tests)
     tcase_add_loop_test(tests, a_plan_past_a_limit_of_the_device_is_refused, 0, 4);
     tcase_add_test(tests, a_buffer_must_allow_what_the_kernels_do);
     tcase_add_test(tests, kernels_correct_a_division_that_the_device_rounds_loosely);
+    tcase_add_loop_test(tests, a_priority_is_passed_on_where_the_driver_takes_one, 0, 3);
+    tcase_add_test(tests, a_run_can_start_early_and_watch_only_its_last_launch);
+    tcase_add_test(tests, options_end_where_their_size_says);
     tcase_add_test(tests, a_failed_build_shows_its_log);
     tcase_add_test(tests, a_missing_driver_is_named);
     tcase_add_test(tests, a_lost_job_is_an_error_and_the_next_run_is_right);

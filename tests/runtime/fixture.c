@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define MOCK_LIBRARY BUILD_DIR "/.libs/libmock-opencl.so"
-
 /* A scan is never fused, so each is a launch or more. The second one takes the first's place in the arena
  * unless that is kept. */
 static const char program[] = "fn f(x: i32[96], w: i32[96]) -> (y) {\n"

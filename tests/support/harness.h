@@ -27,6 +27,9 @@ clconv_compiler *load_text(const char *text, const char *options);
 /* The same for a file, whose path may be relative to the top of the source tree. */
 clconv_compiler *load_file(const char *path, const char *options);
 
+/* Has each menu of this kind take its candidate `rank`, or its last, as a tuner might. */
+void overrule_model(clconv_compiler *compiler, const char *kind, int rank);
+
 /* The caller frees it. A zero byte follows the contents. */
 char *read_whole_file(const char *path, size_t *size);
 const char *emitted(clconv_compiler *compiler, clconv_product product);
