@@ -123,7 +123,7 @@ def count_between(program: list[Instruction], first: int, end: int, trips: Itera
                 count_between(program, at, middle, trips),
                 count_between(program, middle, join or middle, trips),
             ]
-            counts.update(max(sides, key=slots_of))
+            counts += max(sides, key=slots_of)
             at = join or middle
     return counts
 

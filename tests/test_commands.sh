@@ -96,6 +96,12 @@ test_the_embedding_example_finds_the_edges_of_its_box() {
     shows_the_box drawn
 }
 
+test_the_camera_example_builds_and_names_a_missing_camera() {
+    clconvc compile "$SOURCE_DIR/examples/embed/edges.seg" --target mali-g610 -o camera.plan
+    compile_against_build "$SOURCE_DIR/examples/embed/camera.c" -l:libOpenCL.so.1 -o camera
+    fails 1 'cannot open the camera' ./camera camera.plan no-such-camera
+}
+
 test_any_name_stays_text_in_emitted_c() {
     clconvc compile product.plan --emit c -o '2 int%s-@.c'
     compile_c -I"$SOURCE_DIR/runtime" -c '2 int%s-@.c'

@@ -41,6 +41,23 @@ static bool is_worth_copying(const struct target *target, const struct survey *s
     return !is_plain && copy_pays(target, COST_COMPUTED_USE, executions, whole_footprint(access), 1);
 }
 
+/* The bytes of a dot product's word come to lie side by side, whatever the caller's layout. */
+static void gather_words(struct context *cx, const struct stmt *sum, struct nesting *nesting)
+{
+    struct exprs indices = {0};
+    struct vars axes = {0};
+    for (int is_word = 0; is_word < 2; is_word++)
+        for (int d = 0; d < nesting->tile->axes.count; d++) {
+            struct expr *index = nesting->replacement->args.at[d];
+            if (expr_uses(index, sum->folded.at[sum->folded.count - 1]) == is_word) {
+                PUSH(cx, indices, index);
+                PUSH(cx, axes, nesting->tile->axes.at[d]);
+            }
+        }
+    nesting->tile = new_map(cx, "tile", axes, (struct stmts){0}, nesting->tile->values);
+    nesting->replacement = read_results(cx, nesting->tile, indices).at[0];
+}
+
 /* Lengthens the rows of the copy, so that each starts where a wide load can. */
 static void align_rows(struct context *cx, struct nesting *nesting)
 {
@@ -71,6 +88,8 @@ static void copy_operands(struct compilation *c, struct stmt *layer, struct stmt
             !plan_nesting(cx, before_widening(access->operand), access->indices, space, &nesting) ||
             point_count(nesting.tile->axes) / 4 > shape_elements(access->array->shape))
             continue;
+        if (dot_width_of(survey.hottest->stmt) > 1)
+            gather_words(cx, survey.hottest->stmt, &nesting);
         align_rows(cx, &nesting);
         nesting.tile->results.at[0]->name = format(cx, "prepared_%s", access->array->name);
         note_why(cx, &nesting.tile->notes, REASON_PREPARES_OPERAND);

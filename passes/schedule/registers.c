@@ -4,19 +4,28 @@
 
 #include <stdlib.h>
 
-enum { WORD_BYTES = 4, POINTER_WORDS = 2, BORDER_WORDS = 4, CARRY_WORDS = 2, CHAIN_WORDS = 4 };
+enum {
+    WORD_BYTES = 4,
+    POINTER_WORDS = 2,
+    BORDER_WORDS = 4,
+    CARRY_WORDS = 2,
+    CHAIN_WORDS = 4,
+    STRIP_WORDS = 4
+};
+
+static bool slides_along(const struct round *round, const struct access *access, const struct var *fold)
+{
+    struct sweeps wider = round->tile;
+    add_sweep(&wider, fold, extent_of(fold), 1);
+    return footprint(access, &wider) < footprint(access, &round->tile) * extent_of(fold);
+}
 
 /* How many of the unrolled steps see the same element of the access. */
 static int64_t window_of(const struct round *round, const struct access *access)
 {
     int64_t window = 1;
-    int64_t alone = footprint(access, &round->tile);
-    EACH (var, fold, round->unrolled) {
-        struct sweeps wider = round->tile;
-        add_sweep(&wider, fold, extent_of(fold), 1);
-        if (footprint(access, &wider) < alone * extent_of(fold))
-            window *= extent_of(fold);
-    }
+    EACH (var, fold, round->unrolled)
+        window *= slides_along(round, access, fold) ? extent_of(fold) : 1;
     return window;
 }
 
@@ -85,12 +94,15 @@ static int64_t spare_words(const struct round *round, const struct site *site)
     return is_integer(site->stmt->values.at[0]->type) ? round->target->spare_integer_words : 0;
 }
 
-static int64_t widest_window(const struct round *round)
+/* The unrolled steps whose weights wait while the data passes: those from the first axis along which it
+ * slides. */
+static int64_t held_steps(const struct round *round)
 {
-    int64_t widest = 1;
-    EACH (access, access, round->site->accesses)
-        widest = max64(widest, window_of(round, access));
-    return widest;
+    for (int i = 0; i < round->unrolled.count; i++)
+        EACH (access, access, round->site->accesses)
+            if (slides_along(round, access, round->unrolled.at[i]))
+                return point_count(vars_slice(round->unrolled, i, round->unrolled.count));
+    return 1;
 }
 
 static int64_t value_words(const struct round *round, const struct access *access)
@@ -104,7 +116,7 @@ static int64_t value_words(const struct round *round, const struct access *acces
     if (round->site->accesses.count == 1 && is_integer(access->array->type))
         return words_of(all);
     if (all_have_lanes(round))
-        return gets_packed(round, access) ? min64(words_of(all), words_of(step) * widest_window(round))
+        return gets_packed(round, access) ? min64(words_of(all), words_of(step) * held_steps(round))
                                           : words_of(step) + 2 * ceil_div(step.bytes, WORD_BYTES) + spare;
     struct runs one_load = {max64(all.rows, step.rows), max64(step.bytes, min64(all.bytes, all.alignment))};
     return words_of(slides ? all : all.bytes > step.bytes ? one_load : step) + spare;
@@ -152,6 +164,7 @@ static int64_t words_for(const struct round *round)
                                                                             : bytes);
     int64_t words = points_of(&round->tile) * bytes / WORD_BYTES;
     words += round->site->loops.count + round->tile.count; /* counters, and the tile's position */
+    words += round->trial->is_nested ? STRIP_WORDS : 0;
     EACH (access, access, round->site->accesses)
         words += value_words(round, access) + 1 + address_words(round, access);
     return words + (round->in_halves ? CARRY_WORDS : 0);

@@ -22,6 +22,7 @@ struct schedule {
     int64_t items;             /* that it takes to keep busy what runs the statement */
     int cores;                 /* that share the map, each with a block */
     struct accesses nested;    /* reads that are copied into a tile for each block */
+    bool is_nested;            /* in a launch that has loops of its own */
     bool in_halves;            /* products of halves may be summed in halves */
     bool carries_in_halves;    /* and so may those sums */
     double cycles;             /* the model's estimate, on one core */

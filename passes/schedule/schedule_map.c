@@ -63,8 +63,10 @@ static struct schedule plain_schedule(const struct options *options, const struc
     const struct target *target = &options->target;
     const struct machine *m = target->machine;
     int64_t groups = level == LEVEL_GRID ? m->latency_groups * target->cores : level == LEVEL_GROUP;
-    struct schedule schedule = {map->axes, .items = max64(1, groups * target->group_size),
+    struct schedule schedule = {map->axes,
+                                .items = max64(1, groups * target->group_size),
                                 .cores = level == LEVEL_GRID && m->caches_blocks ? target->cores : 1,
+                                .is_nested = level != LEVEL_GRID,
                                 .in_halves = options->half_precision && m->computes_halves,
                                 .carries_in_halves = options->sums_in_halves};
     for (int i = 0; i < map->axes.count; i++)
