@@ -1,8 +1,9 @@
 #!/usr/bin/python3
 """Holds a classifier's faster modes against its exact one, over seeded crops of photographs.
 
-Plans are made for the Mali-G610. Those in halves run on Mesa's llvmpipe, which rounds as a Mali does. An
-error is the largest gap between logits, as a share of that crop's largest logit.
+Plans are made for the Mali-G610, and run on the default device. For a float model that must compute in
+halves, as those of scripts/check-drivers do. An error is the largest gap between logits, over that crop's
+largest logit.
 """
 
 import argparse
@@ -19,15 +20,14 @@ subprocess.run([TOP / "scripts/install-packages", "python3-numpy", "python3-pil"
 import numpy as np  # noqa: E402
 from PIL import Image  # noqa: E402
 
-LIBRARIES = Path(os.environ.get("BUILD", TOP / "build"), ".libs")
+CLCONVC = Path(os.environ.get("BUILD", TOP / "build"), "clconvc")
 SIDE = 224
 
 Array = Any
 
 
 def output_of(*command: str | Path) -> str:
-    environment = os.environ | {"LD_LIBRARY_PATH": str(LIBRARIES)}
-    return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def save_crops(photographs: list[Path], count: int, folder: Path) -> list[Path]:
@@ -46,7 +46,7 @@ def logits_of(arguments: argparse.Namespace, mode: str, crops: list[Path]) -> Ar
     plan, results = crops[0].with_name("model.plan"), crops[0].with_name("results")
     logits = ["--output", arguments.logits] if arguments.logits else []
     output_of(
-        LIBRARIES / "clconvc",
+        CLCONVC,
         "compile",
         arguments.model,
         "--target=mali-g610",
@@ -55,12 +55,10 @@ def logits_of(arguments: argparse.Namespace, mode: str, crops: list[Path]) -> Ar
         "-o",
         plan,
     )
-    driver = [Path(output_of(TOP / "scripts/install-mesa", "native").strip(), "run")] if "f16" in mode else []
     rows = []
     for crop in crops:
         output_of(
-            *driver,
-            LIBRARIES / "clconvc",
+            CLCONVC,
             "run",
             plan,
             "--input",

@@ -9,10 +9,14 @@
 #include <CL/cl_ext.h>
 #include <clconvrt.h>
 #include <fcntl.h>
-#include <linux/videodev2.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
+
+/* It needs <time.h> first. */
+#include <linux/videodev2.h>
 
 enum { FRAMES = 30 };
 
@@ -46,9 +50,10 @@ static int export_frame(int camera, const clconvrt_tensor *picture)
 
 static cl_mem import_frame(cl_platform_id platform, cl_context context, int frame, size_t bytes)
 {
-    __typeof__(clImportMemoryARM) *import =
-        (__typeof__(import))clGetExtensionFunctionAddressForPlatform(platform, "clImportMemoryARM");
-    require(import != NULL, "the driver lacks cl_arm_import_memory");
+    void *address = clGetExtensionFunctionAddressForPlatform(platform, "clImportMemoryARM");
+    require(address != NULL, "the driver lacks cl_arm_import_memory");
+    __typeof__(clImportMemoryARM) *import;
+    memcpy(&import, &address, sizeof import);
     const cl_import_properties_arm properties[] = {CL_IMPORT_TYPE_ARM, CL_IMPORT_TYPE_DMA_BUF_ARM, 0};
     cl_mem memory = import(context, CL_MEM_READ_ONLY, properties, &frame, bytes, NULL);
     require(memory != NULL, "the driver cannot import the dma-buf");

@@ -127,8 +127,8 @@ static struct stmt *one_phase(struct context *cx, const struct stmt *map, struct
 {
     struct rewriter copier = new_rewriter(cx);
     struct stmt *part = clone_stmt(&copier, map);
-    struct var *axis = bound_value(&copier, split.phase)->var;
-    struct var *round = bound_value(&copier, split.round)->var;
+    struct var *axis = part->axes.at[vars_find(map->axes, split.phase)];
+    struct var *round = part->body.at[0]->folded.at[vars_find(map->body.at[0]->folded, split.round)];
     struct var *shorter = new_axis(cx, round->name, rounds_of(cx, split, phase), ROLE_SERIAL);
     substitute_in(cx, part, axis, make_index(cx, phase));
     substitute_in(cx, part, round, make_var(cx, shorter));

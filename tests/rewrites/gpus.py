@@ -152,6 +152,17 @@ def test_a_strided_transposed_convolution_runs_only_its_own_taps():
     gives(text, [x, w], [wanted[:10, :12]], *G610, tolerance=1e-5)
 
 
+def test_a_phase_without_a_tap_gives_zeros():
+    text = """fn f(x: f32[5, 4], const w: f32[2, 4, 4]) -> (y) {
+      let y = reduce(p < 15, k < 4; r < 2, c < 4) with add {
+        (if (p - r) % 3 == 0 then x[(p - r) / 3, c] ?? 0 else 0.0) * w[r, c, k]
+      };
+    }"""
+    x, w = numbers(5, 4), numbers(2, 4, 4)
+    wanted = np.stack([x @ w[0], x @ w[1], 0 * x], axis=1).reshape(15, 4)
+    gives(text, [x, w], [wanted], *G610, tolerance=1e-5)
+
+
 def test_a_pool_of_halves_picks_in_halves_and_keeps_a_nan():
     text = """fn f(x: f16[7, 7, 16]) -> (y) {
       let y = reduce(h < 4, v < 4, c < 16; r < 3, s < 3) with maximum {
