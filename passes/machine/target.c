@@ -37,8 +37,7 @@ static const struct target profiles[] = {
     {"generic-gpu", GPU(16, 32, 14, 64, 256, DOT_OPENCL, 128), .warp_items = 32, .has_fast_local = true},
     {"adreno-740", GPU(6, 256, 14, 128, 96, DOT_OPENCL, 128), .warp_items = 64, .has_fast_local = true},
     {"mali-t860", GPU(4, 8, 7, 32, 128, DOT_NONE, 32), .warp_items = 1, .computes_on_vectors = true},
-    {"mali-g52", GPU(2, 16, 13, 32, 64, DOT_OPENCL, 64), .warp_items = 8, .spare_integer_words = 10,
-     .chains_addresses = true},
+    {"mali-g52", GPU(2, 16, 13, 32, 64, DOT_OPENCL, 64), .warp_items = 8, .spare_integer_words = 16},
     {"mali-g610", GPU(4, 64, 13, 32, 256, DOT_OPENCL, 128), VALHALL},
     {"mali-g720", GPU(8, 128, 13, 64, 512, DOT_OPENCL, 128), VALHALL},
 };

@@ -42,7 +42,7 @@ struct target {
     int warp_items;           /* that take each step together; 0 on a CPU */
     int spare_integer_words;  /* registers that its compiler wants beside a sum of integers */
     bool multiplies_slowly;   /* integers, beside its dot product */
-    bool chains_addresses;    /* its compiler gives a load no constant offset of its own */
+    bool chains_addresses;    /* one instruction adds to a pointer, and loads take no offset */
     bool has_watchdog;        /* its drivers kill a job that runs too long */
     bool computes_on_vectors; /* though its registers are counted in words */
     bool has_fast_local;      /* local memory is on the chip, so staging in it pays */

@@ -87,15 +87,21 @@ def write_batch(cases):
     return graph
 
 
+def misleads_oclgrind(folder, graph, options):
+    """It takes the upper eight lanes of a vector for uninitialised, when several are picked out."""
+    if any(word.startswith("cpu-") for word in options):
+        return True
+    code = folder.call(graph, "compile", *options, "--emit", "opencl").stdout
+    return bool(re.search(r"\.s[89a-f][0-9a-f]+\b", code))
+
+
 def faults_of(request, settings, cases, path):
     """What is wrong with each case, or None. A failed run counts against them all."""
     folder, graph, log = Folder(request.clconvc, path), write_batch(cases), Path(path, "oclgrind.log")
-    if request.oclgrind:
-        os.environ.update(OCL_ICD_VENDORS=OCLGRIND_DRIVER, OCLGRIND_LOG=str(log))
-        # It takes the upper lanes of a CPU's wide vector for uninitialised, when they are picked out.
-        is_cpu = any(word.startswith("cpu-") for word in settings.options)
-        os.environ.update(OCLGRIND_DATA_RACES="1", OCLGRIND_UNINITIALIZED=str(int(not is_cpu)))
     options = settings.options + (least_memory(folder, graph, settings.options) if settings.capped else [])
+    if request.oclgrind:
+        os.environ.update(OCL_ICD_VENDORS=OCLGRIND_DRIVER, OCLGRIND_LOG=str(log), OCLGRIND_DATA_RACES="1")
+        os.environ["OCLGRIND_UNINITIALIZED"] = str(int(not misleads_oclgrind(folder, graph, options)))
     Path(path, "options").write_text(" ".join(options) + "\n")
     try:
         results = folder.run(graph, *options, "--no-cache", *["--device", "Oclgrind"] * request.oclgrind)
