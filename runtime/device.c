@@ -152,8 +152,7 @@ static void choose_build_options(clconvrt_device *device)
     /* Register tiles are sized for all 64 of a Mali's registers. */
     bool allocates = HAS_EXTENSION(device, "cl_arm_scheduling_controls") &&
                      (number_of(cl, device->id, ARM_SCHEDULING_CONTROLS) & ARM_REGISTER_ALLOCATION);
-    /* Oclgrind cannot run all that its own optimiser makes, and announces dot products and halves that it
-     * lacks. */
+    /* Oclgrind cannot run all that its optimiser makes, and announces dots and halves that it lacks. */
     const char *quirks = strcmp(device->info.platform, "Oclgrind")
                              ? ""
                              : " -cl-opt-disable -Ucl_arm_integer_dot_product_accumulate_int8"

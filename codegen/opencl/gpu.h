@@ -24,8 +24,7 @@ static inline bool is_image(const struct emitter *em, const struct var *array)
  * has no room for it. Returns the type's name. */
 const char *image_type(struct emitter *em, const struct var *array);
 
-/* An element's address is a `global char *` to its buffer, plus a `uint`. In an image it is only the latter.
- */
+/* An element's address is a `global char *` to its buffer, plus a `uint`; in an image, only that. */
 const char *buffer_start(struct emitter *em, const struct var *array);
 const char *byte_offset(struct emitter *em, const struct var *array, const char *offset);
 const char *byte_address(struct emitter *em, const struct var *array, const char *offset);

@@ -268,6 +268,8 @@ static void load_convolutions(clconv_compiler *compiler, void *argument)
             fail(cx, FAULT_INPUT, "two convolutions are named '%s'", name);
         add_convolution(cx, program, given, name);
     }
+    if (compiler->options.requantises_in_floats)
+        requantise_in_floats(cx, program);
     verify_program(cx, program, "building");
     source->name = program->name;
     compiler->program = program;

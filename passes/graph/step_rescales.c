@@ -3,8 +3,7 @@
  * The result is a staircase of at most 256 steps over the sum. A rough product gives the step or the one
  * below. The steps' edges lie on a line, and a fraction with a small denominator draws so short a stretch of
  * it exactly, so a test in 32 bits tells which of the two it is. Each edge is checked here, and a layer for
- * which no fraction is found stays as it is. Runs first, while the expressions are as `lib/ops` wrote them.
- */
+ * which no fraction is found stays as it is. Runs first, on the expressions as `lib/ops` wrote them. */
 #include "passes/passes.h"
 
 #include "passes/analysis/rescale.h"

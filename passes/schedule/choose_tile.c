@@ -104,8 +104,7 @@ static void add_packing(const struct round *round, struct work *work)
         }
 }
 
-/* A tuning file may name a GPU's tile that an earlier model took to fit, so those stay on its menu, at the
- * end. */
+/* A tuning file may name a GPU's tile that an earlier model took to fit, so those stay on the menu. */
 static bool offers_spills(const struct search *s)
 {
     return s->menu->room > 1 && !s->machine->computes_in_lanes;

@@ -94,8 +94,7 @@ static int64_t spare_words(const struct round *round, const struct site *site)
     return is_integer(site->stmt->values.at[0]->type) ? round->target->spare_integer_words : 0;
 }
 
-/* The unrolled steps whose weights wait while the data passes: those from the first axis along which it
- * slides. */
+/* The steps whose weights wait while the data passes: those from the first axis along which it slides. */
 static int64_t held_steps(const struct round *round)
 {
     for (int i = 0; i < round->unrolled.count; i++)
