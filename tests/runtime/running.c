@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 START_TEST(a_prepared_input_is_worked_on_once_for_each_value)
 {
