@@ -123,7 +123,8 @@ def count_between(program: list[Instruction], first: int, end: int, trips: Itera
                 count_between(program, at, middle, trips),
                 count_between(program, middle, join or middle, trips),
             ]
-            counts += max(sides, key=slots_of)
+            longer = max(sides, key=slots_of)
+            counts.update(longer)
             at = join or middle
     return counts
 

@@ -69,7 +69,7 @@ static void run_on_frames(int camera, clconvrt_instance *instance)
                     (frame || !ioctl(camera, VIDIOC_STREAMON, &buffer.type)) &&
                     !ioctl(camera, VIDIOC_DQBUF, &buffer),
                 "the camera gives no frame");
-        const void *strength;
+        const void *strength = NULL;
         require(!clconvrt_enqueue(instance, &error) && !clconvrt_map_output(instance, 0, &strength, &error),
                 error.message);
         printf("frame %d: %g in the corner\n", frame, *(const float *)strength);
@@ -87,13 +87,13 @@ int main(int argc, char **argv)
     int frame = export_frame(camera, picture);
 
     cl_platform_id platform;
-    cl_device_id id;
+    cl_device_id id = NULL;
     require(!clGetPlatformIDs(1, &platform, NULL) &&
                 !clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &id, NULL),
             "there is no GPU");
     cl_context context = clCreateContext(NULL, 1, &id, NULL, NULL, NULL);
     clconvrt_device *device;
-    clconvrt_instance *instance;
+    clconvrt_instance *instance = NULL;
     require(!clconvrt_device_adopt(context, id, &device, &error) &&
                 !clconvrt_instance_create(plan, device, NULL, &instance, &error),
             error.message);

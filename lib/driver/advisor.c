@@ -96,7 +96,8 @@ static struct answer decide(struct decisions *self, struct context *cx, const st
     const struct record *record = find_record(advisor, key.exact);
     answer = record ? follow(advisor, record, decision) : borrow(advisor, key, decision);
     note_answer(&advisor->answers, decision, answer.candidate);
-    bool confirms = answer.origin == ORIGIN_TUNED && !strcmp(record->choice, record->default_choice);
+    bool confirms =
+        record && answer.origin == ORIGIN_TUNED && !strcmp(record->choice, record->default_choice);
     int origin = confirms ? ORIGIN_CONFIRMED : (int)answer.origin;
     int64_t marks = table_number(&advisor->origins, decision->layer);
     table_add(&advisor->origins, decision->layer, (marks | 1 << origin) - marks);
