@@ -36,8 +36,8 @@ dist-hook:
 
 # docs/releasing.md says when a -version-info changes.
 libclconvrt_la_LDFLAGS = -version-info 0:0:0 -no-undefined
-# Nothing unwinds through the runtime, and the tables would be a tenth of it.
-libclconvrt_la_CFLAGS = $(AM_CFLAGS) -fno-asynchronous-unwind-tables
+# Nothing unwinds through the runtime, and the tables would be a tenth of it. Stubs for libc would add a page.
+libclconvrt_la_CFLAGS = $(AM_CFLAGS) -fno-asynchronous-unwind-tables -fno-plt
 libclconvrt_la_SOURCES = \
 	runtime/cache.c \
 	runtime/cache.h \
