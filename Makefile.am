@@ -39,12 +39,14 @@ libclconvrt_la_LDFLAGS = -version-info 0:0:0 -no-undefined
 # Nothing unwinds through the runtime, and the tables would be a tenth of it. Stubs for libc would add a page.
 libclconvrt_la_CFLAGS = $(AM_CFLAGS) -fno-asynchronous-unwind-tables -fno-plt
 libclconvrt_la_SOURCES = \
+	runtime/buffer.c \
 	runtime/cache.c \
 	runtime/cache.h \
 	runtime/capacity.c \
 	runtime/capacity.h \
 	runtime/cpu.c \
 	runtime/cpu.h \
+	runtime/cpu_features.h \
 	runtime/device.c \
 	runtime/device.h \
 	runtime/diagnosis.c \
@@ -55,6 +57,8 @@ libclconvrt_la_SOURCES = \
 	runtime/file.h \
 	runtime/instance.c \
 	runtime/instance.h \
+	runtime/native.c \
+	runtime/native.h \
 	runtime/opencl.c \
 	runtime/opencl.h \
 	runtime/plan.c \
@@ -65,6 +69,7 @@ libclconvrt_la_SOURCES = \
 	runtime/run.c \
 	runtime/sizes.c \
 	runtime/tensor.c \
+	runtime/threads.c \
 	runtime/transfer.c
 
 # ---- The command that needs only the runtime ----
@@ -287,6 +292,19 @@ libcompiler_la_SOURCES = \
 	passes/strategy/strategies.h \
 	codegen/c/c_writer.c \
 	codegen/c/c_writer.h \
+	codegen/native/backend.h \
+	codegen/native/cache.c \
+	codegen/native/cache.h \
+	codegen/native/elf_writer.c \
+	codegen/native/elf_writer.h \
+	codegen/native/image.c \
+	codegen/native/image.h \
+	codegen/native/native.c \
+	codegen/native/native.h \
+	codegen/native/object.c \
+	codegen/native/object.h \
+	codegen/native/processor.c \
+	codegen/native/processor.h \
 	codegen/opencl/dot.c \
 	codegen/opencl/dot.h \
 	codegen/opencl/emitter.c \
@@ -317,6 +335,7 @@ libcompiler_la_SOURCES = \
 	codegen/plan/plan_writer.h \
 	codegen/plan/preparation.c \
 	codegen/plan/preparation.h \
+	runtime/file.c \
 	lib/clconv.h \
 	lib/struct_size.h \
 	lib/driver/advisor.c \
@@ -337,14 +356,15 @@ libcompiler_la_SOURCES = \
 	lib/driver/key.h \
 	lib/driver/launches.c \
 	lib/driver/launches.h \
+	lib/driver/llvm.c \
 	lib/driver/load.c \
 	lib/driver/options.c \
 	lib/driver/records.c \
 	lib/driver/records.h \
-	lib/driver/reference.c \
 	lib/driver/sizes.c \
 	lib/emit/emit.c \
 	lib/emit/emit_c.c \
+	lib/emit/emit_object.c \
 	lib/emit/explain.c \
 	lib/emit/explain.h \
 	lib/emit/ledger.c \
@@ -527,18 +547,41 @@ CLEANFILES = generated/onnx.pb-c.c generated/onnx.pb-c.h
 generated/onnx.pb-c.c: $(ONNX_PROTO_DIR)/onnx.proto
 	$(AM_V_GEN)$(MKDIR_P) generated && $(PROTOC_C) --c_out=generated -I$(ONNX_PROTO_DIR) $(ONNX_PROTO_DIR)/onnx.proto
 
-# ---- The LLVM reference, a module that is opened at run time ----
+# ---- All that needs LLVM, as a module that is opened at run time ----
 
 moduledir = $(libdir)/clconv
-module_LTLIBRARIES = clconv-reference.la
-clconv_reference_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,--exclude-libs,ALL,--gc-sections $(LLVM_LIBS)
-clconv_reference_la_LIBADD = libir.la
-clconv_reference_la_SOURCES = \
+module_LTLIBRARIES = clconv-llvm.la
+clconv_llvm_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,--exclude-libs,ALL,--gc-sections $(LLVM_LIBS)
+clconv_llvm_la_LIBADD = libir.la
+clconv_llvm_la_SOURCES = \
 	codegen/llvm/reference.c \
 	codegen/llvm/reference.h \
 	codegen/llvm/translate.h \
 	codegen/llvm/translate_expr.c \
-	codegen/llvm/translate_stmt.c
+	codegen/llvm/translate_stmt.c \
+	codegen/native/llvm/arithmetic.c \
+	codegen/native/llvm/arithmetic.h \
+	codegen/native/llvm/backend.c \
+	codegen/native/llvm/builder.c \
+	codegen/native/llvm/builder.h \
+	codegen/native/llvm/compile.c \
+	codegen/native/llvm/compile.h \
+	codegen/native/llvm/conversions.c \
+	codegen/native/llvm/conversions.h \
+	codegen/native/llvm/cpu_check.c \
+	codegen/native/llvm/cpu_check.h \
+	codegen/native/llvm/dot.c \
+	codegen/native/llvm/dot.h \
+	codegen/native/llvm/expr.c \
+	codegen/native/llvm/expr.h \
+	codegen/native/llvm/functions.c \
+	codegen/native/llvm/functions.h \
+	codegen/native/llvm/kernel.c \
+	codegen/native/llvm/kernel.h \
+	codegen/native/llvm/runner.c \
+	codegen/native/llvm/runner.h \
+	codegen/native/llvm/steps.c \
+	codegen/native/llvm/steps.h
 
 # ---- The command ----
 
@@ -597,7 +640,7 @@ plain_loops_LDADD = -lpthread
 rank_menus_SOURCES = bench/rank_menus.c
 rank_menus_LDADD = libcompiler.la libclconvrt.la
 
-# ---- Tests. They are built at the top, where they find the reference module beside them. ----
+# ---- Tests. They are built at the top, where they find the LLVM module beside them. ----
 
 AM_CPPFLAGS += -DSOURCE_DIR='"$(abs_srcdir)"' -DBUILD_DIR='"$(abs_builddir)"'
 AM_TESTS_ENVIRONMENT = SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)' CC='$(CC) $(CFLAGS)'; \

@@ -43,7 +43,7 @@ AM_COND_IF([COMPILER], [
         [AC_MSG_ERROR([LLVM is older than 14: install a later llvm-dev, or set LLVM_CONFIG])])
     AC_SUBST([LLVM_CFLAGS], ["-isystem $($LLVM_CONFIG --includedir)"])
     # A driver may bring its own LLVM and C++ library, so ours are linked in, and hidden.
-    llvm_libs=$($LLVM_CONFIG --link-static --libs --system-libs orcjit native passes) ||
+    llvm_libs=$($LLVM_CONFIG --link-static --libs --system-libs orcjit native passes bitwriter x86 aarch64 arm) ||
         AC_MSG_ERROR([LLVM's static libraries are missing: install llvm-dev, or set LLVM_CONFIG])
     # As one word, which libtool passes on as it is.
     llvm_libs=$(echo --as-needed $llvm_libs -l:libstdc++.a -lm | tr ' ' ,)

@@ -34,7 +34,9 @@ static const char help[] =
     "  --entry FN               pick a function; the default is the last\n"
     "  --target NAME            host (the default: ask the device), or a profile such as\n"
     "                           cpu-avx2 or mali-g610, which needs no device\n"
-    "  --device TEXT            an index, part of a name, or 'reference' for LLVM\n"
+    "  --device TEXT            an index, part of a name, 'native' for the CPU without a driver,\n"
+    "                           or 'reference' for plain loops\n"
+    "  --threads N              of native code; the default is the cores that it may use\n"
     "  --output TENSOR          compute this tensor in place of the outputs; may be repeated\n"
     "  --algorithm NAME         auto, direct, spatial-pack, im2col, im2col-tiled, implicit-gemm,\n"
     "                           winograd, winograd-2 or winograd-4; used wherever it is legal.\n"
@@ -53,7 +55,8 @@ static const char help[] =
     "  --shard I/N              tune: search only the I-th of N parts\n"
     "  --calibrate              tune: measure the device first, to correct the model; needs no SOURCE\n"
     "  --html FILE              bench: write the profile as a page\n"
-    "  --emit KIND              plan, c (OUT.c and OUT.h), opencl, ir or llvm\n"
+    "  --emit KIND              plan, c (OUT.c and OUT.h), object (OUT.o and OUT.h, native code\n"
+    "                           that needs no library), opencl, asm, ir or llvm\n"
     "  --dump-after PASS        print the IR after a pass\n"
     "  --prepare NAME,...       bench: leave out the launches that depend on one such input alone\n"
     "  --kernels                bench: also time each launch\n"
@@ -213,6 +216,7 @@ static void take_option(struct arguments *arguments, int option, const char *nam
     case HEAD: arguments->has_head = true; break;
     case DUMP_AFTER: arguments->dump = true; break;
     case DEVICE:
+    case THREADS:
     case COMPILER_OPTION: break;
     default: return;
     }
@@ -240,6 +244,15 @@ clconv_compiler *new_compiler(void)
         die(EXIT_UNSUPPORTED, "out of memory");
     clconv_set_warning(compiler, pass_on_warning, NULL);
     return compiler;
+}
+
+void use_cache(const struct arguments *arguments)
+{
+    char *folder = cache_folder(&arguments->settings);
+    clconvrt_error error;
+    if (folder)
+        require(clconv_set_option(arguments->compiler, "cache-folder", folder, &error), &error);
+    free(folder);
 }
 
 /* The first plain word is the source. Words that follow an `--input` and its file are more inputs. */
@@ -273,6 +286,9 @@ struct arguments parse_arguments(int argc, char **argv)
         die(EXIT_USAGE, "--named-outputs needs --output-dir DIR");
     if (arguments.boxes && !arguments.has_head)
         require(clconv_set_option(arguments.compiler, "head", "auto", &error), &error);
+    if (arguments.emit && (!strcmp(arguments.emit, "object") || !strcmp(arguments.emit, "asm")) &&
+        !arguments.settings.device)
+        require(clconv_set_option(arguments.compiler, "device", CLCONVRT_NATIVE, &error), &error);
     /* Last, since the options for a picture may follow it. */
     bind_inputs(&arguments, inputs, input_count);
     free(inputs);

@@ -45,6 +45,8 @@ struct arguments {
 clconv_compiler *new_compiler(void);
 /* Prints a warning, and adds one to the int at `count` unless that is NULL. */
 void pass_on_warning(void *count, const char *message);
+/* Lets the compiler keep native code, if the settings allow. */
+void use_cache(const struct arguments *arguments);
 struct arguments parse_arguments(int argc, char **argv);
 _Noreturn void show_help(void);
 

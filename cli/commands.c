@@ -16,31 +16,50 @@ static struct bytes emit(const struct arguments *arguments, clconv_product produ
 
 static clconv_product product_named(const char *name)
 {
-    static const char *const names[] = {
-        [CLCONV_PLAN] = "plan", [CLCONV_OPENCL] = "opencl", [CLCONV_IR] = "ir", [CLCONV_LLVM] = "llvm"};
+    static const char *const names[] = {[CLCONV_PLAN] = "plan",
+                                        [CLCONV_OPENCL] = "opencl",
+                                        [CLCONV_IR] = "ir",
+                                        [CLCONV_LLVM] = "llvm",
+                                        [CLCONV_ASSEMBLY] = "asm"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (!strcmp(names[i], name))
+        if (names[i] && !strcmp(names[i], name))
             return (clconv_product)i;
-    die(EXIT_USAGE, "cannot emit '%s': expected plan, c, opencl, ir or llvm", name);
+    die(EXIT_USAGE, "cannot emit '%s': expected plan, c, object, opencl, asm, ir or llvm", name);
 }
 
-/* `-o model` and `-o model.c` both write model.c and model.h. */
-static void write_c(const struct arguments *arguments)
+/* Fills in the header, and the C or the object. */
+static void emit_pair(const struct arguments *arguments, const char *name, bool as_object,
+                      struct output_file files[2])
+{
+    const char *header;
+    const char *source = NULL;
+    const void *object = NULL;
+    size_t size = 0;
+    clconvrt_error error;
+    if (as_object)
+        require_one_size(arguments, "--emit object");
+    require(as_object ? clconv_emit_object(arguments->compiler, name, &header, &object, &size, &error)
+                      : clconv_emit_c(arguments->compiler, name, &header, &source, &error),
+            &error);
+    files[0].parts[0] = (struct bytes){(char *)header, strlen(header)};
+    files[1].parts[0] =
+        source ? (struct bytes){(char *)source, strlen(source)} : (struct bytes){(void *)object, size};
+}
+
+/* `-o model` and `-o model.c` both write model.c and model.h; likewise with model.o. */
+static void write_pair(const struct arguments *arguments, bool as_object)
 {
     const char *out = arguments->output;
+    const char *extension = as_object ? ".o" : ".c";
     if (!out || !strcmp(out, "-"))
-        die(EXIT_USAGE, "--emit c needs -o OUT, to write OUT.c and OUT.h");
+        die(EXIT_USAGE, "--emit %s needs -o OUT, to write OUT%s and OUT.h", arguments->emit, extension);
     const char *dot = strrchr(out, '.');
     char *stem =
-        string_printf("%.*s", (int)(dot && !strcmp(dot, ".c") ? (size_t)(dot - out) : strlen(out)), out);
+        string_printf("%.*s", (int)(dot && !strcmp(dot, extension) ? (size_t)(dot - out) : strlen(out)), out);
     const char *slash = strrchr(stem, '/');
-    const char *header;
-    const char *source;
-    clconvrt_error error;
-    require(clconv_emit_c(arguments->compiler, slash ? slash + 1 : stem, &header, &source, &error), &error);
-    char *paths[] = {string_printf("%s.h", stem), string_printf("%s.c", stem)};
-    struct output_file files[] = {{paths[0], {{(char *)header, strlen(header)}}},
-                                  {paths[1], {{(char *)source, strlen(source)}}}};
+    char *paths[] = {string_printf("%s.h", stem), string_printf("%s%s", stem, extension)};
+    struct output_file files[] = {{paths[0]}, {paths[1]}};
+    emit_pair(arguments, slash ? slash + 1 : stem, as_object, files);
     write_files(files, 2);
     free(paths[0]);
     free(paths[1]);
@@ -49,8 +68,8 @@ static void write_c(const struct arguments *arguments)
 
 int compile_command(const struct arguments *arguments)
 {
-    if (arguments->emit && !strcmp(arguments->emit, "c")) {
-        write_c(arguments);
+    if (arguments->emit && (!strcmp(arguments->emit, "c") || !strcmp(arguments->emit, "object"))) {
+        write_pair(arguments, strcmp(arguments->emit, "c") != 0);
         return EXIT_SUCCESS;
     }
     clconv_product product = product_named(arguments->emit ? arguments->emit : "plan");
@@ -127,25 +146,33 @@ int explain_command(const struct arguments *arguments)
     return EXIT_SUCCESS;
 }
 
+static void print_device(const char *selector)
+{
+    clconvrt_error error;
+    clconvrt_device *device;
+    if (clconvrt_device_open(selector, &device, &error)) {
+        printf("%s: %s\n", selector, error.message);
+        return;
+    }
+    const clconvrt_device_info *info = clconvrt_device_describe(device);
+    printf("%s: %s\n   platform %s, driver %s, %d compute units\n   target %s\n", selector, info->name,
+           info->platform, info->driver, info->compute_units, clconv_target_of(info));
+    clconvrt_device_close(device);
+}
+
 int devices_command(const struct arguments *arguments)
 {
     (void)arguments;
     clconvrt_error error;
     int count;
-    require(clconvrt_device_count(&count, &error), &error);
+    clconvrt_status status = clconvrt_device_count(&count, &error);
     for (int i = 0; i < count; i++) {
         char *index = string_printf("%d", i);
-        clconvrt_device *device;
-        if (clconvrt_device_open(index, &device, &error)) {
-            printf("%d: %s\n", i, error.message);
-        } else {
-            const clconvrt_device_info *info = clconvrt_device_describe(device);
-            printf("%d: %s\n   platform %s, driver %s, %d compute units\n   target %s\n", i, info->name,
-                   info->platform, info->driver, info->compute_units, clconv_target_of(info));
-        }
-        clconvrt_device_close(device);
+        print_device(index);
         free(index);
     }
+    print_device(CLCONVRT_NATIVE);
     puts("reference: plain loops through LLVM");
+    require(status, &error);
     return EXIT_SUCCESS;
 }

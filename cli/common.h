@@ -51,6 +51,7 @@ struct settings {
     const char *device;
     const char *output_dir;
     const char *prepared; /* names of inputs, separated by commas */
+    size_t threads;       /* 0 if not given */
     bool json;
     bool time_launches;
     bool no_cache;
@@ -72,6 +73,7 @@ enum {
     KERNELS,
     NO_CACHE,
     NAMED_OUTPUTS,
+    THREADS,
     FIRST_OWN_OPTION
 };
 
@@ -85,6 +87,7 @@ enum {
     {"kernels", no_argument, NULL, KERNELS},             \
     {"no-cache", no_argument, NULL, NO_CACHE},           \
     {"named-outputs", no_argument, NULL, NAMED_OUTPUTS}, \
+    {"threads", required_argument, NULL, THREADS},       \
     {"help", no_argument, NULL, 'h'}
 /* clang-format on */
 
@@ -109,6 +112,8 @@ struct session {
 
 /* Call it before any device is opened. */
 void set_driver_defaults(void);
+/* The caller frees it. NULL if the user has no such place, or wants none. */
+char *cache_folder(const struct settings *settings);
 /* Takes over the plan. */
 struct session open_session(clconvrt_plan *plan, int size, const struct settings *settings);
 void close_session(struct session session);

@@ -46,6 +46,9 @@ static void load_source(const struct command *command, struct arguments *argumen
     enum { SEED = 1 };
     if (!arguments->source)
         die(EXIT_USAGE, "%s needs a source; see clconvc --help", command->name);
+    /* A check is of the code as it is built today, and most of a search's is never used again. */
+    if (command->perform != check_command && command->perform != tune_command)
+        use_cache(arguments);
     clconvrt_error error;
     struct bytes file = read_file(arguments->source);
     require(clconv_load(arguments->compiler, arguments->source, file.data, file.size, &error), &error);

@@ -65,11 +65,13 @@ static void keep_best_rates(struct session session, clconv_compiler *compiler, s
 static struct rates probe(const struct arguments *arguments, char *source)
 {
     struct arguments own = {new_compiler(), .settings = {.device = arguments->settings.device,
+                                                         .threads = arguments->settings.threads,
                                                          .no_cache = arguments->settings.no_cache,
                                                          .time_launches = true}};
     clconvrt_error error;
     if (own.settings.device)
         require(clconv_set_option(own.compiler, "device", own.settings.device, &error), &error);
+    use_cache(&own);
     require(clconv_load(own.compiler, "peak.seg", source, strlen(source), &error), &error);
     require(clconv_fill_inputs(own.compiler, 1, &error), &error);
     struct session session = deploy(&own, false);

@@ -11,9 +11,11 @@ void set_driver_defaults(void)
     setenv("POCL_FORCE_PARALLEL_OUTER_LOOP", "0", 0);
 }
 
-/* The caller frees it. NULL if the user has no such place. The XDG standard ignores relative paths. */
-static char *cache_folder(void)
+/* The XDG standard ignores relative paths. */
+char *cache_folder(const struct settings *settings)
 {
+    if (settings->no_cache)
+        return NULL;
     const char *base = getenv("XDG_CACHE_HOME");
     if (base && *base == '/')
         return string_printf("%s/clconv", base);
@@ -34,12 +36,16 @@ struct session open_session(clconvrt_plan *plan, int size, const struct settings
     const clconvrt_plan *sized = clconvrt_plan_at_size(plan, size);
     struct session session = {plan, clconvrt_plan_describe(sized)};
     clconvrt_error error;
-    require(clconvrt_device_open(settings->device, &session.device, &error), &error);
-    char *folder = settings->no_cache ? NULL : cache_folder();
+    const char *device = !settings->device && session.info->is_native ? CLCONVRT_NATIVE : settings->device;
+    require(clconvrt_device_open(device, &session.device, &error), &error);
+    if (settings->threads && !clconvrt_device_describe(session.device)->is_native)
+        die(EXIT_USAGE, "--threads needs --device native; an OpenCL driver has threads of its own");
+    char *folder = cache_folder(settings);
     clconvrt_options options = CLCONVRT_OPTIONS_INIT;
     options.guard_buffers = settings->guard_buffers;
     options.time_launches = settings->time_launches;
     options.cache_folder = folder;
+    options.threads = settings->threads;
     clconvrt_status status =
         clconvrt_instance_create(sized, session.device, &options, &session.instance, &error);
     free(folder);

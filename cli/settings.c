@@ -2,8 +2,18 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+static size_t thread_count(const char *text)
+{
+    char *end;
+    long count = strtol(text, &end, 10);
+    if (*end || count < 1)
+        die(EXIT_USAGE, "expected a number from 1 for threads, found '%s'", text);
+    return (size_t)count;
+}
 
 void take_setting(struct settings *settings, int option, char **argv)
 {
@@ -24,6 +34,7 @@ void take_setting(struct settings *settings, int option, char **argv)
             die(EXIT_USAGE, "give --prepare once, with commas between the names");
         settings->prepared = optarg;
         break;
+    case THREADS: settings->threads = thread_count(optarg); break;
     case JSON: settings->json = true; break;
     case KERNELS: settings->time_launches = true; break;
     case NO_CACHE: settings->no_cache = true; break;

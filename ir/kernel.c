@@ -187,6 +187,47 @@ bool is_never_nan(const struct expr *e)
     return e->kind != EXPR_APPLY && e->var->never_nan;
 }
 
+static bool is_number_within(const struct expr *e, struct interval range)
+{
+    e = is_op(e, OP_BROADCAST) ? e->args.at[0] : e;
+    return e->kind == EXPR_CONST && e->value.f >= (double)range.lo && e->value.f <= (double)range.hi;
+}
+
+/* The operand of `e`, if that is `op` of it and a number within the range. Else NULL. */
+static const struct expr *limited_by(const struct expr *e, enum opcode op, struct interval range)
+{
+    return e && is_op(e, op) && is_number_within(e->args.at[1], range) ? e->args.at[0] : NULL;
+}
+
+bool is_clamped_to(const struct expr *e, enum scalar type)
+{
+    struct interval range = scalar_range(type);
+    return scalar_bytes(type) < 4 && (limited_by(limited_by(e, OP_MIN, range), OP_MAX, range) ||
+                                      limited_by(limited_by(e, OP_MAX, range), OP_MIN, range));
+}
+
+struct expr *accumulated_term(const struct step *step)
+{
+    const struct expr *sum = step->kind == STEP_ASSIGN ? step->args.at[0] : NULL;
+    bool accumulates = sum && is_op(sum, OP_ADD) && is_float(sum->type) &&
+                       sum->args.at[0]->kind == EXPR_VAR && sum->args.at[0]->var == step->var;
+    return accumulates ? sum->args.at[1] : NULL;
+}
+
+struct expr *accumulated_product(const struct step *step)
+{
+    struct expr *term = accumulated_term(step);
+    return term && is_op(term, OP_MUL) ? term : NULL;
+}
+
+bool passes_caches(const struct kernel *kernel, const struct step *store)
+{
+    const struct var *array = store->var;
+    return kernel->origin->notes.streams && array->memory == MEMORY_GLOBAL &&
+           store->args.at[STORE_VALUE]->lanes > 1 && scalar_bytes(array->type) >= 4 &&
+           !vars_has(kernel->arrays, array);
+}
+
 struct var *lane_axis_of(const struct expr *e)
 {
     EACH (var, var, e->uses)

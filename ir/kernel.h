@@ -129,11 +129,20 @@ struct dispatches {
     LIST_OF(struct dispatch *);
 };
 
+/* Kernels as a plan holds them. */
+struct written_code {
+    struct text bytes;
+    const char *extensions; /* that the device must have, separated by spaces */
+    struct table places;    /* of each function in machine code, by name; empty for text */
+};
+
 /* An output format. It takes each kernel as it is finished, so that only one is in memory at a time. */
 struct kernel_writer {
     /* Returns the name of the kernel's function, which outlives `scratch`. */
     const char *(*write)(struct kernel_writer *self, struct context *scratch, const struct kernel *kernel,
                          int launch);
+    /* All that it has been given. */
+    struct written_code (*finish)(struct kernel_writer *self);
 };
 
 /* A program on its way through the passes. */
@@ -187,6 +196,15 @@ int64_t most_items(struct context *cx, struct steps steps);
 struct steps rewrite_steps(struct rewriter *rewriter, struct steps steps);
 
 bool is_never_nan(const struct expr *e);
+/* Whether a clamp has left a float nothing to saturate on its way to an integer `type`, not even a NaN. */
+bool is_clamped_to(const struct expr *e, enum scalar type);
+
+/* The float that the step adds to its own register, or NULL. */
+struct expr *accumulated_term(const struct step *step);
+/* The same if it is a product: the only kind that may be rounded together with its sum. */
+struct expr *accumulated_product(const struct step *step);
+/* Whether the store should go past the caches. */
+bool passes_caches(const struct kernel *kernel, const struct step *store);
 
 /* The vector axis that `e` varies along, or NULL. */
 struct var *lane_axis_of(const struct expr *e);

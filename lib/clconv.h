@@ -21,7 +21,8 @@ CLCONV_API void clconv_destroy(clconv_compiler *compiler);
 
 /* ---- Before loading ---- */
 
-/* The options are those of the command line, without their dashes: "target", "device", "entry" and so on. */
+/* The options are those of the command line, without their dashes: "target", "device", "entry" and so on.
+ * One more, "cache-folder", names a folder that keeps native code for later compilations. */
 CLCONV_API clconvrt_status clconv_set_option(clconv_compiler *compiler, const char *name, const char *value,
                                              clconvrt_error *error);
 /* Sets a `size`, or a model's named dimension. */
@@ -281,7 +282,8 @@ typedef enum {
     CLCONV_LLVM,    /* the reference */
     CLCONV_DUMP,    /* the IR after the pass that the option "dump-after" names */
     CLCONV_EXPLAIN, /* each kernel's algorithm, schedule and memory */
-    CLCONV_EXPLAIN_JSON
+    CLCONV_EXPLAIN_JSON,
+    CLCONV_ASSEMBLY /* of each native kernel, to read */
 } clconv_product;
 
 /* All but a plan are text, and are followed by a zero byte. */
@@ -292,6 +294,12 @@ CLCONV_API clconvrt_status clconv_emit(clconv_compiler *compiler, clconv_product
  * functions' names start with `name`, made into an identifier. */
 CLCONV_API clconvrt_status clconv_emit_c(clconv_compiler *compiler, const char *name, const char **header,
                                          const char **source, clconvrt_error *error);
+
+/* The selected size as native code that needs no library of ours: the contents of `NAME.h` and `NAME.o`.
+ * This and CLCONV_ASSEMBLY choose the device "native"; to ask for another result first, set that option. */
+CLCONV_API clconvrt_status clconv_emit_object(clconv_compiler *compiler, const char *name,
+                                              const char **header, const void **object, size_t *size,
+                                              clconvrt_error *error);
 
 /* Later releases add members at the end. */
 typedef struct {

@@ -31,6 +31,7 @@ struct options {
     /* Computes constant statements into `memory`, for the choices that depend on values. May be NULL. */
     void (*evaluate)(struct context *cx, struct stmts body, const struct table *memory);
     struct decisions *decisions; /* NULL to take the cheapest of each; see menu.h */
+    const char *cache_folder;    /* for native code; may be NULL */
     const char *dump_after;      /* a pass's name, or NULL */
     void (*progress)(void *data, const char *step, int done, int total);
     void *progress_data;

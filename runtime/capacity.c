@@ -32,6 +32,24 @@ static uint64_t allowed_argument_bytes(const clconvrt_device_info *info)
     return is_nominal ? 0 : info->argument_bytes;
 }
 
+clconvrt_status check_features(const clconvrt_plan *plan, const clconvrt_device *device,
+                               clconvrt_error *error)
+{
+    if (plan->info.is_native != device->info.is_native)
+        return report(error, CLCONVRT_UNSUPPORTED,
+                      plan->info.is_native ? "the plan holds native code: run it on the device 'native'"
+                                           : "the plan holds OpenCL C: compile it for the device 'native'");
+    for (const char *at = plan->strings + plan->header->extensions; *at; at += strspn(at, " ")) {
+        size_t length = strcspn(at, " ");
+        if (length && !device_has_feature(device, at, length))
+            return report(error, CLCONVRT_UNSUPPORTED,
+                          "the plan, made for target %s, needs %.*s, which %s lacks", plan->info.target,
+                          (int)length, at, device->info.name);
+        at += length;
+    }
+    return CLCONVRT_OK;
+}
+
 clconvrt_status check_buffer_limit(const clconvrt_plan *plan, const clconvrt_device *device, uint32_t buffer,
                                    clconvrt_error *error)
 {

@@ -14,4 +14,7 @@ clconvrt_status check_buffer_limit(const clconvrt_plan *plan, const clconvrt_dev
 clconvrt_status check_kernel_limits(const clconvrt_plan *plan, const clconvrt_device *device, uint32_t launch,
                                     cl_kernel kernel, clconvrt_error *error);
 
+clconvrt_status check_features(const clconvrt_plan *plan, const clconvrt_device *device,
+                               clconvrt_error *error);
+
 #endif

@@ -1,4 +1,4 @@
-/* libclconvrt loads a plan made by the compiler and runs it on an OpenCL device.
+/* libclconvrt loads a plan made by the compiler and runs it on an OpenCL device, or as native code.
  *
  * Every call that can fail returns a status and, if `error` is not NULL, describes the failure there.
  * The library has no global state but a lock. Use each instance from one thread at a time; plans and devices
@@ -78,6 +78,7 @@ typedef struct {
     int size_count;
     int size_index;
     const char *size_name; /* as "W=160"; empty if the plan has only one */
+    int is_native;         /* it holds machine code, for the device CLCONVRT_NATIVE, and no OpenCL C */
 } clconvrt_plan_info;
 
 /* A plan that was compiled to watch for overflow in half precision has a last output of this name. It holds a
@@ -122,7 +123,11 @@ typedef struct {
     size_t max_group_size;
     uint64_t local_bytes;
     size_t argument_bytes; /* of one kernel */
+    int is_native;
 } clconvrt_device_info;
+
+/* Selects this machine's CPU, without a driver. It is not counted among the devices, and has no index. */
+#define CLCONVRT_NATIVE "native"
 
 /* Fails, with the reason, if there is no driver or no device. */
 CLCONV_API clconvrt_status clconvrt_device_count(int *count, clconvrt_error *error);
@@ -134,6 +139,24 @@ CLCONV_API clconvrt_status clconvrt_device_adopt(void *context, void *device_id,
                                                  clconvrt_error *error);
 CLCONV_API const clconvrt_device_info *clconvrt_device_describe(const clconvrt_device *device);
 CLCONV_API void clconvrt_device_close(clconvrt_device *device);
+
+/* ---- Threads, for a model that was compiled to an object ---- */
+
+#ifndef CLCONV_THREADS
+#define CLCONV_THREADS
+typedef void clconv_task(void *data, size_t first, size_t end);
+typedef struct clconv_threads {
+    /* Calls `task` on ranges that together cover 0 up to `count` once, and returns when all are done. */
+    void (*parallel_for)(void *pool, clconv_task *task, void *data, size_t count);
+    void *pool;
+} clconv_threads;
+#endif
+
+/* `count` includes the thread that calls `parallel_for`; 0 is one for each core that this thread may use.
+ * While they are busy for one caller, another works alone. They do not survive a fork. */
+CLCONV_API clconvrt_status clconvrt_threads_create(size_t count, clconv_threads **threads,
+                                                   clconvrt_error *error);
+CLCONV_API void clconvrt_threads_free(clconv_threads *threads);
 
 /* ---- Instances: a plan built for a device, with its buffers ---- */
 
@@ -160,11 +183,13 @@ typedef struct {
      * earlier job that it kills may then go unnoticed. */
     int last_event_only;
     int reserved; /* leave it 0; a later member would otherwise lie in padding */
+    /* On the native device, as for clconvrt_threads_create. Each instance has its own. */
+    size_t threads;
 } clconvrt_options;
 
-#define CLCONVRT_OPTIONS_INIT                                  \
-    {                                                          \
-        sizeof(clconvrt_options), 0, 0, NULL, NULL, 0, 0, 0, 0 \
+#define CLCONVRT_OPTIONS_INIT                                     \
+    {                                                             \
+        sizeof(clconvrt_options), 0, 0, NULL, NULL, 0, 0, 0, 0, 0 \
     }
 
 /* `options` may be NULL. */
@@ -192,7 +217,7 @@ CLCONV_API clconvrt_status clconvrt_run(clconvrt_instance *instance, const void 
 /* The steps of a run. An input keeps its value until it is written again; `size` must be the tensor's. */
 CLCONV_API clconvrt_status clconvrt_write_input(clconvrt_instance *instance, int index, const void *data,
                                                 size_t size, clconvrt_error *error);
-/* Starts a run and returns. Several may be queued. */
+/* Starts a run and returns. Several may be queued. On the native device it returns when the run is over. */
 CLCONV_API clconvrt_status clconvrt_enqueue(clconvrt_instance *instance, clconvrt_error *error);
 /* Whether a wait would return at once. The wait still has to tell whether the run succeeded. */
 CLCONV_API int clconvrt_is_finished(const clconvrt_instance *instance);
@@ -219,7 +244,9 @@ CLCONV_API clconvrt_status clconvrt_map_output(clconvrt_instance *instance, int 
 /* Puts the caller's cl_mem in the tensor's place, and retains it. It must belong to the device's context,
  * start at a multiple of 64 bytes, and overlap no other tensor unless both are inputs. Kernels must be
  * able to read an input and to write an output, and to read an output too if the plan computes more from it.
- * It must hold the tensor at the largest of the plan's sizes. */
+ * It must hold the tensor at the largest of the plan's sizes.
+ *
+ * On the native device the buffer is plain memory, aligned for its elements, which must outlast its use. */
 CLCONV_API clconvrt_status clconvrt_bind_input(clconvrt_instance *instance, int index, void *buffer,
                                                clconvrt_error *error);
 CLCONV_API clconvrt_status clconvrt_bind_output(clconvrt_instance *instance, int index, void *buffer,

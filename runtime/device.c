@@ -1,7 +1,6 @@
 /* Finds, picks and opens devices. */
 #include "runtime/device.h"
 
-#include "runtime/cpu.h"
 #include "runtime/diagnosis.h"
 #include "runtime/error.h"
 #include "runtime/plan_format.h"
@@ -12,6 +11,7 @@
 #include <string.h>
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, NAME_BYTES = 256, MAX_AXES = 8 };
+enum { NATIVE_LOCAL_BYTES = 1 << 20 }; /* they are on the stack */
 /* From cl_arm_scheduling_controls, which older headers lack. */
 enum { ARM_SCHEDULING_CONTROLS = 0x41E4, ARM_REGISTER_ALLOCATION = 1 << 4 };
 
@@ -47,6 +47,7 @@ static clconvrt_status ask_driver(struct opencl *cl, struct census *census, clco
         cl->GetPlatformInfo(platforms[p], CL_PLATFORM_NAME, NAME_BYTES, name, NULL);
         diagnose_platform(name, codes[p], error);
     }
+    add_to_error(error, "\n%s", NATIVE_ADVICE);
     return status;
 }
 
@@ -204,8 +205,30 @@ static clconvrt_status survey(clconvrt_device *device, clconvrt_error *error)
     return CLCONVRT_OK;
 }
 
+static void describe_native(clconvrt_device *device)
+{
+    name_cpu(device->cpu_name);
+    device->info = (clconvrt_device_info){.name = device->cpu_name + strspn(device->cpu_name, " "),
+                                          .platform = CLCONVRT_NATIVE,
+                                          .version = PACKAGE_VERSION,
+                                          .driver = PACKAGE_VERSION,
+                                          .extensions = PLAN_NATIVE_CODE,
+                                          .is_cpu = true,
+                                          .compute_units = usable_cores(),
+                                          .float_lanes = CPU_HAS("x86_64_v4")   ? 16
+                                                         : CPU_HAS("x86_64_v3") ? 8
+                                                                                : 4,
+                                          .max_group_size = 1,
+                                          .local_bytes = NATIVE_LOCAL_BYTES,
+                                          .is_native = true};
+}
+
 static clconvrt_status open_selected(clconvrt_device *device, const char *selector, clconvrt_error *error)
 {
+    if (selector && !strcmp(selector, CLCONVRT_NATIVE)) {
+        describe_native(device);
+        return CLCONVRT_OK;
+    }
     clconvrt_status status = pick(device, selector, error);
     if (!status)
         status = survey(device, error);
@@ -271,10 +294,12 @@ void clconvrt_device_close(clconvrt_device *device)
         return;
     if (device->context)
         device->cl.ReleaseContext(device->context);
-    free((char *)device->info.name);
-    free((char *)device->info.platform);
-    free((char *)device->info.version);
-    free((char *)device->info.driver);
-    free((char *)device->info.extensions);
+    if (!device->info.is_native) {
+        free((char *)device->info.name);
+        free((char *)device->info.platform);
+        free((char *)device->info.version);
+        free((char *)device->info.driver);
+        free((char *)device->info.extensions);
+    }
     free(device);
 }

@@ -1,6 +1,7 @@
 #ifndef RUNTIME_DEVICE_H
 #define RUNTIME_DEVICE_H
 
+#include "runtime/cpu.h"
 #include "runtime/opencl.h"
 
 #include <stdbool.h>
@@ -15,7 +16,8 @@ struct clconvrt_device {
     uint32_t image_blocks; /* see PLAN_IMAGE_BLOCKS */
     size_t pointer_bytes;
     char build_options[256];
-    clconvrt_device_info info; /* owns its strings */
+    char cpu_name[CPU_NAME_BYTES];
+    clconvrt_device_info info; /* owns its strings, unless it is native */
 };
 
 /* An OpenCL extension, or an instruction set as cpu.h names it. `name` need not end after `length`. */

@@ -6,7 +6,6 @@
 #include "runtime/program.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum { USUAL_FLUSH_EVERY = 16 };
 
@@ -52,50 +51,6 @@ static clconvrt_status create_queue(clconvrt_instance *instance, int priority, c
             ? cl->CreateCommandQueueWithProperties(device->context, device->id, properties, &code)
             : cl->CreateCommandQueue(device->context, device->id, flags, &code);
     return opencl_check(code, "create", "a queue", error);
-}
-
-/* Weights stream through a CPU, which loses less to address translation on large pages. It is only a hint. */
-static void ask_for_large_pages(const clconvrt_instance *instance, cl_mem buffer, size_t bytes)
-{
-    const size_t large_page = (size_t)2 << 20;
-    if (!instance->device->info.is_cpu || bytes < 2 * large_page)
-        return;
-    char *start = instance->cl->EnqueueMapBuffer(
-        instance->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0, NULL, NULL, NULL);
-    if (!start)
-        return;
-    size_t skipped = -(uintptr_t)start % large_page;
-    madvise(start + skipped, (bytes - skipped) / large_page * large_page, MADV_HUGEPAGE);
-    instance->cl->EnqueueUnmapMemObject(instance->queue, buffer, start, 0, NULL, NULL);
-}
-
-clconvrt_status create_buffer(clconvrt_instance *instance, uint32_t number, clconvrt_error *error)
-{
-    const struct opencl *cl = instance->cl;
-    uint64_t bytes = plan_buffer_room(instance->plan, number);
-    size_t whole = 0;
-    if (!bytes)
-        return CLCONVRT_OK;
-    /* On a Mali, only this flag lets a buffer be mapped without a copy. */
-    cl_mem_flags flags =
-        number >= PLAN_FIRST_TENSOR && instance->device->shares_memory ? CL_MEM_ALLOC_HOST_PTR : 0;
-    cl_int code = CL_INVALID_BUFFER_SIZE;
-    cl_mem buffer = NULL;
-    if (!__builtin_add_overflow(bytes, 2 * instance->guard, &whole))
-        buffer = cl->CreateBuffer(instance->device->context, CL_MEM_READ_WRITE | flags, whole, NULL, &code);
-    if (!code)
-        ask_for_large_pages(instance, buffer, whole);
-    if (!code && instance->guard)
-        code = cl->EnqueueFillBuffer(instance->queue, buffer, &(cl_uchar){GUARD_FILL}, 1, 0, whole, 0, NULL,
-                                     NULL);
-    if (!code && number == PLAN_CONSTANTS)
-        code = cl->EnqueueWriteBuffer(instance->queue, buffer, CL_TRUE, instance->guard, (size_t)bytes,
-                                      instance->plan->constants, 0, NULL, NULL);
-    if (!code)
-        instance->buffers[number].memory = buffer;
-    else if (buffer)
-        cl->ReleaseMemObject(buffer);
-    return opencl_check(code, "allocate", plan_buffer_name(instance->plan, number), error);
 }
 
 static clconvrt_status create_launch(const clconvrt_instance *instance, const clconvrt_plan *plan,
@@ -160,9 +115,23 @@ static void release_size(clconvrt_instance *instance, const clconvrt_plan *size)
     }
     if (kernels->program)
         cl->ReleaseProgram(kernels->program);
+    unload_native_code(&kernels->native);
     free(kernels->images);
     free(kernels->launches);
     *kernels = (struct kernels){0};
+}
+
+static clconvrt_status build_kernels(clconvrt_instance *instance, const clconvrt_plan *size,
+                                     struct kernels *kernels, clconvrt_error *error)
+{
+    clconvrt_status status = check_plan_limits(size, instance->device, error);
+    if (!status)
+        status = build_program(size, instance->device, instance->cache_folder, &kernels->program, error);
+    for (uint32_t i = 0; !status && i < size->header->launch_count; i++)
+        status = create_launch(instance, size, i, error);
+    for (uint32_t i = 0; !status && i < size->header->argument_count; i++)
+        status = create_image(instance, size, i, error);
+    return status;
 }
 
 clconvrt_status build_size(clconvrt_instance *instance, const clconvrt_plan *size, clconvrt_error *error)
@@ -173,14 +142,11 @@ clconvrt_status build_size(clconvrt_instance *instance, const clconvrt_plan *siz
     kernels->launches = calloc((size_t)size->header->launch_count + 1, sizeof *kernels->launches);
     kernels->images = calloc((size_t)size->header->argument_count + 1, sizeof *kernels->images);
     clconvrt_status status = kernels->launches && kernels->images
-                                 ? check_plan_limits(size, instance->device, error)
+                                 ? check_features(size, instance->device, error)
                                  : report_no_memory(error);
     if (!status)
-        status = build_program(size, instance->device, instance->cache_folder, &kernels->program, error);
-    for (uint32_t i = 0; !status && i < size->header->launch_count; i++)
-        status = create_launch(instance, size, i, error);
-    for (uint32_t i = 0; !status && i < size->header->argument_count; i++)
-        status = create_image(instance, size, i, error);
+        status = size->info.is_native ? load_native_code(size, &kernels->native, error)
+                                      : build_kernels(instance, size, kernels, error);
     if (status)
         release_size(instance, size);
     return status;
@@ -190,15 +156,22 @@ static cl_int set_argument(const clconvrt_instance *instance, cl_kernel kernel, 
                            uint32_t number)
 {
     const struct plan_argument *argument = &instance->plan->arguments[number];
-    const cl_mem *image = &instance->kernels[instance->plan->info.size_index].images[number].memory;
+    const struct kernels *kernels = &instance->kernels[instance->plan->info.size_index];
+    const cl_mem *image = &kernels->images[number].memory;
     bool moved = instance->buffers[argument->prepared_from].preparation != UNPREPARED;
     uint32_t buffer =
         moved ? plan_prepared_buffer(instance->plan, argument->prepared_from) : argument->buffer;
     cl_uint block =
         (moved ? argument->prepared_block : argument->block) + (cl_uint)(instance->guard / PLAN_BLOCK);
+    if (instance->threads) {
+        kernels->native.addresses[number] =
+            (char *)instance->buffers[buffer].memory + (size_t)block * PLAN_BLOCK;
+        return CL_SUCCESS;
+    }
     block = *image ? 0 : block;
-    cl_int code = instance->cl->SetKernelArg(kernel, 2 * position, sizeof(cl_mem),
-                                             *image ? image : &instance->buffers[buffer].memory);
+    cl_int code =
+        instance->cl->SetKernelArg(kernel, 2 * position, sizeof(cl_mem),
+                                   *image ? (const void *)image : &instance->buffers[buffer].memory);
     return code ? code : instance->cl->SetKernelArg(kernel, 2 * position + 1, sizeof block, &block);
 }
 
@@ -228,8 +201,10 @@ static clconvrt_status set_up(clconvrt_instance *instance, const clconvrt_option
     if (!instance->buffers || !instance->kernels || !instance->cache_folder)
         return report_no_memory(error);
     memcpy(instance->cache_folder, folder, strlen(folder) + 1);
-    clconvrt_status status = options->queue ? share_queue(instance, options->queue, error)
-                                            : create_queue(instance, options->priority, error);
+    clconvrt_status status = instance->device->info.is_native
+                                 ? clconvrt_threads_create(options->threads, &instance->threads, error)
+                             : options->queue ? share_queue(instance, options->queue, error)
+                                              : create_queue(instance, options->priority, error);
     if (!status)
         status = build_size(instance, plan, error);
     instance->launches = instance->kernels[plan->info.size_index].launches;
@@ -281,26 +256,28 @@ clconvrt_status clconvrt_instance_create(const clconvrt_plan *plan, const clconv
     return status;
 }
 
-/* Everything here is made after the queue. */
+/* Everything here is made after the queue or the threads. */
 static void release_objects(clconvrt_instance *instance)
 {
     const struct opencl *cl = instance->cl;
     for (uint32_t i = 0; i < plan_buffer_count(instance->plan); i++)
         unmap_buffer(instance, i, NULL);
-    cl->Finish(instance->queue);
+    if (instance->queue)
+        cl->Finish(instance->queue);
     for (int i = 0; i < instance->plan->info.size_count; i++)
         release_size(instance, clconvrt_plan_at_size(instance->plan, i));
     for (uint32_t i = 0; i < plan_buffer_count(instance->plan); i++)
-        if (instance->buffers[i].memory)
-            cl->ReleaseMemObject(instance->buffers[i].memory);
-    cl->ReleaseCommandQueue(instance->queue);
+        release_buffer(instance, i);
+    if (instance->queue)
+        cl->ReleaseCommandQueue(instance->queue);
+    clconvrt_threads_free(instance->threads);
 }
 
 void clconvrt_instance_free(clconvrt_instance *instance)
 {
     if (!instance)
         return;
-    if (instance->queue)
+    if (instance->queue || instance->threads)
         release_objects(instance);
     free(instance->cache_folder);
     free(instance->kernels);

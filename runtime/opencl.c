@@ -81,8 +81,8 @@ clconvrt_status opencl_open(struct opencl *cl, clconvrt_error *error)
     return report(
         error, CLCONVRT_DEVICE_FAILURE,
         "no OpenCL driver could be loaded. Install ocl-icd-libopencl1 with your GPU's driver, or with "
-        "pocl-opencl-icd to use the CPU; CLCONV_OPENCL_LIBRARY names a driver's library. Tried:%s",
-        tried.message);
+        "pocl-opencl-icd to use the CPU; CLCONV_OPENCL_LIBRARY names a driver's library. %s Tried:%s",
+        NATIVE_ADVICE, tried.message);
 }
 
 static const char *meaning_of(cl_int code)

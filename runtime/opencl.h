@@ -55,6 +55,8 @@ struct opencl {
                                                          cl_int *);
 };
 
+#define NATIVE_ADVICE "--device native runs on the CPU without a driver."
+
 /* The library stays loaded: drivers start threads that outlive their contexts. */
 clconvrt_status opencl_open(struct opencl *cl, clconvrt_error *error);
 

@@ -172,6 +172,18 @@ static bool launches_are_sound(const clconvrt_plan *plan)
     return true;
 }
 
+static bool image_is_sound(const clconvrt_plan *plan)
+{
+    uint32_t room = plan->header->string_bytes - plan->header->source;
+    if (room < sizeof(struct plan_image))
+        return false;
+    struct plan_image image = plan_image_of(plan);
+    for (uint32_t i = 0; i < plan->header->launch_count; i++)
+        if (plan->launches[i].kernel >= image.bytes)
+            return false;
+    return image.bytes <= room - sizeof image && image.import_count <= image.bytes / sizeof(uint64_t);
+}
+
 static clconvrt_status read_size(clconvrt_plan *sizes, const struct plan_header *file, int index,
                                  clconvrt_error *error)
 {
@@ -181,9 +193,10 @@ static clconvrt_status read_size(clconvrt_plan *sizes, const struct plan_header 
     plan->tensors = calloc(tensor_count(plan) + 1, sizeof *plan->tensors);
     if (!plan->tensors)
         return report_no_memory(error);
-    if (!read_tensors(plan) || !launches_are_sound(plan))
-        return report(error, CLCONVRT_BAD_INPUT, "the plan is damaged: a tensor or a launch is invalid");
     const struct plan_header *header = plan->header;
+    bool is_native = strstr(plan->strings + header->extensions, PLAN_NATIVE_CODE);
+    if (!read_tensors(plan) || !launches_are_sound(plan) || (is_native && !image_is_sound(plan)))
+        return report(error, CLCONVRT_BAD_INPUT, "the plan is damaged: a tensor or a launch is invalid");
     plan->info = (clconvrt_plan_info){
         .target = plan->strings + header->target,
         .input_count = (int)header->input_count,
@@ -196,6 +209,7 @@ static clconvrt_status read_size(clconvrt_plan *sizes, const struct plan_header 
         .arena_bytes = header->arena_bytes,
         .size_count = sizes->info.size_count,
         .size_index = index,
+        .is_native = is_native,
         .size_name =
             file->version == PLAN_VERSION ? "" : plan->strings + plan_entry_at(file, (uint64_t)index).name};
     return CLCONVRT_OK;

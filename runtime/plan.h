@@ -18,6 +18,13 @@ struct clconvrt_plan {
     clconvrt_plan_info info;
 };
 
+static inline struct plan_image plan_image_of(const clconvrt_plan *native)
+{
+    struct plan_image image;
+    memcpy(&image, native->strings + native->header->source, sizeof image);
+    return image;
+}
+
 /* After the plan's own buffers comes a prepared buffer for each input. */
 uint32_t plan_buffer_count(const clconvrt_plan *plan);
 uint32_t plan_prepared_buffer(const clconvrt_plan *plan, uint32_t input_buffer);

@@ -8,7 +8,9 @@
  *
  *   directory | entries | for each size, all from its header to its padding | constants
  *
- * The `size` in each header reaches to the end of the file, and only the directory has a checksum. */
+ * The `size` in each header reaches to the end of the file, and only the directory has a checksum.
+ *
+ * In either format, a plan that needs the extension PLAN_NATIVE_CODE holds machine code; see `plan_image`. */
 #ifndef RUNTIME_PLAN_FORMAT_H
 #define RUNTIME_PLAN_FORMAT_H
 
@@ -26,6 +28,9 @@
 /* The macro that holds the most blocks of one image. It is 0 on a device without images, and
  * not defined by a runtime without them. */
 #define PLAN_IMAGE_BLOCKS "IMAGE_BLOCKS"
+
+/* It is the first extension of a native plan. The instruction sets of cpu_features.h follow. */
+#define PLAN_NATIVE_CODE "native_code"
 
 enum {
     PLAN_VERSION = 1,
@@ -67,6 +72,17 @@ struct plan_directory {
 struct plan_entry {
     uint32_t block; /* where the size's header is in the file */
     uint32_t name;  /* string, among that size's own: "W=160" */
+};
+
+/* The `source` of a native plan: this, not aligned, and then an image that runs at the start of any page.
+ * The image opens with 64 bits for each function that it imports from libm. They give the place of its name
+ * in the image, and the loader replaces them by its address.
+ *
+ * A launch's `kernel` is the place of a clconv_task in the image. Its data is the addresses of the launch's
+ * arguments, and it runs groups of one item. */
+struct plan_image {
+    uint32_t bytes;
+    uint32_t import_count;
 };
 
 struct plan_tensor {

@@ -5,20 +5,6 @@
 
 #include <stdlib.h>
 
-static clconvrt_status require_features(const clconvrt_plan *plan, const clconvrt_device *device,
-                                        clconvrt_error *error)
-{
-    for (const char *at = plan->strings + plan->header->extensions; *at; at += strspn(at, " ")) {
-        size_t length = strcspn(at, " ");
-        if (length && !device_has_feature(device, at, length))
-            return report(error, CLCONVRT_UNSUPPORTED,
-                          "the plan, made for target %s, needs %.*s, which %s lacks", plan->info.target,
-                          (int)length, at, device->info.name);
-        at += length;
-    }
-    return CLCONVRT_OK;
-}
-
 static clconvrt_status report_build_log(const clconvrt_plan *plan, const clconvrt_device *device,
                                         cl_program program, clconvrt_error *error)
 {
@@ -36,9 +22,6 @@ static clconvrt_status report_build_log(const clconvrt_plan *plan, const clconvr
 clconvrt_status build_program(const clconvrt_plan *plan, const clconvrt_device *device,
                               const char *cache_folder, cl_program *program, clconvrt_error *error)
 {
-    clconvrt_status status = require_features(plan, device, error);
-    if (status)
-        return status;
     const char *source = plan->strings + plan->header->source;
     bool caches = cache_folder && *cache_folder;
     *program = caches ? cache_load(cache_folder, device, source) : NULL;

@@ -2,6 +2,8 @@
 #include "runtime/error.h"
 #include "runtime/instance.h"
 
+#include <time.h>
+
 static const char *launch_name(const clconvrt_instance *instance, uint32_t number)
 {
     return instance->plan->strings + instance->plan->launches[number].name;
@@ -40,9 +42,24 @@ static clconvrt_status note_outcome(clconvrt_instance *instance, clconvrt_status
     return status;
 }
 
+static cl_ulong launch_clock(const clconvrt_instance *instance)
+{
+    struct timespec now = {0};
+    if (instance->times_launches)
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    return (cl_ulong)now.tv_sec * 1000000000 + (cl_ulong)now.tv_nsec;
+}
+
 static clconvrt_status enqueue_launch(clconvrt_instance *instance, uint32_t number, clconvrt_error *error)
 {
     struct launch *launch = &instance->launches[number];
+    if (instance->threads) {
+        launch->start = launch_clock(instance);
+        run_native_launch(&instance->kernels[instance->plan->info.size_index].native,
+                          &instance->plan->launches[number], instance->threads);
+        launch->end = launch_clock(instance);
+        return CLCONVRT_OK;
+    }
     /* This run writes again all that the earlier one did, so how that one ended no longer matters. */
     if (launch->event)
         instance->cl->ReleaseEvent(launch->event);
@@ -63,7 +80,8 @@ static clconvrt_status enqueue_launch(clconvrt_instance *instance, uint32_t numb
 
 static clconvrt_status start_queue(const clconvrt_instance *instance, clconvrt_error *error)
 {
-    return opencl_check(instance->cl->Flush(instance->queue), "start", "the run", error);
+    return opencl_check(instance->queue ? instance->cl->Flush(instance->queue) : CL_SUCCESS, "start",
+                        "the run", error);
 }
 
 clconvrt_status clconvrt_enqueue(clconvrt_instance *instance, clconvrt_error *error)
@@ -146,8 +164,7 @@ static clconvrt_status check_guard(const clconvrt_instance *instance, uint32_t b
 {
     unsigned char zone[GUARD_BYTES];
     const char *name = plan_buffer_name(instance->plan, buffer);
-    cl_int code = instance->cl->EnqueueReadBuffer(instance->queue, instance->buffers[buffer].memory, CL_TRUE,
-                                                  at, sizeof zone, zone, 0, NULL, NULL);
+    cl_int code = read_buffer(instance, buffer, at, sizeof zone, zone);
     for (size_t i = 0; !code && i < sizeof zone; i++)
         if (zone[i] != GUARD_FILL)
             return report(error, CLCONVRT_INTERNAL, "a kernel wrote %s %s", at ? "after" : "before", name);
@@ -156,7 +173,7 @@ static clconvrt_status check_guard(const clconvrt_instance *instance, uint32_t b
 
 clconvrt_status clconvrt_wait(clconvrt_instance *instance, clconvrt_error *error)
 {
-    cl_int code = instance->cl->Finish(instance->queue);
+    cl_int code = instance->queue ? instance->cl->Finish(instance->queue) : CL_SUCCESS;
     instance->is_running = false;
     clconvrt_status status = collect_events(instance, error);
     if (!status)
@@ -201,7 +218,7 @@ clconvrt_status clconvrt_describe_launch(const clconvrt_instance *instance, int 
     const struct launch *launch = &instance->launches[index];
     *info = (clconvrt_launch_info){launch_name(instance, (uint32_t)index),
                                    instance->plan->launches[index].groups,
-                                   launch->group_size,
+                                   instance->threads ? 1 : launch->group_size,
                                    is_skipped(instance, (uint32_t)index),
                                    launch->end - launch->start,
                                    launch->start};

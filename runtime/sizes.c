@@ -55,10 +55,8 @@ static clconvrt_status move_guards(clconvrt_instance *instance, clconvrt_error *
     cl_int code = CL_SUCCESS;
     for (uint32_t i = 0; instance->guard && !code && i < plan_buffer_count(instance->plan); i++)
         if (instance->buffers[i].memory)
-            code = instance->cl->EnqueueFillBuffer(
-                instance->queue, instance->buffers[i].memory, &(cl_uchar){GUARD_FILL}, 1,
-                instance->guard + (size_t)plan_buffer_bytes(instance->plan, i), instance->guard, 0, NULL,
-                NULL);
+            code = fill_guard(instance, i, instance->guard + (size_t)plan_buffer_bytes(instance->plan, i),
+                              instance->guard);
     return opencl_check(code, "fill", "a guard zone", error);
 }
 

@@ -14,18 +14,6 @@ struct tensor {
 
 static const char side_names[][7] = {"input", "output"};
 
-clconvrt_status unmap_buffer(clconvrt_instance *instance, uint32_t number, clconvrt_error *error)
-{
-    struct buffer *buffer = &instance->buffers[number];
-    if (!buffer->mapping)
-        return CLCONVRT_OK;
-    cl_int code =
-        instance->cl->EnqueueUnmapMemObject(instance->queue, buffer->memory, buffer->mapping, 0, NULL, NULL);
-    if (!code)
-        buffer->mapping = NULL;
-    return opencl_check(code, "unmap", plan_buffer_name(instance->plan, number), error);
-}
-
 /* Finds a tensor, and takes it back from the host if it is mapped. */
 static clconvrt_status take_tensor(clconvrt_instance *instance, enum side side, int index,
                                    struct tensor *tensor, clconvrt_error *error)
@@ -79,8 +67,7 @@ clconvrt_status clconvrt_write_input(clconvrt_instance *instance, int index, con
         status = check_size(INPUT, &tensor, data ? size : 0, error);
     if (status)
         return status;
-    cl_int code = instance->cl->EnqueueWriteBuffer(instance->queue, tensor.buffer->memory, CL_TRUE,
-                                                   instance->guard, size, data, 0, NULL, NULL);
+    cl_int code = write_buffer(instance, tensor.number, size, data);
     note_change(tensor.buffer, !code);
     return opencl_check(code, "write", tensor.name, error);
 }
@@ -94,18 +81,15 @@ clconvrt_status clconvrt_read_output(clconvrt_instance *instance, int index, voi
         status = check_size(OUTPUT, &tensor, data ? size : 0, error);
     if (status || !tensor.bytes)
         return status;
-    cl_int code = instance->cl->EnqueueReadBuffer(instance->queue, tensor.buffer->memory, CL_TRUE,
-                                                  instance->guard, size, data, 0, NULL, NULL);
+    cl_int code = read_buffer(instance, tensor.number, instance->guard, size, data);
     return opencl_check(code, "read", tensor.name, error);
 }
 
 static clconvrt_status map(clconvrt_instance *instance, const struct tensor *tensor, cl_map_flags flags,
                            clconvrt_error *error)
 {
-    cl_int code;
-    tensor->buffer->mapping = instance->cl->EnqueueMapBuffer(
-        instance->queue, tensor->buffer->memory, CL_TRUE, flags, instance->guard,
-        (size_t)plan_buffer_bytes(instance->plan, tensor->number), 0, NULL, NULL, &code);
+    cl_int code = map_buffer(instance, tensor->number, flags, instance->guard,
+                             (size_t)plan_buffer_bytes(instance->plan, tensor->number));
     return opencl_check(code, "map", tensor->name, error);
 }
 
@@ -147,16 +131,10 @@ static clconvrt_status check_access(const clconvrt_instance *instance, enum side
     return CLCONVRT_OK;
 }
 
-static clconvrt_status bind(clconvrt_instance *instance, enum side side, int index, cl_mem memory,
-                            clconvrt_error *error)
+static clconvrt_status retain(const clconvrt_instance *instance, enum side side, struct tensor tensor,
+                              cl_mem memory, clconvrt_error *error)
 {
     const struct opencl *cl = instance->cl;
-    struct tensor tensor;
-    clconvrt_status status = take_tensor(instance, side, index, &tensor, error);
-    if (status)
-        return status;
-    if (instance->guard)
-        return report(error, CLCONVRT_BAD_INPUT, "guard_buffers cannot guard the caller's buffers");
     size_t size = 0;
     cl_context context = NULL;
     cl_int code = memory ? cl->GetMemObjectInfo(memory, CL_MEM_SIZE, sizeof size, &size, NULL) : CL_SUCCESS;
@@ -171,16 +149,29 @@ static clconvrt_status bind(clconvrt_instance *instance, enum side side, int ind
     cl_mem_flags flags = 0;
     if (!code)
         code = cl->GetMemObjectInfo(memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
-    status = check_access(instance, side, &tensor, flags, error);
+    clconvrt_status status = check_access(instance, side, &tensor, flags, error);
     if (status)
         return status;
-    if (!code)
-        code = cl->RetainMemObject(memory);
-    if (code)
-        return opencl_check(code, "use the buffer for", tensor.name, error);
-    cl->ReleaseMemObject(tensor.buffer->memory);
+    return opencl_check(code ? code : cl->RetainMemObject(memory), "use the buffer for", tensor.name, error);
+}
+
+static clconvrt_status bind(clconvrt_instance *instance, enum side side, int index, void *memory,
+                            clconvrt_error *error)
+{
+    struct tensor tensor;
+    clconvrt_status status = take_tensor(instance, side, index, &tensor, error);
+    if (!status && instance->guard)
+        return report(error, CLCONVRT_BAD_INPUT, "guard_buffers cannot guard the caller's buffers");
+    /* Plain memory does not tell its size. */
+    if (!status && !(instance->threads && memory))
+        status = retain(instance, side, tensor, memory, error);
+    if (status)
+        return status;
+    if (!instance->threads || memory != tensor.buffer->memory) {
+        release_buffer(instance, tensor.number);
+        tensor.buffer->is_bound = true;
+    }
     tensor.buffer->memory = memory;
-    tensor.buffer->is_bound = true;
     note_change(tensor.buffer, side == INPUT);
     instance->arguments_are_set = false;
     return CLCONVRT_OK;

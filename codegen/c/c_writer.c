@@ -52,6 +52,8 @@ static const char definitions[] =
     "        return CLCONVRT_NO_MEMORY;\n"
     "    }\n"
     "    status = clconvrt_plan_borrow(bytes, size, &made->plan, error);\n"
+    "    if (!status && !device && clconvrt_plan_describe(made->plan)->is_native)\n"
+    "        device = CLCONVRT_NATIVE;\n"
     "    if (!status)\n"
     "        status = clconvrt_device_open(device, &made->device, error);\n"
     "    if (!status)\n"
@@ -82,6 +84,29 @@ static const char definitions[] =
     "    clconvrt_error *error)\n"
     "{\n";
 
+static const char object_declarations[] =
+    "/* The same in every model's header, and in clconvrt.h, whose clconvrt_threads_create makes one. */\n"
+    "#ifndef CLCONV_THREADS\n"
+    "#define CLCONV_THREADS\n"
+    "typedef void clconv_task(void *data, size_t first, size_t end);\n"
+    "typedef struct clconv_threads {\n"
+    "    /* Calls `task` on ranges that together cover 0 up to `count` once, and returns when all are done. "
+    "*/\n"
+    "    void (*parallel_for)(void *pool, clconv_task *task, void *data, size_t count);\n"
+    "    void *pool;\n"
+    "} clconv_threads;\n"
+    "#endif\n"
+    "typedef clconv_threads @_threads;\n"
+    "\n"
+    "#define $_OK 0\n"
+    "#define $_NULL_POINTER 2\n"
+    "#define $_WRONG_CPU 3 /* it lacks instructions of the target */\n"
+    "\n"
+    "/* `arena` is $_ARENA_BYTES at any address. It keeps nothing between runs, and runs at the same time\n"
+    " * need one each. Tensors are aligned for their elements, and an output overlaps no other. With a null\n"
+    " * `threads`, the caller's thread does all the work. Each thread needs $_STACK_BYTES of its stack. */\n"
+    "int @_run(void *arena, const void *const inputs[], void *const outputs[], const @_threads *threads);\n";
+
 struct writer {
     struct context *cx;
     const struct plan_header *plan;
@@ -90,6 +115,7 @@ struct writer {
     struct text sizes;
     struct text parameters;
     struct text arguments[2]; /* the inputs, and the outputs */
+    struct text listing;      /* a line of comment for each tensor */
 };
 
 static void expand(const struct writer *w, struct text *out, const char *pattern)
@@ -138,16 +164,16 @@ static void add_tensor(struct writer *w, bool is_output, uint32_t index)
     text_printf(&w->parameters, "\n    %s%s *%s, /* %s */", is_output ? "" : "const ", types[tensor->type],
                 name, text_string(&shapes));
     text_printf(&w->arguments[is_output], "%s, ", name);
+    text_printf(&w->listing, "/* %s: %s */\n", name, text_string(&shapes));
 }
 
-static const char *write_header(const struct writer *w)
+static const char *write_header(const struct writer *w, const char *included, const char *functions)
 {
     struct text out = {w->cx};
-    expand(w, &out,
-           "#ifndef CLCONV_MODEL_$_H\n#define CLCONV_MODEL_$_H\n\n#include <clconvrt.h>\n\n"
-           "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
-    text_printf(&out, "%s\n", text_string(&w->sizes));
-    expand(w, &out, declarations);
+    expand(w, &out, "#ifndef CLCONV_MODEL_$_H\n#define CLCONV_MODEL_$_H\n\n");
+    text_printf(&out, "#include <%s>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n%s\n", included,
+                text_string(&w->sizes));
+    expand(w, &out, functions);
     text_printf(&out, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
     return out.bytes;
 }
@@ -176,9 +202,9 @@ static void require_file_name(struct context *cx, const char *name, const char *
         fail(cx, FAULT_INPUT, "the name '%s' is taken: the library's own names start with 'clconv'", name);
 }
 
-struct c_files write_c_files(struct context *cx, const char *name, const void *plan)
+static struct writer describe_plan(struct context *cx, const char *name, const void *plan)
 {
-    struct writer w = {cx, plan, identifier_from(cx, name), NULL, {cx}, {cx}, {{cx}, {cx}}};
+    struct writer w = {cx, plan, identifier_from(cx, name), NULL, {cx}, {cx}, {{cx}, {cx}}, {cx}};
     require_file_name(cx, name, w.prefix);
     w.capitals = format(cx, "%s", w.prefix);
     for (char *at = w.capitals; *at; at++)
@@ -191,7 +217,12 @@ struct c_files write_c_files(struct context *cx, const char *name, const void *p
         add_tensor(&w, false, i);
     for (uint32_t i = 0; i < plan_header_at(w.plan, 0)->output_count; i++)
         add_tensor(&w, true, i);
+    return w;
+}
 
+struct c_files write_c_files(struct context *cx, const char *name, const void *plan)
+{
+    struct writer w = describe_plan(cx, name, plan);
     const char *banner = "/* Written by clconvc. Link it with -lclconvrt. */\n";
     struct text source = {cx};
     text_printf(&source, "%s#include \"%s.h\"\n\n#include <stdlib.h>\n\n", banner, name);
@@ -201,5 +232,22 @@ struct c_files write_c_files(struct context *cx, const char *name, const void *p
                 "    return clconvrt_run(model->instance, inputs, outputs, error);\n}\n\n",
                 text_string(&w.arguments[false]), text_string(&w.arguments[true]));
     write_words(&w, &source);
-    return (struct c_files){format(cx, "%s%s", banner, write_header(&w)), source.bytes};
+    return (struct c_files){format(cx, "%s%s", banner, write_header(&w, "clconvrt.h", declarations)),
+                            source.bytes};
+}
+
+const char *object_function(struct context *cx, const char *name)
+{
+    require_file_name(cx, name, identifier_from(cx, name));
+    return format(cx, "%s_run", identifier_from(cx, name));
+}
+
+const char *write_object_header(struct context *cx, const char *name, const void *plan,
+                                struct object_needs needs)
+{
+    struct writer w = describe_plan(cx, name, plan);
+    text_printf(&w.sizes, "%s\n#define %s_ARENA_BYTES %" PRId64 "\n#define %s_STACK_BYTES %" PRId64 "\n",
+                text_string(&w.listing), w.capitals, needs.arena_bytes, w.capitals, needs.stack_bytes);
+    return format(cx, "/* Written by clconvc for the target %s. Link its object with -lm. */\n%s",
+                  plan_string(w.plan, w.plan->target), write_header(&w, "stddef.h", object_declarations));
 }

@@ -1,6 +1,6 @@
 /* The reference: segmented IR run as plain nested loops, through LLVM.
  *
- * It is a module of its own, with LLVM and the C++ library linked in and hidden. An OpenCL driver may bring
+ * It is in a module, with LLVM and the C++ library linked in and hidden. An OpenCL driver may bring
  * other releases of both into the process: shared ones would bind to each other's symbols and crash, or keep
  * the driver from loading. It takes nothing from the passes, so a bug there cannot hide by appearing on both
  * sides of a comparison. */
@@ -11,7 +11,7 @@
 #include "ir/table.h"
 #include "ir/text.h"
 
-#define REFERENCE_MODULE "clconv-reference.so"
+#define LLVM_MODULE "clconv-llvm.so"
 #define REFERENCE_SYMBOL "clconv_reference"
 
 struct reference {

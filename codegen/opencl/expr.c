@@ -46,26 +46,6 @@ const char *half_bits(struct emitter *em, struct expr *value)
     return format(em->cx, "%s(%s)", name, emit_expr(em, value));
 }
 
-static bool is_number_within(const struct expr *e, struct interval range)
-{
-    e = is_op(e, OP_BROADCAST) ? e->args.at[0] : e;
-    return e->kind == EXPR_CONST && e->value.f >= (double)range.lo && e->value.f <= (double)range.hi;
-}
-
-/* The operand of `e`, if that is `op` of it and a number within the range. Else NULL. */
-static const struct expr *limited_by(const struct expr *e, enum opcode op, struct interval range)
-{
-    return e && is_op(e, op) && is_number_within(e->args.at[1], range) ? e->args.at[0] : NULL;
-}
-
-/* Whether a clamp has left nothing to saturate, not even a NaN. */
-static bool is_clamped_to(const struct expr *e, enum scalar type)
-{
-    struct interval range = scalar_range(type);
-    return scalar_bytes(type) < 4 && (limited_by(limited_by(e, OP_MIN, range), OP_MAX, range) ||
-                                      limited_by(limited_by(e, OP_MAX, range), OP_MIN, range));
-}
-
 static const char *emit_conversion(struct emitter *em, struct expr *e)
 {
     struct expr *from = e->args.at[0];

@@ -94,20 +94,13 @@ static const char *write_kernel(struct kernel_writer *self, struct context *scra
     return table_get(&em->functions, code);
 }
 
-struct kernel_writer *new_opencl_writer(struct context *cx)
-{
-    struct emitter *em = NEW(cx, struct emitter);
-    *em = (struct emitter){{write_kernel}, {cx}, {cx}, {cx, .by_text = true}, {cx, .by_text = true}};
-    return &em->writer;
-}
-
 static void require_extension(struct text *pragmas, struct text *extensions, const char *name)
 {
     text_printf(pragmas, "#pragma OPENCL EXTENSION %s : enable\n\n", name);
     text_printf(extensions, "%s%s", extensions->size ? " " : "", name);
 }
 
-struct opencl_program opencl_program_of(const struct kernel_writer *writer)
+static struct written_code finish(struct kernel_writer *writer)
 {
     const struct emitter *em = (const struct emitter *)writer;
     struct context *cx = em->kernels.cx;
@@ -121,7 +114,15 @@ struct opencl_program opencl_program_of(const struct kernel_writer *writer)
     }
     if (em->uses_vnni)
         text_printf(&extensions, "%sx86_avx512vnni", extensions.size ? " " : "");
-    return (struct opencl_program){
-        format(cx, "%s%s%s", text_string(&pragmas), text_string(&em->helpers), text_string(&em->kernels)),
-        text_string(&extensions)};
+    struct written_code code = {{cx}, text_string(&extensions)};
+    text_printf(&code.bytes, "%s%s%s", text_string(&pragmas), text_string(&em->helpers),
+                text_string(&em->kernels));
+    return code;
+}
+
+struct kernel_writer *new_opencl_writer(struct context *cx)
+{
+    struct emitter *em = NEW(cx, struct emitter);
+    *em = (struct emitter){{write_kernel, finish}, {cx}, {cx}, {cx, .by_text = true}, {cx, .by_text = true}};
+    return &em->writer;
 }

@@ -2,21 +2,6 @@
 
 #include "codegen/opencl/values.h"
 
-/* The term that the step adds to its own register, or NULL. */
-static struct expr *accumulated_term(const struct step *step)
-{
-    const struct expr *sum = step->kind == STEP_ASSIGN ? step->args.at[0] : NULL;
-    bool accumulates = sum && is_op(sum, OP_ADD) && is_float(sum->type) &&
-                       sum->args.at[0]->kind == EXPR_VAR && sum->args.at[0]->var == step->var;
-    return accumulates ? sum->args.at[1] : NULL;
-}
-
-struct expr *accumulated_product(const struct step *step)
-{
-    struct expr *term = accumulated_term(step);
-    return term && is_op(term, OP_MUL) ? term : NULL;
-}
-
 /* Whether `e` may be a product that has only been moved or negated. `holders` are the variables that hold
  * one. */
 static bool may_be_product(const struct table *holders, const struct expr *e)

@@ -5,8 +5,6 @@
 
 #include "codegen/opencl/emitter.h"
 
-/* The float product that the step adds to its own register, or NULL. A fold's sums may be fused. */
-struct expr *accumulated_product(const struct step *step);
 /* Whether a driver could fuse a product into any other sum of the kernel, as OpenCL C lets it by default. */
 bool could_contract(struct context *cx, const struct kernel *kernel);
 /* Whether this quotient or root has to be right to the last bit, which not every device promises. */

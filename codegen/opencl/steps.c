@@ -81,8 +81,7 @@ static const char *emit_store(struct emitter *em, const struct step *store)
     const struct var *array = store->var;
     struct expr *offset = store->args.at[STORE_OFFSET];
     struct expr *value = store->args.at[STORE_VALUE];
-    if (em->kernel->origin->notes.streams && array->memory == MEMORY_GLOBAL && value->lanes > 1 &&
-        scalar_bytes(array->type) >= 4 && !vars_has(em->kernel->arrays, array)) {
+    if (passes_caches(em->kernel, store)) {
         const char *stored = emit_expr(em, value);
         return streaming_store(em, store, emit_expr(em, offset), stored);
     }

@@ -1,6 +1,5 @@
 #include "codegen/plan/plan_writer.h"
 
-#include "codegen/opencl/opencl.h"
 #include "codegen/plan/preparation.h"
 #include "runtime/plan_format.h"
 
@@ -75,7 +74,7 @@ static void add_argument(struct writer *w, const struct var *array, bool is_imag
     text_append(&w->arguments, &argument, sizeof argument);
 }
 
-static void add_launch(struct writer *w, const struct dispatch *kernel)
+static void add_launch(struct writer *w, const struct dispatch *kernel, const struct table *places)
 {
     struct plan_launch launch = {.name = add_string(w, kernel->origin->results.at[0]->name),
                                  .groups = (uint32_t)kernel->groups,
@@ -84,7 +83,8 @@ static void add_launch(struct writer *w, const struct dispatch *kernel)
                                      (uint32_t)(w->arguments.size / sizeof(struct plan_argument)),
                                  .argument_count = (uint32_t)kernel->buffers.count};
     launch.sole_input = tensor_buffer(w, table_get(&w->preparation.sole_inputs, kernel));
-    launch.kernel = add_string(w, kernel->function);
+    launch.kernel =
+        places->count ? (uint32_t)table_number(places, kernel->function) : add_string(w, kernel->function);
     text_append(&w->records, &launch, sizeof launch);
     EACH (var, array, kernel->buffers)
         add_argument(w, array, vars_has(kernel->images, array));
@@ -93,7 +93,7 @@ static void add_launch(struct writer *w, const struct dispatch *kernel)
 struct plan_draft draft_plan(struct context *cx, const struct plan_contents *contents)
 {
     const struct module *module = contents->module;
-    struct opencl_program code = opencl_program_of(module->writer);
+    const struct written_code *code = &contents->code;
     struct writer w = {cx,   module, find_preparation(cx, module), find_read_arrays(cx, module), {0}, {cx},
                        {cx}, {cx}};
     struct plan_header header = {.version = PLAN_VERSION,
@@ -111,11 +111,12 @@ struct plan_draft draft_plan(struct context *cx, const struct plan_contents *con
     EACH (var, output, module->program->outputs)
         add_tensor(&w, output);
     EACH (dispatch, launch, module->launches)
-        add_launch(&w, launch);
+        add_launch(&w, launch, &code->places);
     header.argument_count = (uint32_t)(w.arguments.size / sizeof(struct plan_argument));
     header.target = add_string(&w, contents->target);
-    header.extensions = add_string(&w, code.extensions);
-    header.source = add_string(&w, code.source);
+    header.extensions = add_string(&w, code->extensions);
+    header.source = (uint32_t)w.strings.size;
+    text_append(&w.strings, text_string(&code->bytes), code->bytes.size + 1);
     header.string_bytes = (uint32_t)w.strings.size;
     text_append(&w.records, w.arguments.bytes, w.arguments.size);
     text_append(&w.records, w.strings.bytes, w.strings.size);

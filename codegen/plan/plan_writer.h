@@ -5,6 +5,7 @@
 
 struct plan_contents {
     const struct module *module;
+    struct written_code code;
     const char *target;
     int64_t macs;
 };

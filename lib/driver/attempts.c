@@ -14,11 +14,19 @@ enum {
     LEAST_LOCAL_BYTES = 4096,
 };
 
+static struct kernel_writer *new_writer(struct context *cx, const struct options *options)
+{
+    return options->target.is_native
+               ? new_native_writer(cx, load_backend(cx), find_processor(options->target.name),
+                                   options->cache_folder)
+               : new_opencl_writer(cx);
+}
+
 static struct compilation *attempt(struct context *cx, const struct program *program, struct options options)
 {
-    struct compilation *c = compile_program(cx, program, options, new_opencl_writer(cx));
+    struct compilation *c = compile_program(cx, program, options, new_writer(cx, &options));
     options.needs_long_offsets = true;
-    return c->outgrew_short_offsets ? compile_program(cx, program, options, new_opencl_writer(cx)) : c;
+    return c->outgrew_short_offsets ? compile_program(cx, program, options, new_writer(cx, &options)) : c;
 }
 
 static struct compilation *compile_for(struct context *cx, const struct program *program,

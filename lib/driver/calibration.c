@@ -11,6 +11,12 @@ static const char KIND[] = "machine";
 /* In nanoseconds, and in millions for each second. */
 enum { LAUNCH, FLOAT_PRODUCTS, BYTE_PRODUCTS, MEMORY_BYTES, RATE_COUNT };
 
+/* It stands as the record's choice. A driver's rates say nothing of native code on the same CPU. */
+static const char *way_of(const clconv_compiler *compiler)
+{
+    return wants_native(compiler) ? "measured natively" : "measured";
+}
+
 struct record *calibration_record(clconv_compiler *compiler, const clconv_rates *rates)
 {
     struct context *cx = &compiler->cx;
@@ -23,8 +29,8 @@ struct record *calibration_record(clconv_compiler *compiler, const clconv_rates 
                             compiler->options.target.name,
                             compiler->device_name,
                             compiler->driver_name,
-                            "measured",
-                            "measured",
+                            way_of(compiler),
+                            way_of(compiler),
                             1};
     for (int i = 0; i < RATE_COUNT; i++)
         PUSH(cx, record.shape, max64(1, llround(figures[i])));
@@ -36,7 +42,8 @@ static const struct record *find_calibration(const clconv_compiler *compiler)
 {
     const struct record *found = NULL;
     EACH (record, record, compiler->records) {
-        if (!record->choice || strcmp(record->kind, KIND) != 0 || record->shape.count < RATE_COUNT ||
+        if (!record->choice || strcmp(record->kind, KIND) != 0 ||
+            strcmp(record->choice, way_of(compiler)) != 0 || record->shape.count < RATE_COUNT ||
             strcmp(record->target, compiler->options.target.name) != 0)
             continue;
         if (compiler->device_name && !strcmp(record->device, compiler->device_name))

@@ -87,13 +87,20 @@ static void fill_constants(struct context *cx, const struct module *module, char
         evaluate_constants(cx, needed, &memory);
 }
 
-struct plan_draft write_plan(const struct compilation *compilation, int64_t macs)
+static struct plan_draft write_plan_with(const struct compilation *compilation, struct written_code code,
+                                         int64_t macs)
 {
-    struct plan_contents contents = {&compilation->module, compilation->options.target.name, macs};
+    struct plan_contents contents = {&compilation->module, code, compilation->options.target.name, macs};
     struct plan_draft draft = draft_plan(compilation->cx, &contents);
     fill_constants(compilation->cx, &compilation->module, draft.constants);
     seal_plan(draft);
     return draft;
+}
+
+struct plan_draft write_plan(const struct compilation *compilation, int64_t macs)
+{
+    struct kernel_writer *writer = compilation->module.writer;
+    return write_plan_with(compilation, writer->finish(writer), macs);
 }
 
 static void require_constants(struct context *cx, const struct size *size)
@@ -102,6 +109,15 @@ static void require_constants(struct context *cx, const struct size *size)
         if (input->constant && !input->data)
             fail(cx, FAULT_INPUT, "const input '%s', %s, has no value, and a plan is compiled from it",
                  input->name, array_text(cx, input));
+}
+
+struct plan_draft write_bare_plan(clconv_compiler *compiler)
+{
+    require_source(compiler);
+    require_constants(&compiler->cx, compiler->size);
+    const struct compilation *compilation = compile_once(compiler);
+    report_progress(compiler, "constants", 0);
+    return write_plan_with(compilation, (struct written_code){.extensions = ""}, 0);
 }
 
 void make_plan(clconv_compiler *compiler)
@@ -115,7 +131,7 @@ void make_plan(clconv_compiler *compiler)
     for (int i = 0; i < count; i++) {
         struct size *size = compiler->sizes.at[i];
         compile_size(compiler, size);
-        report_progress(compiler, "constants", 0);
+        report_progress(compiler, wants_native(compiler) ? "machine code" : "constants", 0);
         plans[i] = (struct sized_plan){size->name,
                                        write_plan(size->compilation, count_macs(cx, size->program->body))};
     }

@@ -3,6 +3,7 @@
 #define LIB_DRIVER_COMPILER_H
 
 #include "codegen/llvm/reference.h"
+#include "codegen/native/native.h"
 #include "codegen/plan/plan_writer.h"
 #include "ir/source.h"
 #include "lib/clconv.h"
@@ -52,6 +53,7 @@ struct clconv_compiler {
     enum head_kind head;
     const char *target; /* NULL for the host */
     const char *device;
+    size_t threads; /* of the native device; 0 if not given */
     struct options options;
     clconv_warning *warning;
     void *warning_data;
@@ -87,6 +89,9 @@ void warn(const clconv_compiler *compiler, const char *message);
 struct table find_inexact(struct context *cx, const struct program *program);
 
 /* device.c */
+bool wants_native(const clconv_compiler *compiler);
+/* Chooses the native device, unless it is too late or another is named. */
+void require_native(clconv_compiler *compiler);
 struct target resolve_target(clconv_compiler *compiler);
 /* Asks the device for its target, and notes its name and driver. */
 struct target identify_device(clconv_compiler *compiler);
@@ -110,8 +115,9 @@ void select_size(clconv_compiler *compiler, struct size *size);
 /* agreement.c: `algorithms` is a table of texts that the sizes share. `advice` may be NULL. */
 struct decisions *new_agreement(struct table *algorithms, struct decisions *advice);
 
-/* reference.c */
+/* llvm.c */
 const struct reference *load_reference(struct context *cx);
+const struct backend *load_backend(struct context *cx);
 void evaluate_constants(struct context *cx, struct stmts body, const struct table *memory);
 
 /* attempts.c: under a memory cap that no plan meets, fails and gives the least cap that works. */
@@ -122,6 +128,8 @@ struct compilation *run_passes(struct context *cx, const struct program *program
 clconvrt_status compiler_run_passes(clconv_compiler *compiler, void (*work)(clconv_compiler *, void *),
                                     void *argument, clconvrt_error *error);
 struct plan_draft write_plan(const struct compilation *compilation, int64_t macs);
+/* Of the selected size, without its kernels' code. */
+struct plan_draft write_bare_plan(clconv_compiler *compiler);
 /* The selected size. */
 struct compilation *compile_once(clconv_compiler *compiler);
 void make_plan(clconv_compiler *compiler);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 /* Each profile stands for an architecture: Midgard, Bifrost, Valhall and the 5th generation. */
@@ -48,6 +49,11 @@ static const char *profile_for(const clconvrt_device_info *device)
     if (device->float_lanes >= 16)
         return __builtin_cpu_supports("avx512vnni") ? "cpu-avx512-vnni" : "cpu-avx512";
     return device->float_lanes >= 8 ? "cpu-avx2" : "cpu-sse";
+#elif defined(__aarch64__)
+    /* An OpenCL driver finds the dot product for itself. */
+    return !device->is_native                    ? "cpu-neon"
+           : getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? "cortex-a76"
+                                                 : "cortex-a53";
 #else
     return "cpu-neon";
 #endif
@@ -74,14 +80,13 @@ static struct target target_of(const clconvrt_device_info *device)
         ask_for_caches(&target);
     if (device->argument_bytes)
         target.argument_bytes = min64(target.argument_bytes, (int64_t)device->argument_bytes);
-    int groups_per_core = target.max_groups / target.cores;
-    target.cores = (int)max64(1, device->compute_units);
-    target.max_groups = groups_per_core * target.cores;
+    set_cores(&target, (int)max64(1, device->compute_units));
     target.group_size = (int)max64(1, min64(target.group_size, (int64_t)device->max_group_size));
     target.local_bytes = min64((int64_t)device->local_bytes / 2, target.local_bytes);
     target.multiplies_slowly = target.multiplies_slowly && strstr(device->extensions, "integer_dot_product");
-    target.has_64_bit_atomics = strstr(device->extensions, "cl_khr_int64_base_atomics") &&
-                                strstr(device->extensions, "cl_khr_int64_extended_atomics");
+    target.has_64_bit_atomics =
+        device->is_native || (strstr(device->extensions, "cl_khr_int64_base_atomics") &&
+                              strstr(device->extensions, "cl_khr_int64_extended_atomics"));
     return target;
 }
 
@@ -112,7 +117,8 @@ struct target identify_device(clconv_compiler *compiler)
     struct target target = target_of(info);
     char name[256];
     char driver[256];
-    snprintf(name, sizeof name, "%.200s, %d units", info->name, info->compute_units);
+    snprintf(name, sizeof name, info->is_native ? "%.200s, %d native threads" : "%.200s, %d units",
+             info->name, info->is_native && compiler->threads ? (int)compiler->threads : info->compute_units);
     snprintf(driver, sizeof driver, "%s %s", info->platform, info->driver);
     clconvrt_device_close(device);
     compiler->device_name = printable(cx, name);
@@ -120,7 +126,29 @@ struct target identify_device(clconv_compiler *compiler)
     return target;
 }
 
+bool wants_native(const clconv_compiler *compiler)
+{
+    return compiler->device && !strcmp(compiler->device, CLCONVRT_NATIVE);
+}
+
+void require_native(clconv_compiler *compiler)
+{
+    if (!wants_native(compiler) && (compiler->device || has_compiled(compiler)))
+        fail(&compiler->cx, FAULT_INPUT, "machine code is made for the device 'native', and %s",
+             compiler->device ? "another is named" : "this source has been compiled for OpenCL already");
+    compiler->device = CLCONVRT_NATIVE;
+}
+
 struct target resolve_target(clconv_compiler *compiler)
 {
-    return compiler->target ? target_named(&compiler->cx, compiler->target) : identify_device(compiler);
+    struct context *cx = &compiler->cx;
+    struct target target = compiler->target ? target_named(cx, compiler->target) : identify_device(compiler);
+    if (!wants_native(compiler))
+        return target;
+    if (!find_processor(target.name))
+        fail(cx, FAULT_INPUT, "native code is for a CPU, and the target %s is a GPU", target.name);
+    make_native(&target);
+    if (compiler->threads)
+        set_cores(&target, (int)compiler->threads);
+    return target;
 }

@@ -123,6 +123,17 @@ static void set_max_memory(clconv_compiler *compiler, const char *value)
     compiler->options.max_memory = count_of(&compiler->cx, "max-memory", value, "KMG", (int64_t)1 << 40);
 }
 
+static void set_threads(clconv_compiler *compiler, const char *value)
+{
+    enum { MOST_THREADS = 1024 };
+    compiler->threads = (size_t)count_of(&compiler->cx, "threads", value, "", MOST_THREADS);
+}
+
+static void set_cache_folder(clconv_compiler *compiler, const char *value)
+{
+    compiler->options.cache_folder = *value ? value : NULL;
+}
+
 static void add_output(clconv_compiler *compiler, const char *value)
 {
     PUSH(&compiler->cx, compiler->source.outputs, value);
@@ -148,6 +159,8 @@ static const struct {
     {"overflow", set_overflow},
     {"follow-links", set_follow_links},
     {"head", set_head},
+    {"threads", set_threads},
+    {"cache-folder", set_cache_folder},
 };
 
 struct option_text {

@@ -1,7 +1,16 @@
 /* Everything that can be made from a loaded source. */
 #include "lib/emit/explain.h"
 
-#include "codegen/opencl/opencl.h"
+static const char *code_text(clconv_compiler *compiler, bool as_assembly)
+{
+    if (as_assembly)
+        require_native(compiler);
+    else if (wants_native(compiler))
+        fail(&compiler->cx, FAULT_INPUT,
+             "the device 'native' gets no OpenCL C: emit asm, or name another device");
+    struct kernel_writer *writer = compile_once(compiler)->module.writer;
+    return as_assembly ? native_assembly_of(writer) : writer->finish(writer).bytes.bytes;
+}
 
 static void write_text(clconv_compiler *compiler, clconv_product product, struct text *text)
 {
@@ -9,8 +18,7 @@ static void write_text(clconv_compiler *compiler, clconv_product product, struct
     const struct program *program = require_source(compiler);
     switch (product) {
     case CLCONV_OPENCL:
-        text_printf(text, "%s", opencl_program_of(compile_once(compiler)->module.writer).source);
-        return;
+    case CLCONV_ASSEMBLY: text_printf(text, "%s", code_text(compiler, product == CLCONV_ASSEMBLY)); return;
     case CLCONV_IR: print_program(text, program); return;
     case CLCONV_LLVM: load_reference(cx)->print(text, program->body); return;
     case CLCONV_DUMP: *text = compile_once(compiler)->dump; return;

@@ -21,6 +21,9 @@ static clconvrt_instance *start_probe(clconv_compiler *caller, const clconvrt_de
         fail(cx, FAULT_MEMORY, "out of memory");
     compiler->target = caller->target;
     compiler->device = caller->device;
+    compiler->threads = caller->threads;
+    clconvrt_options options = CLCONVRT_OPTIONS_INIT;
+    options.threads = caller->threads;
     clconvrt_error error;
     const void *bytes;
     size_t size;
@@ -30,7 +33,7 @@ static clconvrt_instance *start_probe(clconv_compiler *caller, const clconvrt_de
     require_runtime(cx, clconv_fill_inputs(compiler, 1, &error), &error);
     require_runtime(cx, clconv_emit(compiler, CLCONV_PLAN, &bytes, &size, &error), &error);
     require_runtime(cx, clconvrt_plan_borrow(bytes, size, &plan, &error), &error);
-    require_runtime(cx, clconvrt_instance_create(plan, device, NULL, &instance, &error), &error);
+    require_runtime(cx, clconvrt_instance_create(plan, device, &options, &instance, &error), &error);
     const struct var *input = compiler->size->inputs.at[0];
     require_runtime(cx, clconvrt_write_input(instance, 0, input->data, (size_t)array_bytes(input), &error),
                     &error);

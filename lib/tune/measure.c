@@ -13,6 +13,7 @@ static clconvrt_instance *instantiate(const struct bench *bench, const struct ba
     options.guard_buffers = is_open;
     options.time_launches = !is_open;
     options.cache_folder = bench->lab->cache_folder;
+    options.threads = bench->lab->compiler->threads;
     clconvrt_error error;
     clconvrt_plan *plan;
     clconvrt_instance *instance;

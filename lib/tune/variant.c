@@ -157,8 +157,8 @@ static void open_layers(struct context *cx, struct batch *batch)
             if (!vars_has(program->outputs, array) && !table_number(&module.offsets, array))
                 table_add(&module.offsets, array, table_number(&batch->compilation->module.offsets, array));
     }
-    batch->open_plan =
-        draft_plan(cx, &(struct plan_contents){&module, batch->compilation->options.target.name});
+    batch->open_plan = draft_plan(cx, &(struct plan_contents){&module, module.writer->finish(module.writer),
+                                                              batch->compilation->options.target.name});
     memcpy(batch->open_plan.constants, batch->plan.constants, (size_t)module.constant_bytes);
     seal_plan(batch->open_plan);
 }

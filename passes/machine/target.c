@@ -18,6 +18,27 @@ static const struct machine gpu_machine = {
 #include "passes/machine/figures.h"
 };
 
+/* Later figures replace earlier ones. */
+#pragma GCC diagnostic ignored "-Woverride-init"
+
+static const struct machine native_machine = {
+#define COST(name, cpu, gpu) .cycles[COST_##name] = (cpu),
+#define FIGURE(type, name, cpu, gpu) .name = (cpu),
+#include "passes/machine/figures.h"
+#define NATIVE(name, value) .name = (value),
+#define BARE(name, value)
+#include "passes/machine/native_figures.h"
+};
+
+static const struct machine bare_machine = {
+#define COST(name, cpu, gpu) .cycles[COST_##name] = (cpu),
+#define FIGURE(type, name, cpu, gpu) .name = (cpu),
+#include "passes/machine/figures.h"
+#define NATIVE(name, value) .name = (value),
+#define BARE(name, value) .name = (value),
+#include "passes/machine/native_figures.h"
+};
+
 /* Vector bytes, registers, dot product, and KiB of local memory and of a core's cache. */
 #define CPU(vector, registers, dot, local, cache)                                                         \
     &cpu_machine, 4, 1, vector, registers, 1, 16, dot, .local_bytes = (local)*KIB, (cache)*KIB, 32 * KIB, \
@@ -26,6 +47,9 @@ static const struct machine gpu_machine = {
 #define GPU(cores, items, registers, size, groups, dot, cache)                                          \
     &gpu_machine, cores, items, 16, registers, size, groups, dot, .local_bytes = 16 * KIB, (cache)*KIB, \
                                                                   .has_watchdog = true
+/* Its local memory is the stack, and all its memory is as near as a cache. */
+#define MICROCONTROLLER \
+    &bare_machine, 1, 1, 4, 12, 1, 1, DOT_ARM_SDOT, .local_bytes = 4 * KIB, 1024 * KIB, 1024 * KIB, 1024 * KIB
 #define VALHALL .warp_items = 16, .multiplies_slowly = true, .chains_addresses = true
 
 static const struct target profiles[] = {
@@ -34,6 +58,11 @@ static const struct target profiles[] = {
     {"cpu-avx2", CPU(32, 16, DOT_X86_PAIRS, 128, 512)},
     {"cpu-sse", CPU(16, 16, DOT_X86_PAIRS, 128, 256)},
     {"cpu-neon", CPU(16, 32, DOT_ARM_SDOT, 32, 256)},
+    {"cortex-a53", CPU(16, 32, DOT_NONE, 32, 128)},
+    {"cortex-a55", CPU(16, 32, DOT_ARM_SDOT, 32, 128)},
+    {"cortex-a76", CPU(16, 32, DOT_ARM_SDOT, 128, 256)},
+    {"cortex-m4", MICROCONTROLLER},
+    {"cortex-m7", MICROCONTROLLER},
     {"generic-gpu", GPU(16, 32, 14, 64, 256, DOT_OPENCL, 128), .warp_items = 32, .has_fast_local = true},
     {"adreno-740", GPU(6, 256, 14, 128, 96, DOT_OPENCL, 128), .warp_items = 64, .has_fast_local = true},
     {"mali-t860", GPU(4, 8, 7, 32, 128, DOT_NONE, 32), .warp_items = 1, .computes_on_vectors = true},
@@ -66,4 +95,16 @@ void set_group_size(struct target *target, int size)
 {
     target->group_size = size;
     target->machine = size > 1 && !has_items(target) ? &gpu_machine : target->machine;
+}
+
+void set_cores(struct target *target, int cores)
+{
+    target->max_groups = target->max_groups / target->cores * cores;
+    target->cores = cores;
+}
+
+void make_native(struct target *target)
+{
+    target->machine = target->machine == &cpu_machine ? &native_machine : target->machine;
+    target->is_native = true;
 }

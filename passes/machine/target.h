@@ -47,6 +47,7 @@ struct target {
     bool computes_on_vectors; /* though its registers are counted in words */
     bool has_fast_local;      /* local memory is on the chip, so staging in it pays */
     bool has_64_bit_atomics;
+    bool is_native; /* its kernels become machine code, which runs without a driver */
     int64_t local_bytes;
     int64_t cache_bytes; /* that a core has to itself */
     int64_t first_cache_bytes;
@@ -60,6 +61,8 @@ struct target target_named(struct context *cx, const char *name);
 struct target find_target(const char *name);
 /* Groups of several items are scheduled as a GPU's are, whatever the device. */
 void set_group_size(struct target *target, int size);
+void set_cores(struct target *target, int cores);
+void make_native(struct target *target);
 
 static inline bool has_items(const struct target *target)
 {

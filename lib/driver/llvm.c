@@ -1,4 +1,4 @@
-/* Loads the LLVM reference, and runs sources on it. */
+/* Loads the LLVM module, and runs sources on its reference. */
 #include "lib/driver/compiler.h"
 
 #include <dlfcn.h>
@@ -6,7 +6,7 @@
 
 /* The module lies beside this library in a build tree, and in a folder of its own once installed. It stays
  * loaded, because LLVM cannot be unloaded safely. */
-const struct reference *load_reference(struct context *cx)
+static const void *load_entry(struct context *cx, const char *symbol)
 {
     static const char *const folders[] = {"", "clconv/"};
     Dl_info self;
@@ -14,15 +14,24 @@ const struct reference *load_reference(struct context *cx)
     int length = slash ? (int)(slash + 1 - self.dli_fname) : 0;
     struct text causes = {cx};
     for (int i = 0; i < COUNT_OF(folders); i++) {
-        const char *path =
-            format(cx, "%.*s%s" REFERENCE_MODULE, length, slash ? self.dli_fname : "", folders[i]);
+        const char *path = format(cx, "%.*s%s" LLVM_MODULE, length, slash ? self.dli_fname : "", folders[i]);
         void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        const struct reference *reference = module ? dlsym(module, REFERENCE_SYMBOL) : NULL;
-        if (reference)
-            return reference;
+        const void *entry = module ? dlsym(module, symbol) : NULL;
+        if (entry)
+            return entry;
         text_printf(&causes, "\n  %s", dlerror());
     }
-    fail(cx, FAULT_DEVICE, "cannot load the LLVM reference:%s", causes.bytes);
+    fail(cx, FAULT_DEVICE, "cannot load the LLVM module:%s", causes.bytes);
+}
+
+const struct reference *load_reference(struct context *cx)
+{
+    return load_entry(cx, REFERENCE_SYMBOL);
+}
+
+const struct backend *load_backend(struct context *cx)
+{
+    return load_entry(cx, BACKEND_SYMBOL);
 }
 
 static void evaluate(clconv_compiler *compiler, void *argument)
