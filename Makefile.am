@@ -37,7 +37,7 @@ dist-hook:
 # docs/releasing.md says when a -version-info changes.
 libclconvrt_la_LDFLAGS = -version-info 0:0:0 -no-undefined
 # Nothing unwinds through the runtime, and the tables would be a tenth of it. Stubs for libc would add a page.
-libclconvrt_la_CFLAGS = $(AM_CFLAGS) -fno-asynchronous-unwind-tables -fno-plt
+libclconvrt_la_CFLAGS = $(AM_CFLAGS) -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-plt
 libclconvrt_la_SOURCES = \
 	runtime/buffer.c \
 	runtime/cache.c \
@@ -748,6 +748,7 @@ dist_check_SCRIPTS = \
 	tests/test_loops.sh \
 	tests/test_manual.sh \
 	tests/test_models.sh \
+	tests/test_native.sh \
 	tests/test_rewrites.sh \
 	tests/test_tflite.sh \
 	tests/test_tuning.sh

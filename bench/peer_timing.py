@@ -13,7 +13,8 @@ def latency_ms(run: Callable[[], object]) -> float:
     for _ in range(WARM_UP_RUNS):
         run()
     times: list[float] = []
-    while sum(times) < SECONDS:
+    end = time.perf_counter() + SECONDS
+    while time.perf_counter() < end:
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)

@@ -4,7 +4,8 @@
 An error is the largest gap, as a share of its output's largest value. It may be 1e-3, or 1e-2 in halves. In 8
 bits it may be twice what the model's own runtime differs from itself: ONNX Runtime when the last bits of the
 model's floats change, and LiteRT between its two sets of kernels. A ratio is the time of the fastest of ONNX
-Runtime, OpenVINO and LiteRT over ours on the same cores, so above 1 we are faster.
+Runtime, OpenVINO and LiteRT over ours on the same cores, so above 1 we are faster. A peer's time is less that
+of the same call from Python on a model that does nothing.
 """
 
 import argparse
@@ -74,7 +75,7 @@ class Case:
 
     def __init__(self, model: Path, options: Options) -> None:
         self.model, self.options = model, options
-        self.folder: Path = options.keep / model.name
+        self.folder: Path = options.keep / (name_of(model) + model.suffix)
         record = self.folder / "case.json"
         if not record.exists() or record.stat().st_mtime < model.stat().st_mtime:
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -96,6 +97,10 @@ class Case:
     def source(self, target: str) -> list[str]:
         choice = [] if target == "reference" else ["--target", target, *self.options.options.split()]
         return [str(self.model), *choice, *self.inputs]
+
+
+def name_of(model: Path) -> str:
+    return model.parent.name if model.stem == "model" else model.stem
 
 
 def output_of(command: list[str]) -> Any:
@@ -130,7 +135,9 @@ class Peer:
 
     def __init__(self, case: Case, name: str, exits: ExitStack) -> None:
         command = case.peer_command("measure", name)
-        self.process = exits.enter_context(subprocess.Popen(command, stdin=PIPE, stdout=PIPE, bufsize=0))
+        self.overhead_ms = case.ask_peer("overhead", name)
+        process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=subprocess.DEVNULL, bufsize=0)
+        self.process = exits.enter_context(process)
         exits.callback(self.process.kill)
         self.can_run = self.answer() is not None
 
@@ -144,7 +151,8 @@ class Peer:
         assert self.process.stdin
         self.process.send_signal(signal.SIGCONT)
         self.process.stdin.write(b"\n")
-        return self.answer()
+        report = self.answer()
+        return {**report, "latency_ms": report["latency_ms"] - self.overhead_ms}
 
 
 def time_model(case: Case, target: str) -> Timing:
@@ -167,7 +175,7 @@ def time_model(case: Case, target: str) -> Timing:
 
 def try_model(model: Path, options: Options) -> Row:
     case = Case(model, options)
-    row = Row(model.stem, case.facts.get("inputs", {}), case.facts.get("allowed", 0))
+    row = Row(name_of(model), case.facts.get("inputs", {}), case.facts.get("allowed", 0))
     row.targets = {target: check(case, target) for target in options.targets}
     if options.rounds and row.targets[options.targets[0]].verdict == "matches":
         row.timing = time_model(case, options.targets[0])
@@ -210,7 +218,11 @@ def summarise(rows: list[Row], options: Options) -> None:
 
 def parse_options() -> Options:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("zoo", type=Path, help="a folder of .onnx and .tflite files")
+    parser.add_argument(
+        "zoo",
+        type=Path,
+        help="a folder of .onnx and .tflite files, or of folders with model.EXT, input_N.npy and output_N.npy",
+    )
     parser.add_argument("names", nargs="*", default=[""], help="regular expressions that pick models by name")
     parser.add_argument(
         "--target",
@@ -232,8 +244,8 @@ def parse_options() -> Options:
     options.rounds *= options.targets[0] != "reference"
     options.models = [
         model
-        for model in sorted(options.zoo.glob("*"))
-        if model.suffix in PEERS and any(re.search(name, model.stem) for name in options.names)
+        for model in sorted([*options.zoo.glob("*"), *options.zoo.glob("*/model.*")])
+        if model.suffix in PEERS and any(re.search(name, name_of(model)) for name in options.names)
     ]
     if not options.models:
         parser.error(f"that picks no model in {options.zoo}")
@@ -253,7 +265,7 @@ def main() -> None:
             rows.append(try_model(model, options))
         except subprocess.CalledProcessError as failure:
             failed = Outcome("FAILED", message=last_line(failure))
-            rows.append(Row(model.stem, targets=dict.fromkeys(options.targets, failed)))
+            rows.append(Row(name_of(model), targets=dict.fromkeys(options.targets, failed)))
         print(row_text(rows[-1]), flush=True)
     summarise(rows, options)
     sys.exit(any(outcome.verdict.isupper() for row in rows for outcome in row.targets.values()))

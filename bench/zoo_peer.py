@@ -17,6 +17,7 @@ import onnx
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from litert_peer import largest_gap, pin_threads, threads
+from idle_models import write_idle_onnx, write_idle_tflite
 from network_peer import pinned_session
 from peer_timing import latency_ms
 from zoo_inputs import Declared, values_for
@@ -130,8 +131,15 @@ def load_arrays(folder: Path, prefix: str) -> list[Any]:
 def prepare(model: Path, folder: Path) -> Any:
     inputs = {declared.name: values_for(model.stem, declared) for declared in declared_inputs(model)}
     types = narrow_types(model)
+    is_case = model.stem == "model"
+    if is_case:
+        inputs = dict(zip(inputs, load_arrays(model.parent, "input"), strict=True))
     try:
-        wanted = own_results(model, inputs, in_bytes=bool(types & BYTES))
+        wanted = (
+            load_arrays(model.parent, "output")
+            if is_case
+            else own_results(model, inputs, in_bytes=bool(types & BYTES))
+        )
     except RuntimeError as error:
         return {"fault": str(error).splitlines()[0]}
     for prefix, arrays in ("input", list(inputs.values())), ("wanted", wanted):
@@ -182,6 +190,13 @@ def start_openvino(model: Path, inputs: Inputs) -> Run:
 PEERS = {"onnxruntime": start_onnxruntime, "litert": start_litert, "openvino": start_openvino}
 
 
+def overhead(_model: Path, folder: Path, peer: str) -> float:
+    """The milliseconds that the same call takes on a model that does nothing."""
+    outputs = len(load_arrays(folder, "wanted"))
+    idle = (write_idle_tflite if peer == "litert" else write_idle_onnx)(folder, outputs)
+    return latency_ms(PEERS[peer](idle, {"x": np.zeros(1, np.float32)}))
+
+
 def measure(model: Path, folder: Path, peer: str) -> Any:
     """Prints a line once the model is loaded, and then a timing for each line that it reads."""
     names = json.loads((folder / "case.json").read_text())["inputs"]
@@ -198,7 +213,12 @@ def compare(model: Path, folder: Path, target: str) -> Any:
 
 
 def main() -> None:
-    actions: dict[str, Callable[..., Any]] = {"prepare": prepare, "compare": compare, "measure": measure}
+    actions: dict[str, Callable[..., Any]] = {
+        "prepare": prepare,
+        "compare": compare,
+        "measure": measure,
+        "overhead": overhead,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=actions)
     parser.add_argument("model", type=Path)

@@ -1,4 +1,5 @@
-/* Generated programs on PoCL, against the reference. scripts/fuzz runs further batches of this suite. */
+/* Generated programs on PoCL and as native code, against the reference. scripts/fuzz runs further batches of
+ * this suite. */
 #include "tests/support/generate.h"
 
 #include <inttypes.h>
@@ -33,6 +34,19 @@ START_TEST(agrees_with_the_reference)
     struct tally tally = new_tally(&cx);
     struct pieces all = generate_programs(&cx, _i * BATCH_SIZE, BATCH_SIZE, &tally);
     assert_batch_agrees(&cx, all, options_of(&cx, _i));
+    context_release(&cx);
+}
+END_TEST
+
+START_TEST(native_code_agrees_with_the_reference)
+{
+    static const char *const native_settings[] = {
+        "device=native", "device=native target=cpu-sse atomics=cas threads=3",
+        "device=native target=cpu-avx2 atomics=prim max-groups=2", "device=native atomics=lock group-size=5"};
+    struct context cx = {0};
+    struct tally tally = new_tally(&cx);
+    struct pieces all = generate_programs(&cx, _i * BATCH_SIZE, BATCH_SIZE, &tally);
+    assert_batch_agrees(&cx, all, fuzz_options(&cx, native_settings[_i % COUNT_OF(native_settings)]));
     context_release(&cx);
 }
 END_TEST
@@ -143,7 +157,10 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    if (!getenv("FUZZ_COUNT_ONLY"))
+    if (!getenv("FUZZ_COUNT_ONLY")) {
         add_sampled_test(tests, agrees_with_the_reference, first_batch(), end_of_batches(BATCHES));
+        add_sampled_test(tests, native_code_agrees_with_the_reference, first_batch(),
+                         end_of_batches(BATCHES));
+    }
     tcase_add_test(tests, the_programs_cover_the_language_and_the_strategies);
 }

@@ -127,6 +127,11 @@ START_TEST(gives_the_stated_results)
     ck_assert_str_eq(emitted(again, CLCONV_IR), printed);
     assert_stated_results(&run, again, run_on_reference(again), "once printed");
 
+    clconv_compiler *native =
+        load_example(&run, run.example->text, _i % 2 ? "device=native" : "device=native target=cpu-sse");
+    assert_stated_results(&run, native, run_on_device(native, NULL), "as native code");
+    clconv_destroy(native);
+
     if (is_sampled(_i))
         assert_stated_results(&run, compiler, run_on_device(compiler, NULL), "on the device");
     clconv_destroy(again);

@@ -27,6 +27,12 @@ static const struct trial on_pocl[] = {
     {"histograms", "target=generic-gpu atomics=lock"},
 };
 
+static const struct trial natively[] = {
+    {"reduces", "device=native LONG=600011"},   {"scans", "device=native LONG=1100003"},
+    {"histograms", "device=native T=70001"},    {"histograms", "device=native atomics=cas threads=5"},
+    {"groups", "device=native target=cpu-sse"}, {"loops", "device=native"},
+};
+
 static const struct trial on_oclgrind[] = {
     {"reduces", "target=generic-gpu"},
     {"reduces", "target=mali-g52 max-groups=3 group-size=24"},
@@ -51,6 +57,14 @@ START_TEST(results_agree_on_pocl)
 {
     clconv_compiler *compiler = load_trial(on_pocl[_i]);
     assert_agrees_with_reference(compiler, on_pocl[_i].options);
+    clconv_destroy(compiler);
+}
+END_TEST
+
+START_TEST(results_agree_natively)
+{
+    clconv_compiler *compiler = load_trial(natively[_i]);
+    assert_agrees_with_reference(compiler, natively[_i].options);
     clconv_destroy(compiler);
 }
 END_TEST
@@ -159,6 +173,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     add_sampled_test(tests, results_agree_on_pocl, 0, sizeof on_pocl / sizeof *on_pocl);
+    tcase_add_loop_test(tests, results_agree_natively, 0, sizeof natively / sizeof *natively);
     tcase_add_loop_test(tests, oclgrind_finds_nothing, 0, sizeof on_oclgrind / sizeof *on_oclgrind);
     /* Without the closing barrier, the next round's first one still keeps this kernel right. */
     tcase_add_loop_test(tests, oclgrind_catches_a_missing_barrier, 0, BARRIERS_IN_ROW_SUM - 1);

@@ -18,7 +18,7 @@ static bool choose_form(const struct target *target, const struct product *produ
 {
     struct interval data = product->data->range;
     struct interval weights = product->weights->range;
-    bool on_x86 = target->dot_product == DOT_X86_VNNI || target->dot_product == DOT_X86_PAIRS;
+    bool on_x86 = is_x86(target);
     bool bytes = interval_within(weights, scalar_range(TYPE_I8)) && data.hi - data.lo <= UINT8_MAX;
     enum scalar type = on_x86 ? TYPE_U8 : TYPE_I8;
     *form = (struct dot_form){

@@ -8,9 +8,9 @@
 
 struct vectoriser {
     struct context *cx;
-    struct table vectors;   /* of expressions */
-    struct table registers; /* the vector register that replaces a varying one */
-    bool computes_in_lanes;
+    struct table vectors;       /* of expressions */
+    struct table registers;     /* the vector register that replaces a varying one */
+    bool multiplies_even_lanes; /* into 64 bits, as x86 does; NEON multiplies the lower or upper half */
 };
 
 /* An access whose lanes lie at constant distances from one offset. */
@@ -159,7 +159,7 @@ static struct expr *vectorise_node(struct vectoriser *v, struct expr *e, int lan
     }
     bool narrows =
         is_op(e, OP_CONVERT) && parts.count && e->type == TYPE_I32 && parts.at[0]->type == TYPE_I64;
-    if (v->computes_in_lanes && narrows && lanes >= 4)
+    if (v->multiplies_even_lanes && narrows && lanes >= 4)
         return narrow_by_parity(cx, parts.at[0]);
     return remake_expr(cx, e, parts.at);
 }
@@ -251,6 +251,8 @@ static struct steps vectorise_steps(struct vectoriser *v, struct steps steps)
 
 void pass_vectorise(struct compilation *c, struct kernel *kernel)
 {
-    struct vectoriser vectoriser = {c->cx, {c->cx}, {c->cx}, c->options.target.machine->computes_in_lanes};
+    const struct target *target = &c->options.target;
+    struct vectoriser vectoriser = {
+        c->cx, {c->cx}, {c->cx}, target->machine->computes_in_lanes && is_x86(target)};
     kernel->body = vectorise_steps(&vectoriser, kernel->body);
 }

@@ -237,8 +237,7 @@ static void emit_dot(struct lowering *l, const struct stmt *stmt, const struct u
 static bool multiplies_as_words(const struct lowering *l, const struct stmt *stmt)
 {
     const struct expr *value = stmt->values.at[0];
-    return (l->target->dot_product == DOT_X86_VNNI || l->target->dot_product == DOT_X86_PAIRS) &&
-           stmt->values.count == 1 && value->type == TYPE_I32 && is_op(value, OP_MUL) &&
+    return is_x86(l->target) && stmt->values.count == 1 && value->type == TYPE_I32 && is_op(value, OP_MUL) &&
            combiner_part_is(stmt->combiner, 0, OP_ADD) &&
            interval_within(value->args.at[0]->range, scalar_range(TYPE_I16)) &&
            interval_within(value->args.at[1]->range, scalar_range(TYPE_I16));

@@ -10,6 +10,9 @@ NATIVE(deals_unevenly, false)
 BARE(cycles[COST_LAUNCH], 100)
 BARE(late_start_cycles, 0)
 BARE(straggling_share, 0)
+BARE(code_share, 1.0 / 1000)
+BARE(most_border_nodes, 0)
+BARE(narrowed_elements, 1)
 BARE(takes_hints, false)
 
 #undef NATIVE

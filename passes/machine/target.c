@@ -47,9 +47,10 @@ static const struct machine bare_machine = {
 #define GPU(cores, items, registers, size, groups, dot, cache)                                          \
     &gpu_machine, cores, items, 16, registers, size, groups, dot, .local_bytes = 16 * KIB, (cache)*KIB, \
                                                                   .has_watchdog = true
-/* Its local memory is the stack, and all its memory is as near as a cache. */
+/* Its local memory is the stack, and all its memory is as near as a cache. Pointers take the other registers.
+ */
 #define MICROCONTROLLER \
-    &bare_machine, 1, 1, 4, 12, 1, 1, DOT_ARM_SDOT, .local_bytes = 4 * KIB, 1024 * KIB, 1024 * KIB, 1024 * KIB
+    &bare_machine, 1, 1, 4, 8, 1, 1, DOT_ARM_SDOT, .local_bytes = 4 * KIB, 1024 * KIB, 1024 * KIB, 1024 * KIB
 #define VALHALL .warp_items = 16, .multiplies_slowly = true, .chains_addresses = true
 
 static const struct target profiles[] = {
@@ -58,8 +59,9 @@ static const struct target profiles[] = {
     {"cpu-avx2", CPU(32, 16, DOT_X86_PAIRS, 128, 512)},
     {"cpu-sse", CPU(16, 16, DOT_X86_PAIRS, 128, 256)},
     {"cpu-neon", CPU(16, 32, DOT_ARM_SDOT, 32, 256)},
-    {"cortex-a53", CPU(16, 32, DOT_NONE, 32, 128)},
-    {"cortex-a55", CPU(16, 32, DOT_ARM_SDOT, 32, 128)},
+    /* These two run in order, so they need registers to load ahead into. */
+    {"cortex-a53", CPU(16, 29, DOT_NONE, 32, 128)},
+    {"cortex-a55", CPU(16, 29, DOT_ARM_SDOT, 32, 128)},
     {"cortex-a76", CPU(16, 32, DOT_ARM_SDOT, 128, 256)},
     {"cortex-m4", MICROCONTROLLER},
     {"cortex-m7", MICROCONTROLLER},

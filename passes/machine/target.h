@@ -69,6 +69,11 @@ static inline bool has_items(const struct target *target)
     return target->machine->runs_items;
 }
 
+static inline bool is_x86(const struct target *target)
+{
+    return target->dot_product == DOT_X86_PAIRS || target->dot_product == DOT_X86_VNNI;
+}
+
 /* The instructions that an item could start while a GPU's core fetches one cache line for its warp. */
 static inline double line_instructions(const struct target *target)
 {

@@ -51,12 +51,14 @@ static int64_t vectors_for(const struct round *round)
 }
 
 /* With no loop left in a sum, the driver's compiler lifts an operand that ignores the lanes out of the loop
- * around the tile, and spills it. */
+ * around the tile, and spills it. On x86 a product takes an operand from the stack, so a few spills are free.
+ */
 static bool gets_lifted(const struct round *round)
 {
     EACH (access, access, round->site->accesses)
         if (round->lane && !stride_of(access, round->lane) &&
-            footprint(access, &round->body) > round->target->registers)
+            footprint(access, &round->body) + (is_x86(round->target) ? 0 : points_of(&round->tile)) >
+                round->target->registers)
             return true;
     return false;
 }

@@ -94,6 +94,11 @@ void free_results(const clconv_compiler *compiler, void **results)
     free(results);
 }
 
+static const char *usual_device(const clconvrt_plan *plan)
+{
+    return clconvrt_plan_describe(plan)->is_native ? CLCONVRT_NATIVE : "Portable";
+}
+
 bool try_on_device(clconv_compiler *compiler, const char *device, void **results, clconvrt_error *error)
 {
     const clconv_signature *signature = clconv_describe(compiler);
@@ -108,9 +113,9 @@ bool try_on_device(clconv_compiler *compiler, const char *device, void **results
     clconvrt_instance *instance = NULL;
     clconvrt_options options = CLCONVRT_OPTIONS_INIT;
     options.guard_buffers = 1;
-    bool failed = clconvrt_device_open(device ? device : "Portable", &opened, error) ||
-                  clconv_emit(compiler, CLCONV_PLAN, &bytes, &size, error) ||
+    bool failed = clconv_emit(compiler, CLCONV_PLAN, &bytes, &size, error) ||
                   clconvrt_plan_load(bytes, size, &plan, error) ||
+                  clconvrt_device_open(device ? device : usual_device(plan), &opened, error) ||
                   clconvrt_instance_create(plan, opened, &options, &instance, error) ||
                   clconvrt_run(instance, inputs, results, error);
     clconvrt_instance_free(instance);

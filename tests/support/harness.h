@@ -35,7 +35,8 @@ char *read_whole_file(const char *path, size_t *size);
 const char *emitted(clconv_compiler *compiler, clconv_product product);
 int count_occurrences(const char *text, const char *part);
 
-/* Runs on a device, with buffers that start as NaN between guard zones. NULL picks PoCL. */
+/* Runs on a device, with buffers that start as NaN between guard zones. NULL picks PoCL, unless the
+ * plan is native. */
 void **run_on_device(clconv_compiler *compiler, const char *device);
 /* The same, for a caller that handles failure. */
 bool try_on_device(clconv_compiler *compiler, const char *device, void **results, clconvrt_error *error);

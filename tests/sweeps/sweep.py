@@ -11,12 +11,14 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parent.with_name("models")))
+sys.path[:0] = [str(Path(__file__).parent.with_name(name)) for name in ("models", "support")]
 from choices import Choices, shrink  # noqa: E402
+from objects import run_object  # noqa: E402
 from suite import Folder  # noqa: E402
 
 # A kind's module and class, and how many cases share a build.
@@ -28,6 +30,8 @@ KINDS = {
 }
 TARGETS = """host cpu-avx2 mali-g52 mali-g610 cpu-avx2 cpu-sse cpu-neon cpu-avx512 generic-gpu mali-t860
     mali-g720""".split()
+NATIVE_TARGETS = "host host cpu-avx2 cpu-sse".split()
+ARM_TARGETS = "cortex-a53 cortex-a55 cortex-a76 cortex-m4 cortex-m7".split()
 ALGORITHMS = """auto winograd winograd-2 winograd-4 direct spatial-pack im2col im2col-tiled implicit-gemm
     no-winograd""".split()
 OCLGRIND_DRIVER = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
@@ -40,15 +44,21 @@ class Settings:
     small: bool
 
 
+def targets_for(request):
+    flags = Path("/proc/cpuinfo").read_text()
+    if request.arm:
+        return ARM_TARGETS
+    if request.native:
+        return NATIVE_TARGETS + ["cpu-avx512"] * ("avx512bw" in flags)
+    if request.oclgrind:
+        return [name for name in TARGETS if name != "host"]
+    return TARGETS + ["cpu-avx512-vnni"] * ("avx512_vnni" in flags)
+
+
 def choose_settings(request, batch):
-    """Oclgrind interprets, so it gets small cases; and it cannot run a CPU's assembly."""
+    """Oclgrind and qemu interpret, so they get small cases; and Oclgrind cannot run a CPU's assembly."""
     c = Choices(-1 - batch)
-    has_vnni = "avx512_vnni" in Path("/proc/cpuinfo").read_text()
-    targets = (
-        [name for name in TARGETS if name != "host"]
-        if request.oclgrind
-        else TARGETS + ["cpu-avx512-vnni"] * has_vnni
-    )
+    targets = targets_for(request)
     of_products = request.kind == "products"
     options = [
         "--target",
@@ -58,8 +68,11 @@ def choose_settings(request, batch):
     ]
     if of_products and c.chance(0.2):
         options += ["--precision", "f16"]
+    options += ["--device", "native"] * (request.native or request.arm)
     return Settings(
-        options + request.options.split(), c.chance(0.1 if of_products else 0.3), request.oclgrind
+        options + request.options.split(),
+        c.chance(0.1 if of_products else 0.3),
+        request.oclgrind or request.arm,
     )
 
 
@@ -95,6 +108,19 @@ def misleads_oclgrind(folder, graph, options):
     return bool(re.search(r"\.s[89a-f][0-9a-f]+\b", code))
 
 
+def results_of(request, folder, graph, options):
+    if not request.arm:
+        return folder.run(graph, *options, "--no-cache", *["--device", "Oclgrind"] * request.oclgrind)
+    done = folder.call(
+        graph, "compile", "--emit", "object", "-o", folder.path / "model", *options, "--no-cache"
+    )
+    assert done.returncode == 0, done.stderr
+    target = [value for name, value in pairwise(options) if name == "--target"][-1]
+    built_in = [param.startswith("const ") for param in graph.params] if graph.suffix == ".seg" else []
+    feeds = [feed for feed, is_const in zip_longest(graph.feeds, built_in) if not is_const]
+    return run_object(folder.path, target, feeds)
+
+
 def faults_of(request, settings, cases, path):
     """What is wrong with each case, or None. A failed run counts against them all."""
     folder, graph, log = Folder(request.clconvc, path), write_batch(cases), Path(path, "oclgrind.log")
@@ -104,7 +130,7 @@ def faults_of(request, settings, cases, path):
         os.environ["OCLGRIND_UNINITIALIZED"] = str(int(not misleads_oclgrind(folder, graph, options)))
     Path(path, "options").write_text(" ".join(options) + "\n")
     try:
-        results = folder.run(graph, *options, "--no-cache", *["--device", "Oclgrind"] * request.oclgrind)
+        results = results_of(request, folder, graph, options)
         assert not log.exists() or not log.read_text(), log.read_text()[:600]
     except (AssertionError, subprocess.TimeoutExpired) as error:
         return [str(error).strip()[-600:]] * len(cases)
@@ -171,6 +197,8 @@ def main():
     parser.add_argument(
         "--oclgrind", action="store_true", help="run under Oclgrind, and fail on what it finds"
     )
+    parser.add_argument("--native", action="store_true", help="run native code for this CPU's targets")
+    parser.add_argument("--arm", action="store_true", help="run objects for Arm's CPUs under qemu")
     parser.add_argument("--shrink", type=int, default=80, metavar="TRIES", help="for each case that fails")
     parser.add_argument("--keep", type=Path, default=Path("failures"), help="where those cases are saved")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))

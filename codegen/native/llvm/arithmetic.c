@@ -91,10 +91,27 @@ static LLVMValueRef shift(struct builder *b, const struct expr *e, LLVMValueRef 
     return binary(b, e->op == OP_SHL ? LLVMShl : is_signed(e->type) ? LLVMAShr : LLVMLShr, x, count);
 }
 
+/* NEON multiplies i16 into i32 twice as fast as it multiplies i32, and bytes then need widening only once. */
+static bool multiplies_narrowly(const struct builder *b, const struct expr *e)
+{
+    return b->processor->architecture == ARCHITECTURE_AARCH64 && e->op == OP_MUL && e->type == TYPE_I32 &&
+           e->lanes == 4 && interval_within(e->args.at[0]->range, scalar_range(TYPE_I16)) &&
+           interval_within(e->args.at[1]->range, scalar_range(TYPE_I16));
+}
+
+static LLVMValueRef narrow_product(struct builder *b, LLVMValueRef x, LLVMValueRef y)
+{
+    LLVMValueRef first = convert(b, TYPE_I16, TYPE_I32, x, false);
+    LLVMValueRef second = convert(b, TYPE_I16, TYPE_I32, y, false);
+    return call_named(b, "llvm.aarch64.neon.smull.v4i32", LLVMTypeOf(x), VALUES(first, second));
+}
+
 static LLVMValueRef on_integers(struct builder *b, const struct expr *e, const LLVMValueRef *args)
 {
     static const LLVMOpcode plain[] = {[OP_ADD] = LLVMAdd, [OP_SUB] = LLVMSub, [OP_MUL] = LLVMMul,
                                        [OP_AND] = LLVMAnd, [OP_XOR] = LLVMXor, [OP_OR] = LLVMOr};
+    if (multiplies_narrowly(b, e))
+        return narrow_product(b, args[0], args[1]);
     if (e->op < COUNT_OF(plain) && plain[e->op])
         return binary(b, plain[e->op], args[0], args[1]);
     if (is_extreme(e->op))
@@ -132,6 +149,18 @@ static LLVMValueRef pack_word(struct builder *b, const struct expr *e, const LLV
     return word;
 }
 
+/* NEON's products take one lane of a register as an operand. LLVM would rather load into every lane, which
+ * takes a turn in a pipe that could multiply. */
+static LLVMValueRef broadcast(struct builder *b, const struct expr *e, LLVMValueRef x)
+{
+    if (b->processor->architecture != ARCHITECTURE_AARCH64 || e->lanes != 4 || scalar_bytes(e->type) != 4 ||
+        e->args.at[0]->kind != EXPR_LOAD)
+        return take_lanes(b, x, 0, 0, e->lanes);
+    LLVMValueRef in_first_lane = fenced(b, take_lanes(b, floats_of(b, x), 0, 1, e->lanes));
+    return take_lanes(b, LLVMBuildBitCast(b->ir, in_first_lane, held_type(b, e->type, e->lanes), ""), 0, 0,
+                      e->lanes);
+}
+
 static LLVMValueRef swizzle(struct builder *b, const struct expr *e, LLVMValueRef vector)
 {
     int sources[MAX_LANES] = {0};
@@ -151,7 +180,7 @@ LLVMValueRef apply_operation(struct builder *b, const struct expr *e, LLVMValueR
                        is_integer(e->type) && is_clamped_to(first, e->type));
     case OP_SELECT: return choose(b, args[0], args[1], args[2]);
     case OP_BITCAST: return LLVMBuildBitCast(b->ir, args[0], held_type(b, e->type, e->lanes), "");
-    case OP_BROADCAST: return take_lanes(b, args[0], 0, 0, e->lanes);
+    case OP_BROADCAST: return broadcast(b, e, args[0]);
     case OP_CONCAT: return join(b, args, e->args.count);
     case OP_SWIZZLE: return swizzle(b, e, args[0]);
     case OP_WORD: return pack_word(b, e, args);

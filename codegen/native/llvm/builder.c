@@ -266,6 +266,11 @@ LLVMValueRef intrinsic(struct builder *b, const char *name, LLVMValueRef *args, 
     return LLVMBuildCall2(b->ir, LLVMGlobalGetValueType(function), function, args, (unsigned)count, "");
 }
 
+LLVMValueRef fenced(struct builder *b, LLVMValueRef floats)
+{
+    return intrinsic(b, "llvm.arithmetic.fence", VALUES(floats));
+}
+
 static LLVMTypeRef function_type(const struct builder *b, LLVMTypeRef result, LLVMValueRef *args, int count)
 {
     LLVMTypeRef *types = NEW_ARRAY(b->cx, LLVMTypeRef, count);

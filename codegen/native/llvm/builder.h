@@ -71,6 +71,8 @@ LLVMValueRef join(struct builder *b, const LLVMValueRef *parts, int count);
 /* An intrinsic that has one form, or one for each type of its first argument. The arguments keep their bits
  * and take the types that it wants. */
 LLVMValueRef intrinsic(struct builder *b, const char *name, LLVMValueRef *args, int count);
+/* The same floats, but LLVM joins nothing before them with anything after. It costs no instruction. */
+LLVMValueRef fenced(struct builder *b, LLVMValueRef floats);
 LLVMValueRef call_named(struct builder *b, const char *name, LLVMTypeRef result, LLVMValueRef *args,
                         int count);
 LLVMValueRef assembly(struct builder *b, const char *text, const char *constraints, bool has_effects,

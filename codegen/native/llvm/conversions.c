@@ -59,12 +59,13 @@ static LLVMValueRef narrow_to_odd(struct builder *b, LLVMValueRef x)
     return floats_of(b, binary(b, LLVMOr, binary(b, LLVMSub, bits_of(b, nearest), went_up), is_inexact));
 }
 
+/* Without the fences, LLVM would do the arithmetic around a conversion in halves, lane by lane. */
 LLVMValueRef half_bits_of(struct builder *b, enum scalar from, LLVMValueRef x)
 {
     x = from == TYPE_F64 ? narrow_to_odd(b, x) : x;
     if (!b->processor->converts_halves)
         return narrow_by_bits(b, x);
-    return LLVMBuildBitCast(b->ir, recast(b, x, LLVMHalfTypeInContext(b->context)),
+    return LLVMBuildBitCast(b->ir, recast(b, fenced(b, x), LLVMHalfTypeInContext(b->context)),
                             held_type(b, TYPE_I16, lanes_of(x)), "");
 }
 
@@ -73,7 +74,7 @@ LLVMValueRef value_of_half(struct builder *b, LLVMValueRef bits)
     if (!b->processor->converts_halves)
         return widen_by_bits(b, bits);
     LLVMTypeRef halves = vector_of(LLVMHalfTypeInContext(b->context), lanes_of(bits));
-    return recast(b, LLVMBuildBitCast(b->ir, bits, halves, ""), held_type(b, TYPE_F32, 1));
+    return fenced(b, recast(b, LLVMBuildBitCast(b->ir, bits, halves, ""), held_type(b, TYPE_F32, 1)));
 }
 
 /* Narrow integers go through i32, which is what CPUs convert. */
