@@ -628,17 +628,19 @@ clconvc_SOURCES = \
 
 # ---- Built on request: the demo, and the benchmarks' peers ----
 
-EXTRA_PROGRAMS = clblast-conv demo onednn-conv plain-loops rank-menus
+EXTRA_PROGRAMS = clblast-conv demo onednn-conv plain-loops rank-menus time-source
 clblast_conv_SOURCES = bench/clblast_conv.c
 clblast_conv_LDADD = -lclblast -lOpenCL
 demo_SOURCES = examples/demo.c
 demo_LDADD = libclconv.la libclconvrt.la -lm
-onednn_conv_SOURCES = bench/onednn_conv.c
+onednn_conv_SOURCES = bench/onednn_conv.c bench/turns.h
 onednn_conv_LDADD = -ldnnl
 plain_loops_SOURCES = bench/plain_loops.c
 plain_loops_LDADD = -lpthread
 rank_menus_SOURCES = bench/rank_menus.c
 rank_menus_LDADD = libcompiler.la libclconvrt.la
+time_source_SOURCES = bench/time_source.c bench/turns.h cli/contents.c cli/files.c cli/session.c cli/support.c
+time_source_LDADD = libclconv.la libclconvrt.la
 
 # ---- Tests. They are built at the top, where they find the LLVM module beside them. ----
 

@@ -126,6 +126,11 @@ HELD_OUT = [
 
 TABLES = {
     "networks": NETWORKS,
+    "deep": [
+        layer
+        for layer in NETWORKS
+        if layer.groups == 1 and layer.inputs >= 256 and (layer.kernel == 1 or layer.stride > 1)
+    ],
     "others": OTHERS,
     "held-out": HELD_OUT,
     "channels-first": [replace(layer, channels_first=True) for layer in NETWORKS],
@@ -138,11 +143,8 @@ TABLES = {
     ],
     "depthwise": distinct([layer for layer in mobilenetv2() if layer.groups > 1]),
     "int8": [replace(layer, kind="int8") for layer in NETWORKS],
-    "gradients": [
-        replace(layer, kind=kind, batch=8)
-        for kind in ("data-gradient", "weight-gradient")
-        for layer in distinct(resnet18())
-    ],
+    "data-gradients": [replace(layer, kind="data-gradient", batch=8) for layer in distinct(resnet18())],
+    "weight-gradients": [replace(layer, kind="weight-gradient", batch=8) for layer in distinct(resnet18())],
     "forms": [
         replace(square(32, 256, 128, 4, 2), kind="transposed"),
         replace(square(33, 256, 256, 3), dilation=2),

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times tables of convolutions beside oneDNN on the same cores, alternating the two.
+"""Times tables of convolutions beside oneDNN on the same cores, in short turns.
 
-A ratio is oneDNN's time over ours, so above 1 we are faster.
+A ratio is oneDNN's time over ours, so above 1 we are faster. The middle half of its rounds follows it.
 """
 
 import argparse
@@ -11,16 +11,18 @@ import re
 import statistics
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from layer_sources import source_of
 from layer_tables import TABLES, Layer
+from turns import TOP as TOP
+from turns import Side, our_side, race, ratio_of
 
-TOP = Path(__file__).resolve().parent.parent
 CLCONVC = str(TOP / "build" / "clconvc")
+QUEUED_RUNS = 10
+ROUNDS = 9
 
 
 def report_of(command: list[str], **environment: str) -> Any:
@@ -35,11 +37,13 @@ def install_environment(folder: Path, packages: list[str]) -> None:
     subprocess.run([folder / "bin" / "pip", "install", "--quiet", *packages], check=True)
 
 
-def time_peer(layer: Layer) -> Any:
+def peer_side(layer: Layer, exits: ExitStack) -> Side:
     words = [layer.batch, layer.inputs, layer.outputs, layer.groups]
     for size in layer.sizes:
         words += [size, layer.kernel, layer.stride, layer.dilation, layer.pad]
-    return report_of([str(TOP / "build" / "onednn-conv"), layer.kind, *map(str, words)], OMP_PROC_BIND="true")
+    return Side(
+        [str(TOP / "build" / "onednn-conv"), layer.kind, *map(str, words)], exits, OMP_PROC_BIND="true"
+    )
 
 
 def paired_ratio(rounds: list[tuple[Any, Any]], key: str) -> float:
@@ -47,34 +51,37 @@ def paired_ratio(rounds: list[tuple[Any, Any]], key: str) -> float:
     return float(statistics.median(peer[key] / ours[key] for ours, peer in rounds))
 
 
-def prepare(layer: Layer, path: Path, options: argparse.Namespace) -> list[str]:
-    """Has the driver build the layer. Returns the arguments that name it."""
-    path.write_text(source_of(layer))
-    arguments = [str(path), "--algorithm", options.algorithm, "--target", options.target]
-    arguments += ["--tuning", options.tuning] if options.tuning else []
-    command = ["check"] if options.check else ["bench", "--json"]
-    subprocess.run([CLCONVC, *command, *arguments], check=True, stdout=subprocess.DEVNULL)
-    return arguments
+def compiler_options(options: argparse.Namespace, *names: str) -> list[str]:
+    """As NAME=VALUE, for those that are given."""
+    return [f"{name}={vars(options)[name]}" for name in names if vars(options)[name]]
 
 
-def time_layer(layer: Layer, arguments: list[str], count: int) -> float | None:
+def time_layer(layer: Layer, path: Path, options: argparse.Namespace) -> float | None:
     """Prints the layer's row. Returns its ratio, unless oneDNN fell back to its reference code."""
-    rounds = [(report_of([CLCONVC, "bench", "--json", *arguments]), time_peer(layer)) for _ in range(count)]
-    ours, theirs = (statistics.median(pair[side]["pipelined_ms"] for pair in rounds) for side in (0, 1))
-    speed = 2e-6 * rounds[0][0]["macs"] / ours
-    ratio = paired_ratio(rounds, "pipelined_ms")
-    implementation = rounds[0][1]["implementation"]
-    print(f"{layer!s:44} {ours:8.4f} {speed:7.0f} {theirs:9.4f} {ratio:6.2f}  {implementation}", flush=True)
-    return None if implementation.startswith("ref") else ratio
+    path.write_text(source_of(layer))
+    chosen = compiler_options(options, "algorithm", "target", "device", "tuning")
+    if options.check:
+        subprocess.run(
+            [CLCONVC, "check", path, *(f"--{each}" for each in chosen)], check=True, stdout=subprocess.DEVNULL
+        )
+    with ExitStack() as exits:
+        ours, peer = our_side(path, QUEUED_RUNS, chosen, exits), peer_side(layer, exits)
+        if not peer.is_ready() or peer.facts["implementation"].startswith("ref"):
+            return None
+        race([ours, peer], options.rounds)
+    ratio, speed = ratio_of(ours, peer), 2e-6 * ours.facts["macs"] / ours.ms
+    print(
+        f"{layer!s:44} {ours.ms:8.4f} {speed:7.0f} {peer.ms:9.4f} {ratio}  {peer.facts['implementation']}",
+        flush=True,
+    )
+    return ratio.median
 
 
 def time_table(name: str, options: argparse.Namespace) -> list[float]:
-    print(f"\n{name:44} {'ours, ms':>8} {'GOP/s':>7} {'peer, ms':>9} {'ratio':>6}  oneDNN's implementation")
+    print(f"\n{name:44} {'ours, ms':>8} {'GOP/s':>7} {'peer, ms':>9} {'ratio':20}  oneDNN's implementation")
     layers = [layer for layer in TABLES[name] if re.search(options.only, str(layer))]
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
-        paths = [Path(folder, f"layer{i}.seg") for i in range(len(layers))]
-        built = list(pool.map(partial(prepare, options=options), layers, paths))
-        timed = [time_layer(*pair, options.rounds) for pair in zip(layers, built, strict=True)]
+    with tempfile.TemporaryDirectory() as folder:
+        timed = [time_layer(layer, Path(folder, "layer.seg"), options) for layer in layers]
     if ratios := [ratio for ratio in timed if ratio]:
         mean = statistics.geometric_mean(ratios)
         span = f"{min(ratios):.2f} to {max(ratios):.2f}"
@@ -84,7 +91,7 @@ def time_table(name: str, options: argparse.Namespace) -> list[float]:
 
 def install_peer() -> None:
     subprocess.run([TOP / "scripts" / "install-packages", "libdnnl-dev"], check=True)
-    subprocess.run([TOP / "scripts" / "build", "onednn-conv"], check=True)
+    subprocess.run([TOP / "scripts" / "build", "onednn-conv", "time-source"], check=True)
 
 
 def main() -> None:
@@ -92,8 +99,9 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", default=["networks"], help=f"any of: {', '.join(TABLES)}")
     parser.add_argument("--algorithm", default="auto")
     parser.add_argument("--target", default="host")
+    parser.add_argument("--device", help="such as native")
     parser.add_argument("--tuning", help="a tuning file for our side")
-    parser.add_argument("--rounds", type=int, default=3, help="the median of this many counts")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="the median of this many counts")
     parser.add_argument("--only", default="", help="a regular expression that picks layers by name")
     parser.add_argument("--check", action="store_true", help="also hold each result against the reference")
     options = parser.parse_args()

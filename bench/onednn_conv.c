@@ -1,18 +1,17 @@
-/* Times one convolution in oneDNN, the way `clconvc bench` times ours, and prints JSON.
+/* oneDNN's side of a race: times one convolution in turns.
  *
  * usage: onednn-conv KIND BATCH INPUTS OUTPUTS GROUPS {SIZE KERNEL STRIDE DILATION PAD}...
  *
  * Tensors are channels last, and oneDNN picks the layout of the weights. */
+#include "bench/turns.h"
+
 #include <dnnl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-enum { QUEUED_RUNS = 10, FEWEST_SAMPLES = 5, MOST_SAMPLES = 2000, FIXED_ARGUMENTS = 6, PER_AXIS = 5 };
-static const double WARM_UP_MS = 50;
-static const double SAMPLING_MS = 150;
+enum { QUEUED_RUNS = 10, FIXED_ARGUMENTS = 6, PER_AXIS = 5 };
 
 enum kind { FORWARD, INT8, TRANSPOSED, DATA_GRADIENT, WEIGHT_GRADIENT };
 static const char *const kind_names[] = {"forward", "int8", "transposed", "data-gradient", "weight-gradient"};
@@ -143,38 +142,12 @@ static void add_argument(struct job *job, const_dnnl_primitive_desc_t descriptio
     job->arguments[job->argument_count++] = (dnnl_exec_arg_t){role, memory};
 }
 
-static double now_ms(void)
+static void run(void *data)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
-}
-
-static double time_queued_runs(const struct job *job)
-{
-    double start = now_ms();
+    const struct job *job = data;
     for (int i = 0; i < QUEUED_RUNS; i++)
         REQUIRE(dnnl_primitive_execute(job->primitive, job->stream, job->argument_count, job->arguments));
     REQUIRE(dnnl_stream_wait(job->stream));
-    return (now_ms() - start) / QUEUED_RUNS;
-}
-
-static int by_time(const void *a, const void *b)
-{
-    return *(const double *)a < *(const double *)b ? -1 : *(const double *)a > *(const double *)b;
-}
-
-static double median_ms(const struct job *job)
-{
-    static double samples[MOST_SAMPLES];
-    size_t count = 0;
-    for (double end = now_ms() + WARM_UP_MS; now_ms() < end;)
-        time_queued_runs(job);
-    for (double end = now_ms() + SAMPLING_MS;
-         count < FEWEST_SAMPLES || (count < MOST_SAMPLES && now_ms() < end);)
-        samples[count++] = time_queued_runs(job);
-    qsort(samples, count, sizeof *samples, by_time);
-    return samples[count / 2];
 }
 
 int main(int argc, char **argv)
@@ -201,6 +174,7 @@ int main(int argc, char **argv)
     REQUIRE(dnnl_stream_create(&job.stream, engine, dnnl_stream_default_flags));
     for (size_t i = 0; i < sizeof roles / sizeof *roles; i++)
         add_argument(&job, description, engine, roles[i]);
-    printf("{\"pipelined_ms\": %.6f, \"implementation\": \"%s\"}\n", median_ms(&job), implementation);
+    printf("{\"implementation\": \"%s\"}\n", implementation);
+    take_turns(run, &job, QUEUED_RUNS);
     return EXIT_SUCCESS;
 }

@@ -1,21 +1,19 @@
-"""How every peer's runs are timed."""
+"""How every peer's runs are timed from Python."""
 
 import statistics
 import time
 from collections.abc import Callable
 
-WARM_UP_RUNS = 5
-SECONDS = 0.7
 
-
-def latency_ms(run: Callable[[], object]) -> float:
-    """The median of single runs."""
-    for _ in range(WARM_UP_RUNS):
+def latency_ms(run: Callable[[], object], seconds: float = 0.7) -> float:
+    """The median of single runs. As in turns.h, those in the first quarter of the time are not counted."""
+    start = time.perf_counter()
+    run()
+    while time.perf_counter() < start + seconds / 4:
         run()
     times: list[float] = []
-    end = time.perf_counter() + SECONDS
-    while time.perf_counter() < end:
-        start = time.perf_counter()
+    while not times or time.perf_counter() < start + seconds:
+        before = time.perf_counter()
         run()
-        times.append(time.perf_counter() - start)
+        times.append(time.perf_counter() - before)
     return 1e3 * statistics.median(times)

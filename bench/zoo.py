@@ -12,17 +12,16 @@ import argparse
 import json
 import re
 import shutil
-import signal
 import statistics
 import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from subprocess import PIPE
 from typing import Any
 
-from layers import CLCONVC, TOP, install_environment, paired_ratio
+from layers import CLCONVC, TOP, compiler_options, install_environment
+from turns import Ratio, Side, our_side, race, ratio_of
 
 PACKAGES = [
     "onnx==1.24.0",
@@ -55,7 +54,7 @@ class Timing:
     ours_ms: float
     peers_ms: dict[str, float]
     peer_errors: dict[str, float | None]
-    ratio: float
+    ratio: Ratio
 
 
 @dataclass
@@ -95,8 +94,8 @@ class Case:
         return output_of(self.peer_command(action, *which))
 
     def source(self, target: str) -> list[str]:
-        choice = [] if target == "reference" else ["--target", target, *self.options.options.split()]
-        return [str(self.model), *choice, *self.inputs]
+        chosen = [f"target={target}", *compiler_options(self.options, "device", "tuning", "precision")]
+        return [str(self.model), *(f"--{each}" for each in chosen if target != "reference"), *self.inputs]
 
 
 def name_of(model: Path) -> str:
@@ -130,46 +129,28 @@ def check(case: Case, target: str) -> Outcome:
     return Outcome(verdict, error, plan and len(plan["kernels"]), plan and plan["arena_bytes"])
 
 
-class Peer:
-    """Has the model loaded. It is stopped between its turns, so that its threads cannot spin during ours."""
-
-    def __init__(self, case: Case, name: str, exits: ExitStack) -> None:
-        command = case.peer_command("measure", name)
-        self.overhead_ms = case.ask_peer("overhead", name)
-        process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=subprocess.DEVNULL, bufsize=0)
-        self.process = exits.enter_context(process)
-        exits.callback(self.process.kill)
-        self.can_run = self.answer() is not None
-
-    def answer(self) -> Any:
-        assert self.process.stdout
-        line = self.process.stdout.readline()
-        self.process.send_signal(signal.SIGSTOP)
-        return json.loads(line or "null")
-
-    def measure(self) -> Any:
-        assert self.process.stdin
-        self.process.send_signal(signal.SIGCONT)
-        self.process.stdin.write(b"\n")
-        report = self.answer()
-        return {**report, "latency_ms": report["latency_ms"] - self.overhead_ms}
+def overhead_ms(case: Case, peer: str) -> float:
+    """It depends on the peer and the number of outputs, so it is measured once for each pair."""
+    key = peer, len(list(case.folder.glob("wanted_*.npy")))
+    if key not in case.options.overheads:
+        case.options.overheads[key] = case.ask_peer("overhead", peer)
+    return float(case.options.overheads[key])
 
 
 def time_model(case: Case, target: str) -> Timing:
-    ours, theirs = [], []
+    overheads = {name: overhead_ms(case, name) for name in PEERS[case.model.suffix]}
     with ExitStack() as exits:
-        started = {name: Peer(case, name, exits) for name in PEERS[case.model.suffix]}
-        peers = {name: peer for name, peer in started.items() if peer.can_run}
-        for _ in range(case.options.rounds):
-            ours.append(output_of([CLCONVC, "bench", "--json", *case.source(target)]))
-            theirs.append({name: peer.measure() for name, peer in peers.items()})
-    times = {peer: statistics.median(reports[peer]["latency_ms"] for reports in theirs) for peer in peers}
-    fastest = min(times, key=lambda peer: times[peer])
+        ours = our_side(case.model, 1, [word.removeprefix("--") for word in case.source(target)[1:]], exits)
+        started = {
+            name: Side(case.peer_command("measure", name), exits, ms) for name, ms in overheads.items()
+        }
+        peers = {name: side for name, side in started.items() if side.is_ready()}
+        race([ours, *peers.values()], case.options.rounds)
     return Timing(
-        statistics.median(report["latency_ms"] for report in ours),
-        times,
-        {peer: theirs[0][peer]["error"] for peer in peers},
-        paired_ratio([(our, their[fastest]) for our, their in zip(ours, theirs, strict=True)], "latency_ms"),
+        ours.ms,
+        {name: side.ms for name, side in peers.items()},
+        {name: side.facts["error"] for name, side in peers.items()},
+        ratio_of(ours, min(peers.values(), key=lambda side: side.ms)),
     )
 
 
@@ -184,7 +165,7 @@ def try_model(model: Path, options: Options) -> Row:
 
 def heading(options: Options) -> str:
     targets = "".join(f"  {target:9} {'error':>7} launches arena, MB" for target in options.targets)
-    return f"{'model':32} allowed{targets}" + "  ours, ms  peer, ms ratio  fastest peer" * bool(
+    return f"{'model':32} allowed{targets}" + "  ours, ms  peer, ms ratio (middle half)  fastest peer" * bool(
         options.rounds
     )
 
@@ -199,13 +180,13 @@ def row_text(row: Row) -> str:
     text = f"{row.name:32} {row.allowed:7.1e}" + "".join(map(outcome_text, row.targets.values()))
     if timing := row.timing:
         peer_ms, peer = min((time, peer) for peer, time in timing.peers_ms.items())
-        text += f" {timing.ours_ms:9.3f} {peer_ms:9.3f} {timing.ratio:5.2f}  {peer}"
+        text += f" {timing.ours_ms:9.3f} {peer_ms:9.3f} {timing.ratio}  {peer}"
     messages = dict.fromkeys(outcome.message for outcome in row.targets.values() if outcome.message)
     return "\n    ".join([text.rstrip(), *messages])
 
 
 def summarise(rows: list[Row], options: Options) -> None:
-    ratios = [row.timing.ratio for row in rows if row.timing]
+    ratios = [row.timing.ratio.median for row in rows if row.timing]
     mean = statistics.geometric_mean(ratios) if ratios else None
     matching = sum(row.matches() for row in rows)
     print(f"\n{matching} of {len(rows)} models match on {' and '.join(options.targets)}")
@@ -216,7 +197,7 @@ def summarise(rows: list[Row], options: Options) -> None:
         options.json.write_text(json.dumps(summary, indent=1) + "\n")
 
 
-def parse_options() -> Options:
+def parse_options(words: list[str]) -> Options:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "zoo",
@@ -231,15 +212,18 @@ def parse_options() -> Options:
         help=f"a target or 'reference', in place of {' and '.join(TARGETS)}; repeatable; the first is timed",
     )
     parser.add_argument(
-        "--rounds", type=int, default=3, help="the median of this many counts; 0 times nothing"
+        "--rounds", type=int, default=15, help="the median of this many counts; 0 times nothing"
     )
-    parser.add_argument("--options", default="", help="more for the compiler, such as '--tuning FILE'")
+    parser.add_argument("--device", help="such as native")
+    parser.add_argument("--tuning", help="a tuning file for our side")
+    parser.add_argument("--precision")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the table there")
     parser.add_argument(
         "--keep", type=Path, default=TOP / "build" / "zoo", help="where inputs and expected results stay"
     )
     parser.add_argument("--python", help="one that has the peers; then nothing is installed or built")
-    options = parser.parse_intermixed_args()
+    options = parser.parse_intermixed_args(words)
+    options.overheads = {}
     options.targets = options.targets or TARGETS
     options.rounds *= options.targets[0] != "reference"
     options.models = [
@@ -252,12 +236,17 @@ def parse_options() -> Options:
     return options
 
 
-def main() -> None:
-    options = parse_options()
-    if not options.python:
-        subprocess.run([TOP / "scripts" / "build"], check=True)
-        install_environment(ENVIRONMENT, PACKAGES)
-        options.python = str(ENVIRONMENT / "bin" / "python")
+def install_peers() -> str:
+    """Returns the Python that has them."""
+    subprocess.run([TOP / "scripts" / "build", "time-source"], check=True)
+    install_environment(ENVIRONMENT, PACKAGES)
+    return str(ENVIRONMENT / "bin" / "python")
+
+
+def try_models(words: list[str]) -> list[Row]:
+    """Does as the command does with these arguments."""
+    options = parse_options(words)
+    options.python = options.python or install_peers()
     print(heading(options))
     rows = []
     for model in options.models:
@@ -268,6 +257,11 @@ def main() -> None:
             rows.append(Row(name_of(model), targets=dict.fromkeys(options.targets, failed)))
         print(row_text(rows[-1]), flush=True)
     summarise(rows, options)
+    return rows
+
+
+def main() -> None:
+    rows = try_models(sys.argv[1:])
     sys.exit(any(outcome.verdict.isupper() for row in rows for outcome in row.targets.values()))
 
 

@@ -18,7 +18,6 @@ import onnxruntime
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from litert_peer import largest_gap, pin_threads, threads
 from idle_models import write_idle_onnx, write_idle_tflite
-from network_peer import pinned_session
 from peer_timing import latency_ms
 from zoo_inputs import Declared, values_for
 
@@ -131,7 +130,7 @@ def load_arrays(folder: Path, prefix: str) -> list[Any]:
 def prepare(model: Path, folder: Path) -> Any:
     inputs = {declared.name: values_for(model.stem, declared) for declared in declared_inputs(model)}
     types = narrow_types(model)
-    is_case = model.stem == "model"
+    is_case = (model.parent / "output_0.npy").exists() and (model.parent / "input_0.npy").exists()
     if is_case:
         inputs = dict(zip(inputs, load_arrays(model.parent, "input"), strict=True))
     try:
@@ -154,7 +153,15 @@ def prepare(model: Path, folder: Path) -> Any:
 
 
 def start_onnxruntime(model: Path, inputs: Inputs) -> Run:
-    session = pinned_session(model)
+    """One thread on each of our cores. The caller's thread is the first of them."""
+    cores = sorted(os.sched_getaffinity(0))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = len(cores)
+    if cores[1:]:
+        others = ";".join(str(core + 1) for core in cores[1:])
+        options.add_session_config_entry("session.intra_op_thread_affinities", others)
+    session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+    os.sched_setaffinity(0, cores[:1])
     return lambda: session.run(None, inputs)
 
 
@@ -194,17 +201,16 @@ def overhead(_model: Path, folder: Path, peer: str) -> float:
     """The milliseconds that the same call takes on a model that does nothing."""
     outputs = len(load_arrays(folder, "wanted"))
     idle = (write_idle_tflite if peer == "litert" else write_idle_onnx)(folder, outputs)
-    return latency_ms(PEERS[peer](idle, {"x": np.zeros(1, np.float32)}))
+    return latency_ms(PEERS[peer](idle, {"x": np.zeros(1, np.float32)}), seconds=0.05)
 
 
-def measure(model: Path, folder: Path, peer: str) -> Any:
-    """Prints a line once the model is loaded, and then a timing for each line that it reads."""
+def measure(model: Path, folder: Path, peer: str) -> None:
+    """Is a side in a race; see turns.py."""
     names = json.loads((folder / "case.json").read_text())["inputs"]
     run = PEERS[peer](model, dict(zip(names, load_arrays(folder, "input"), strict=True)))
-    error = error_of(run(), load_arrays(folder, "wanted"))
-    print("{}", flush=True)
-    for _ in sys.stdin:
-        print(json.dumps({"latency_ms": latency_ms(run), "error": error}), flush=True)
+    print(json.dumps({"error": error_of(run(), load_arrays(folder, "wanted"))}), flush=True)
+    for line in sys.stdin:
+        print(latency_ms(run, float(line) / 1e3), flush=True)
 
 
 def compare(model: Path, folder: Path, target: str) -> Any:
