@@ -264,6 +264,7 @@ libcompiler_la_SOURCES = \
 	passes/rewrite/split.c \
 	passes/rewrite/split.h \
 	passes/schedule/apply_schedule.c \
+	passes/schedule/block_sums.c \
 	passes/schedule/bound_arguments.c \
 	passes/schedule/choose_blocks.c \
 	passes/schedule/choose_nests.c \
@@ -281,6 +282,7 @@ libcompiler_la_SOURCES = \
 	passes/schedule/schedule.h \
 	passes/schedule/schedule_map.c \
 	passes/schedule/share_sums.c \
+	passes/strategy/cached_parts.c \
 	passes/strategy/choose_strategy.c \
 	passes/strategy/hist.c \
 	passes/strategy/loop.c \

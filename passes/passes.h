@@ -91,8 +91,8 @@ program_pass pass_keep_f32, pass_step_rescales, pass_simplify, pass_shorten_loop
     pass_write_through, pass_lower_precision, pass_copy_operands, pass_align_axes, pass_choose_strategy,
     pass_schedule, pass_share_constants, pass_pack, pass_bound_arguments, pass_plan_launches,
     pass_split_launches, pass_write_kernels, pass_clear_flags, pass_plan_buffers;
-kernel_pass pass_lower, pass_select_atomics, pass_virtualise, pass_allocate_local, pass_split_borders,
-    pass_place_barriers, pass_half_sums, pass_prefetch, pass_vectorise, pass_join_loads,
+kernel_pass pass_lower, pass_block_sums, pass_select_atomics, pass_virtualise, pass_allocate_local,
+    pass_split_borders, pass_place_barriers, pass_half_sums, pass_prefetch, pass_vectorise, pass_join_loads,
     pass_redirect_padding, pass_share_values, pass_join_stores, pass_choose_images, pass_watch_overflow,
     pass_narrow_results, pass_walk_pointers, pass_chain_addresses, pass_count_lines;
 

@@ -32,6 +32,7 @@ static const struct pass {
     {"plan-launches", pass_plan_launches},
     /* Each launch goes from here to `write-kernels` alone, in memory that is then released. */
     {"lower", NULL, pass_lower},
+    {"block-sums", NULL, pass_block_sums},
     {"select-atomics", NULL, pass_select_atomics},
     {"virtualise", NULL, pass_virtualise},
     {"allocate-local", NULL, pass_allocate_local},

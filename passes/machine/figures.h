@@ -13,9 +13,11 @@ COST(LOOP_CHAINED, 4.8, 0) /* the same in a loop, which never makes up for a lat
 /* Further instructions. */
 COST(SCALAR_LOAD, 0.15, 0) /* what a move costs even when arithmetic hides it */
 COST(PACKED_LOAD, 0.25, 0)
-COST(VECTOR_LOAD, 0.65, 0) /* not in reading order, so as a rule from the second cache */
-COST(DISTANT_LOAD, 4, 0)   /* on top, from beyond the core's own cache */
-COST(ROUND, 0.5, 12)       /* of a loop */
+COST(VECTOR_LOAD, 0.65, 0)         /* not in reading order, so as a rule from the second cache */
+COST(DISTANT_LOAD, 4, 0)           /* on top, from beyond the core's own cache */
+COST(UNBLOCKED_BYTE, 1.0 / 512, 0) /* of weights that leave the first cache between two tiles */
+COST(PARKED_SUM, 2.5, 0)           /* a vector that waits in memory for the next block of its sum */
+COST(ROUND, 0.5, 12)               /* of a loop */
 COST(LOOP, 6, 0)
 COST(STRAIGHT, 0.5, 0) /* a sum or an epilogue that has no loop */
 COST(TILE, 0, 50)
@@ -54,6 +56,7 @@ FIGURE(double, code_share, 1.0 / 6000, 1.0 / 8000) /* for each instruction of co
 FIGURE(double, row_share, 0.0002, 0) /* for each doubling of a tile's rows, times that of their distance */
 FIGURE(double, plain_code_weight, 0.3, 1)   /* of an instruction outside any sum, in `code_share` */
 FIGURE(double, thrashing_factor, 4, 0)      /* on loads that compete for a set of the first cache */
+FIGURE(double, eviction_factor, 8, 0)       /* on weights whose block is as large as the second cache */
 FIGURE(double, spilling_factor, 1, 1e6)     /* puts a tile that outgrows the registers behind all others */
 FIGURE(double, lone_vector_factor, 1.2, 1)  /* on products in a tile that is one vector wide */
 FIGURE(double, chained_layer_factor, 1, 4)  /* on the work of a strip with several layers that have weights */
@@ -111,6 +114,7 @@ FIGURE(int, private_bytes, 256, 0) /* a larger array is better in local memory; 
 FIGURE(int64_t, unordered_bytes, 65536, INT64_MAX) /* at hand, whatever the order of the loops */
 FIGURE(double, usable_share, 5.0 / 8, 0)           /* that one operand can keep while others pass through */
 FIGURE(double, resident_share, 0.5, 0)             /* that stays from one group or tile to the next */
+FIGURE(double, part_share, 0.5, 0)                 /* for the operands of a part of a long sum */
 FIGURE(double, unshared_share, 0.4, 0)  /* from which each core should take whole panels of weights */
 FIGURE(double, crowding_share, 0.25, 1) /* of scratch that spills when it is just the size of the cache */
 FIGURE(int, streaming_caches, 16, 0)    /* a result this many times their size is stored past them */
@@ -126,6 +130,7 @@ FIGURE(int, hist_item_points, 32768, 8) /* in a part of a histogram */
 FIGURE(int, copied_bin_points, 16, 0)   /* for each bin of a copy within one item */
 FIGURE(int, reduce_item_points, 0, 32)  /* in a part of a reduce or scan */
 FIGURE(int, shared_part_points, 0, 64)  /* likewise, of a tile's sum */
+FIGURE(int, cached_part_points, 192, 0) /* and of one that is cut to fit a cache */
 FIGURE(int, fold_granule_points, 64, 1) /* so that each part is whole vectors, at aligned addresses */
 FIGURE(int, chains_in_flight, 4, 1)     /* sums, or copies of bins, that hide an operator's latency */
 FIGURE(int, latency_groups, 0, 2)       /* that a core must hold to hide the latency of loads */

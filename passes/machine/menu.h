@@ -16,9 +16,9 @@ struct candidate {
 enum origin { ORIGIN_DEFAULT, ORIGIN_BORROWED, ORIGIN_TUNED };
 
 struct decision {
-    /* "fusion", "algorithm", "winograd", "nest", "tile", "order", "blocks", "pack", "group", "warp", "share"
-     * or "weights". A layer's are asked in this order, and an answer changes those that follow. "fusion" also
-     * takes in the layers before.
+    /* "fusion", "algorithm", "winograd", "nest", "tile", "order", "blocks", "pack", "group", "warp", "share",
+     * "sum" or "weights". A layer's are asked in this order, and an answer changes those that follow.
+     * "fusion" also takes in the layers before.
      */
     const char *kind;
     const struct stmt *subject;       /* as it stands when asked; the pass rewrites it afterwards */

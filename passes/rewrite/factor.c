@@ -74,12 +74,13 @@ struct stmt *factor_reduce(struct context *cx, struct stmt *reduce, struct deal 
 {
     struct stmt *share =
         new_reduce(cx, "share", reduce->folded, reduce->combiner, reduce->body, reduce->values);
-    struct expr *exists;
-    struct var *part = keep_one_part(cx, share, deal, &exists);
+    struct expr *exists = make_bool(cx, true);
+    struct vars parts = deal.whole_axes ? vars_slice(share->folded, 0, deal.whole_axes)
+                                        : one_var(cx, keep_one_part(cx, share, deal, &exists));
+    share->folded = vars_slice(share->folded, deal.whole_axes, share->folded.count);
     share->notes = reduce->notes;
     for (int i = 0; i < share->values.count; i++)
         share->values.at[i] = make_select(cx, exists, share->values.at[i], reduce->combiner->neutral.at[i]);
-    struct vars parts = one_var(cx, part);
     struct stmt *partial =
         new_map(cx, "partial", parts, one_stmt(cx, share), read_results(cx, share, (struct exprs){0}));
     reduce->folded = axes_over(cx, partial->results.at[0]->shape);

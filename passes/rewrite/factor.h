@@ -10,6 +10,8 @@ struct deal {
     int64_t parts;
     bool in_turn;    /* neighbours go to different parts, which needs an operator that commutes */
     int64_t granule; /* otherwise each part gets one stretch, a multiple of this many points */
+    int whole_axes;  /* if not 0, the rest is ignored: each point of so many first axes of a reduce is a part
+                      */
 };
 
 /* False for a fold that has a schedule already, or whose last part would count past an i32. */

@@ -148,11 +148,12 @@ bool split_reduce_of(struct setting setting, struct stmt *map)
     int64_t length = point_count(reduce->folded);
     int64_t parts = in_group ? parts_in_group(setting.target, point_count(map->axes), length)
                              : parts_across_groups(setting, map, reduce);
-    if (parts < (in_group ? 4 : 2))
+    int whole_axes = cut_into_cached_parts(setting, map, reduce);
+    if (!whole_axes && parts < (in_group ? 4 : 2))
         return false;
     struct stmt *narrowing = widen_fold(cx, reduce, false);
     int64_t granule = setting.target->machine->fold_granule_points;
-    struct deal deal = {parts, .granule = length >= parts * 8 * granule ? granule : 1};
+    struct deal deal = {parts, .granule = length >= parts * 8 * granule ? granule : 1, whole_axes};
     map->body = one_stmt(cx, factor_reduce(cx, reduce, deal));
     PUSH(cx, map->body, reduce);
     if (narrowing)
@@ -164,7 +165,7 @@ bool split_reduce_of(struct setting setting, struct stmt *map)
     note_why(cx, &map->notes, REASON_JOINS_PARTS);
     if (in_group) {
         share_among_items(setting.c->cx, partial);
-    } else if (point_count(map->axes) < FEWEST_POINTS_TO_TILE) {
+    } else if (!whole_axes && point_count(map->axes) < FEWEST_POINTS_TO_TILE) {
         /* Or the schedule would fill its tile with parts, and leave most of the device idle. */
         give_groups(cx, partial, has_items(setting.target) ? partial->axes.count : 1);
     }

@@ -13,5 +13,7 @@ void choose_for_hist(struct setting setting, struct stmt *hist);
 void choose_for_loop(struct setting setting, struct stmt *loop);
 /* Gives each group a block of the map, and a copy in local memory of what the block reads. */
 bool stage_tiles(struct compilation *c, struct stmt *map);
+/* Returns how many of the reduce's first axes count such parts; 0 if it is best left whole. */
+int cut_into_cached_parts(struct setting setting, struct stmt *map, struct stmt *reduce);
 
 #endif

@@ -93,11 +93,8 @@ static void compile_module(struct task *task, LLVMModuleRef module, LLVMTargetMa
                            LLVMCodeGenFileType form)
 {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef error = LLVMRunPasses(module, getenv("XP") ? getenv("XP") : PASSES, machine, options);
+    LLVMErrorRef error = LLVMRunPasses(module, PASSES, machine, options);
     LLVMDisposePassBuilderOptions(options);
-    if (getenv("XD"))
-        LLVMPrintModuleToFile(module, format(&(struct context){0}, "/tmp/x/ll/%s.ll", task->unit->name),
-                              NULL);
     char *cause = error ? LLVMGetErrorMessage(error) : NULL;
     if (error || LLVMTargetMachineEmitToMemoryBuffer(machine, module, form, &cause, &task->code))
         snprintf(task->failure, sizeof task->failure, "%s", cause);
