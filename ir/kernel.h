@@ -76,6 +76,7 @@ struct step {
     const struct combiner *combiner;
     enum atomic atomic;
     struct var *old;
+    bool is_near;            /* a prefetch is for the first cache, and not only the second */
     const struct walk *walk; /* that starts before this loop, and runs through those in it */
     struct {
         LIST_OF(struct chain_link *);

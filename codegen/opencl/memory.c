@@ -133,16 +133,15 @@ const char *streaming_store(struct emitter *em, const struct step *store, const 
 
 /* PoCL ignores OpenCL's own `prefetch`. The address is summed as a number, since it may lie outside the
  * array. */
-const char *emit_prefetch(struct emitter *em, const struct var *array, const char *offset)
+const char *emit_prefetch(struct emitter *em, const struct step *step, const char *offset)
 {
     if (is_new_helper(em, "fetch_ahead"))
-        text_printf(
-            &em->helpers,
-            "#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))\n"
-            "#define fetch_ahead(array, at) \\\n"
-            "  __builtin_prefetch((const void *)((size_t)(array) + (long)(at) * sizeof *(array)), 0, 2)\n"
-            "#else\n"
-            "#define fetch_ahead(array, at)\n"
-            "#endif\n\n");
-    return format(em->cx, "fetch_ahead(%s, %s)", var_name(em, array), offset);
+        text_printf(&em->helpers, "#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))\n"
+                                  "#define fetch_ahead(array, at, locality) \\\n"
+                                  "  __builtin_prefetch((const void *)((size_t)(array) + (long)(at) * sizeof "
+                                  "*(array)), 0, locality)\n"
+                                  "#else\n"
+                                  "#define fetch_ahead(array, at, locality)\n"
+                                  "#endif\n\n");
+    return format(em->cx, "fetch_ahead(%s, %s, %d)", var_name(em, step->var), offset, step->is_near ? 3 : 2);
 }

@@ -14,6 +14,6 @@ const char *load_from(struct emitter *em, const struct expr *load, const char *a
 const char *store_to(struct emitter *em, const struct step *store, const char *address, const char *value);
 const char *streaming_store(struct emitter *em, const struct step *store, const char *offset,
                             const char *value);
-const char *emit_prefetch(struct emitter *em, const struct var *array, const char *offset);
+const char *emit_prefetch(struct emitter *em, const struct step *step, const char *offset);
 
 #endif

@@ -154,9 +154,7 @@ static void emit_step(struct emitter *em, struct text *out, int depth, const str
         break;
     case STEP_UPDATE: fail(em->cx, FAULT_BUG, "internal error: an update reached the OpenCL writer");
     case STEP_ATOMIC: emit_atomic(em, out, depth, step); break;
-    case STEP_PREFETCH:
-        text_line(out, depth, "%s;", emit_prefetch(em, step->var, emit_expr(em, args[0])));
-        break;
+    case STEP_PREFETCH: text_line(out, depth, "%s;", emit_prefetch(em, step, emit_expr(em, args[0]))); break;
     case STEP_FENCE: text_line(out, depth, "mem_fence(%s);", fence_flags(true)); break;
     case STEP_BARRIER:
         text_line(out, depth, "barrier(%s); /* orders the uses of %s */",

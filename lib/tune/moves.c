@@ -16,7 +16,8 @@ static const struct {
     bool costs_are_times;
 } kinds[] = {{"algorithm", 3, true}, {"fusion", 2, false},  {"winograd", 1.5, true}, {"tile", 1, true},
              {"nest", 0.8, false},   {"blocks", 0.7, true}, {"group", 0.7, false},   {"order", 0.4, false},
-             {"pack", 0.8, true},    {"warp", 0.5, false},  {"share", 0.8, true},    {"weights", 0.7, false}};
+             {"pack", 0.8, true},    {"warp", 0.5, false},  {"share", 0.8, true},    {"weights", 0.7, false},
+             {"sum", 0.6, true}};
 
 struct proposal {
     struct move *move;

@@ -1,10 +1,11 @@
 /* On a CPU, asks for memory ahead of its use, where the hardware would not.
  *
  * A panel of weights is read at full speed by the first tile and then from the cache by the others, so its
- * fetch would not overlap their work. Each tile's sum therefore fetches a share of the next panel. And what
- * a tile touches after its sum is asked for before it. So are the vectors of an operand that is not packed,
- * if each step of the sum takes them from another row. Needs: packed constants, and lanes that are still
- * written as scalars. */
+ * fetch would not overlap their work. Each tile's sum therefore fetches a share of the next panel. If a panel
+ * does not stay in the first cache, the sum also fetches its own weights into that, some steps ahead. And
+ * what a tile touches after its sum is asked for before it. So are the vectors of an operand that is not
+ * packed, if each step of the sum takes them from another row. Needs: packed constants, and lanes that are
+ * still written as scalars. */
 #include "passes/passes.h"
 
 #include "ir/linear.h"
@@ -14,6 +15,7 @@ struct prefetcher {
     int64_t cached_bytes; /* a smaller array is likely to be in the core's cache */
     bool constants_are_distant;
     const struct machine *machine;
+    const struct target *target;
 };
 
 static struct step *prefetch_step(struct context *cx, struct var *array, struct expr *offset)
@@ -54,43 +56,86 @@ static struct expr *streamed_constant(struct context *cx, struct steps steps, co
     return NULL;
 }
 
-/* `loops` end with `sums` loops of the sum, the innermost of which is `loop`. */
-static void fetch_next_panel(const struct prefetcher *p, struct step *loop, struct vars loops, int sums)
-{
-    struct context *cx = p->cx;
-    const struct expr *load = streamed_constant(cx, loop->body, loop->var);
-    if (!load || (!p->constants_are_distant && array_bytes(load->var) <= p->cached_bytes))
-        return;
-    int64_t bytes = scalar_bytes(load->var->type);
+/* The weights that a sum reads, in order. */
+struct panel {
+    struct var *array;
+    struct expr *position; /* in this step */
+    struct expr *start;
     int64_t step;
+    int64_t size;
+    struct vars turns; /* the sum's loops, after those around it that read the panel again */
+    int64_t passes;
+};
+
+/* `loops` end with `sums` loops of the sum, the innermost of which is `loop`. */
+static bool find_panel(struct context *cx, const struct step *loop, struct vars loops, int sums,
+                       struct panel *panel)
+{
+    const struct expr *load = streamed_constant(cx, loop->body, loop->var);
+    if (!load)
+        return false;
     int64_t within_step;
-    struct expr *panel = split_constant(cx, first_lane(cx, load->args.at[LOAD_OFFSET]), &within_step);
-    if (!stride_along(cx, panel, loop->var, &step) || step <= 0)
-        return;
+    panel->array = load->var;
+    panel->start = panel->position =
+        split_constant(cx, first_lane(cx, load->args.at[LOAD_OFFSET]), &within_step);
+    if (!stride_along(cx, panel->position, loop->var, &panel->step) || panel->step <= 0)
+        return false;
     int first = loops.count - sums;
     struct vars folds = vars_slice(loops, first, loops.count);
     EACH (var, fold, folds)
-        panel = substitute(cx, panel, fold, make_index(cx, 0));
-    while (first && !expr_uses(panel, loops.at[first - 1]))
+        panel->start = substitute(cx, panel->start, fold, make_index(cx, 0));
+    while (first && !expr_uses(panel->start, loops.at[first - 1]))
         first--;
-    struct vars turns = vars_slice(loops, first, loops.count);
-    int64_t size = point_count(folds) * step;
-    int64_t passes = point_count(turns) / point_count(folds);
-    if (passes == 1 || passes > p->machine->prefetching_passes ||
-        size * bytes < p->machine->prefetched_panel_bytes || size > shape_elements(load->var->shape) / 2)
-        return;
+    panel->turns = vars_slice(loops, first, loops.count);
+    panel->size = point_count(folds) * panel->step;
+    panel->passes = point_count(panel->turns) / point_count(folds);
+    return true;
+}
 
-    int64_t share = ceil_div(step, passes);
-    struct linear ahead = {.constant = size};
-    linear_add(cx, &ahead, panel, 1);
-    linear_add(cx, &ahead, point_number(cx, turns), share);
+/* Opens each step of the loop by asking for so many elements from `ahead` on. */
+static void ask_in_each_step(const struct prefetcher *p, struct step *loop, struct var *array,
+                             struct linear ahead, int64_t elements, bool is_near)
+{
+    struct context *cx = p->cx;
+    int64_t line = p->machine->line_bytes / scalar_bytes(array->type);
     struct steps body = {0};
-    for (int64_t line = 0; line < share * bytes;
-         line += p->machine->line_bytes, ahead.constant += p->machine->line_bytes / bytes)
-        if (!linear_expr(cx, ahead)->wraps)
-            PUSH(cx, body, prefetch_step(cx, load->var, linear_expr(cx, ahead)));
+    for (int64_t asked = 0; asked < elements; asked += line, ahead.constant += line)
+        if (!linear_expr(cx, ahead)->wraps) {
+            PUSH(cx, body, prefetch_step(cx, array, linear_expr(cx, ahead)));
+            body.at[body.count - 1]->is_near = is_near;
+        }
     steps_append(cx, &body, loop->body);
     loop->body = body;
+}
+
+static void fetch_next_panel(const struct prefetcher *p, struct step *loop, const struct panel *panel)
+{
+    const struct var *array = panel->array;
+    if ((!p->constants_are_distant && array_bytes(array) <= p->cached_bytes) || panel->passes == 1 ||
+        panel->passes > p->machine->prefetching_passes || panel->size > shape_elements(array->shape) / 2 ||
+        panel->size * scalar_bytes(array->type) < p->machine->prefetched_panel_bytes)
+        return;
+    int64_t share = ceil_div(panel->step, panel->passes);
+    struct linear ahead = {.constant = panel->size};
+    linear_add(p->cx, &ahead, panel->start, 1);
+    linear_add(p->cx, &ahead, point_number(p->cx, panel->turns), share);
+    ask_in_each_step(p, loop, panel->array, ahead, share, false);
+}
+
+static void fetch_next_steps(const struct prefetcher *p, struct step *loop, const struct panel *panel)
+{
+    enum { FEWEST_SHARING_PASSES = 3 };
+    const struct machine *m = p->machine;
+    int64_t bytes = scalar_bytes(panel->array->type);
+    int64_t first_cache = p->target->first_cache_bytes;
+    bool stays =
+        array_bytes(panel->array) <= first_cache ||
+        (panel->passes >= FEWEST_SHARING_PASSES && stays_in(p->target, first_cache, panel->size * bytes));
+    if (stays || panel->step * bytes > (int64_t)m->prefetched_row_lines * m->line_bytes)
+        return;
+    struct linear ahead = {.constant = m->near_prefetch_bytes / bytes};
+    linear_add(p->cx, &ahead, panel->position, 1);
+    ask_in_each_step(p, loop, panel->array, ahead, panel->step, true);
 }
 
 static void ask_for_line(const struct prefetcher *p, struct steps *asked, struct var *array,
@@ -184,7 +229,11 @@ static struct steps add_prefetches(const struct prefetcher *p, struct steps step
         if (is_sum && !sums)
             steps_append(cx, &out, fetch_for_stores(p, steps_slice(steps, i + 1, steps.count)));
         if (is_sum && !holds_loop(step->body)) {
-            fetch_next_panel(p, step, inner, sums + 1);
+            struct panel panel;
+            if (find_panel(cx, step, inner, sums + 1, &panel)) {
+                fetch_next_panel(p, step, &panel);
+                fetch_next_steps(p, step, &panel);
+            }
             fetch_next_rows(p, step, inner);
         }
         step->body = add_prefetches(p, step->body, inner, sums + is_sum);
@@ -198,7 +247,7 @@ void pass_prefetch(struct compilation *c, struct kernel *kernel)
 {
     const struct target *target = &c->options.target;
     struct prefetcher p = {c->cx, (int64_t)(target->machine->resident_share * (double)target->cache_bytes),
-                           c->weight_bytes > target->cache_bytes, target->machine};
+                           c->weight_bytes > target->cache_bytes, target->machine, target};
     if (target->machine->takes_hints)
         kernel->body = add_prefetches(&p, kernel->body, (struct vars){0}, 0);
 }

@@ -102,6 +102,7 @@ FIGURE(int, cache_ways, 8, 0)
 FIGURE(int, way_bytes, 4096, 0)
 FIGURE(int, wasted_run_bytes, 384, 0)        /* before the hardware follows a run of memory */
 FIGURE(int, prefetched_panel_bytes, 2048, 0) /* from which fetching the next panel of weights pays */
+FIGURE(int, near_prefetch_bytes, 3072, 0)    /* by which weights are fetched ahead into the first cache */
 FIGURE(int, prefetching_passes, 32, 0)       /* over a panel, beyond which its fetch no longer counts */
 FIGURE(int, prefetched_lines, 32, 0)         /* that can be under way at once */
 FIGURE(int64_t, prefetched_rows, 16, 0)      /* steps of a sum that cover a fetch from the shared cache */

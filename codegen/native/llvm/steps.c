@@ -158,12 +158,13 @@ static void translate_atomic(struct translator *t, const struct step *step)
 
 static void translate_prefetch(struct translator *t, const struct step *step)
 {
-    enum { FOR_READING = 0, INTO_SECOND_CACHE = 2, OF_DATA = 1 };
+    enum { FOR_READING = 0, INTO_SECOND_CACHE = 2, INTO_FIRST_CACHE = 3, OF_DATA = 1 };
     struct builder *b = t->b;
     LLVMValueRef address =
         LLVMBuildBitCast(b->ir, translate_address(t, step->var, step->args.at[0]), address_type(b), "");
     intrinsic(b, "llvm.prefetch",
-              VALUES(address, word_constant(b, FOR_READING), word_constant(b, INTO_SECOND_CACHE),
+              VALUES(address, word_constant(b, FOR_READING),
+                     word_constant(b, step->is_near ? INTO_FIRST_CACHE : INTO_SECOND_CACHE),
                      word_constant(b, OF_DATA)));
 }
 
