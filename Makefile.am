@@ -238,6 +238,7 @@ libcompiler_la_SOURCES = \
 	passes/kernel/wide_lanes.h \
 	passes/kernel/write_kernels.c \
 	passes/lower/carry.c \
+	passes/lower/epilogue.c \
 	passes/lower/lower.c \
 	passes/lower/lower.h \
 	passes/lower/sums.c \

@@ -104,6 +104,7 @@ struct notes {
     bool keeps_nests;               /* the arrays in its body were put there on purpose */
     bool holds_layers;              /* some of them are earlier layers, or strips of those */
     bool holds_operand;             /* an algorithm's copy of a factor, which the source never stored */
+    bool rolls_epilogue;            /* into a loop over its tile's rows, to keep the code short */
     bool keeps_f32;                 /* whatever the precision of the rest */
 
     /* What is left to settle just before it is lowered. */

@@ -55,8 +55,11 @@ static void lower_points(struct lowering *l, const struct stmt *stmt, struct poi
     case STMT_LOOP: break; /* see `lower_steps` */
     case STMT_MAP:
     case STMT_SCATTER:
-        EACH (point, point, points)
-            store_point(l, stmt, point, rewrite_exprs(point->rewriter, stmt->values), out);
+        if (stmt->notes.rolls_epilogue && can_roll_epilogue(l->cx, stmt, points))
+            roll_epilogue(l, stmt, points, out);
+        else
+            EACH (point, point, points)
+                store_point(l, stmt, point, rewrite_exprs(point->rewriter, stmt->values), out);
     }
 }
 

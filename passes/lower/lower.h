@@ -39,6 +39,10 @@ void start_carried(struct lowering *l, const struct stmt *loop, const struct poi
 void repeat_step(struct lowering *l, const struct stmt *loop, const struct point *point, enum level level,
                  struct steps step, struct steps *out);
 
+/* epilogue.c */
+bool can_roll_epilogue(struct context *cx, const struct stmt *map, struct points points);
+void roll_epilogue(struct lowering *l, const struct stmt *map, struct points points, struct steps *out);
+
 /* sums.c */
 void start_sums(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out);
 void update_sums(struct lowering *l, const struct stmt *stmt, struct points points, struct steps *out);

@@ -80,11 +80,13 @@ FIGURE(int, point_instructions, 4, 8)     /* of a layer that is no product, befo
 FIGURE(int, function_instructions, 20, 8) /* a division, a root, an exponential or the like */
 FIGURE(int, address_instructions, 0, 1)   /* where no pointer runs along a loop */
 FIGURE(int, guard_instructions, 0, 3)
-FIGURE(int, masked_instructions, 3, 0)      /* for a vector with spare lanes */
-FIGURE(int, gather_instructions, 6, 0)      /* for each lane */
-FIGURE(int, scatter_instructions, 3, 0)     /* likewise */
-FIGURE(int, most_loop_operations, 200, 256) /* for the build's time, or the instruction cache */
-FIGURE(int, most_undecided_guards, 14, 0)   /* each is a branch, and the build's time grows fast with them */
+FIGURE(int, masked_instructions, 3, 0)       /* for a vector with spare lanes */
+FIGURE(int, gather_instructions, 6, 0)       /* for each lane */
+FIGURE(int, scatter_instructions, 3, 0)      /* likewise */
+FIGURE(int, most_loop_operations, 200, 256)  /* for the build's time, or the instruction cache */
+FIGURE(int, rolled_operations, 8, INT32_MAX) /* of an epilogue that hide the way of its sum through memory */
+FIGURE(int, rolled_tile_operations, 100, 0)  /* in all its copies, from which it is a loop */
+FIGURE(int, most_undecided_guards, 14, 0)    /* each is a branch, and the build's time grows fast with them */
 FIGURE(int, most_tiled_layers, 3, 3)     /* in one launch, since their tiles are most of the build's time */
 FIGURE(int, most_border_nodes, 10000, 0) /* in all the copies that decide a block's borders */
 
