@@ -275,6 +275,8 @@ libcompiler_la_SOURCES = \
 	passes/schedule/items.h \
 	passes/schedule/lay_out_warps.c \
 	passes/schedule/moves.c \
+	passes/schedule/narrow_weights.c \
+	passes/schedule/narrow_weights.h \
 	passes/schedule/pack.c \
 	passes/schedule/plan_launches.c \
 	passes/schedule/registers.c \

@@ -11,7 +11,9 @@ import re
 import statistics
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +58,15 @@ def compiler_options(options: argparse.Namespace, *names: str) -> list[str]:
     return [f"{name}={vars(options)[name]}" for name in names if vars(options)[name]]
 
 
-def time_layer(layer: Layer, path: Path, options: argparse.Namespace) -> float | None:
-    """Prints the layer's row. Returns its ratio, unless oneDNN fell back to its reference code."""
+def prepare(layer: Layer, path: Path, chosen: list[str]) -> None:
+    """Writes the layer, and has its code built and cached."""
     path.write_text(source_of(layer))
-    chosen = compiler_options(options, "algorithm", "target", "device", "tuning")
+    with ExitStack() as exits:
+        our_side(path, 1, chosen, exits).is_ready()
+
+
+def time_layer(layer: Layer, path: Path, chosen: list[str], options: argparse.Namespace) -> float | None:
+    """Prints the layer's row. Returns its ratio, unless oneDNN fell back to its reference code."""
     if options.check:
         subprocess.run(
             [CLCONVC, "check", path, *(f"--{each}" for each in chosen)], check=True, stdout=subprocess.DEVNULL
@@ -80,8 +87,11 @@ def time_layer(layer: Layer, path: Path, options: argparse.Namespace) -> float |
 def time_table(name: str, options: argparse.Namespace) -> list[float]:
     print(f"\n{name:44} {'ours, ms':>8} {'GOP/s':>7} {'peer, ms':>9} {'ratio':20}  oneDNN's implementation")
     layers = [layer for layer in TABLES[name] if re.search(options.only, str(layer))]
-    with tempfile.TemporaryDirectory() as folder:
-        timed = [time_layer(layer, Path(folder, "layer.seg"), options) for layer in layers]
+    chosen = compiler_options(options, "algorithm", "target", "device", "tuning")
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        paths = [Path(folder, f"layer{i}.seg") for i in range(len(layers))]
+        list(pool.map(partial(prepare, chosen=chosen), layers, paths))
+        timed = [time_layer(*pair, chosen, options) for pair in zip(layers, paths, strict=True)]
     if ratios := [ratio for ratio in timed if ratio]:
         mean = statistics.geometric_mean(ratios)
         span = f"{min(ratios):.2f} to {max(ratios):.2f}"

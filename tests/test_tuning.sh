@@ -56,6 +56,13 @@ gives_default() {
     clconvc compile product.seg --emit opencl "$@" 2>/dev/null | cmp - untuned.cl
 }
 
+# exits STATUS COMMAND...
+exits() {
+    local status=0
+    "${@:2}" || status=$?
+    [ $status = "$1" ]
+}
+
 # await TEXT FILE PID
 await() {
     until grep -qs -- "$1" "$2"; do
@@ -80,10 +87,11 @@ clconvc compile product.seg --emit opencl -o untuned.cl
 test_shards_merge_into_a_file_that_works() {
     cat sharding
     holds won.json "it['clconv_tuning'] == 1 and $WINS"
-    cmp part1.json part2.json && return 1
+    exits 1 cmp part1.json part2.json
     explains tuned product.seg --tuning won.json
     [ ! -s message ]
-    clconvc compile product.seg --emit opencl --tuning won.json | cmp - untuned.cl && return 1
+    clconvc compile product.seg --emit opencl --tuning won.json -o tuned.cl
+    exits 1 cmp tuned.cl untuned.cl
     clconvc check product.seg --tuning won.json
     explains default product.seg
 }
@@ -139,12 +147,20 @@ slow_test_a_crash_of_the_driver_costs_only_its_candidate() {
     cmp crash.json before.json
 }
 
+slow_test_a_candidate_that_hangs_is_given_up_and_the_search_goes_on() {
+    rig "slow-default hang" product.seg
+    clconvc tune product.seg --budget 150 --shard 1/12 --tuning hung.json --json >summary 2>progress
+    grep 'it took too long' progress
+    holds summary "it['timed'] > 0"
+    holds hung.json "$WINS"
+}
+
 slow_test_a_killed_search_keeps_its_finished_records() {
     rig slow-default product.seg
     clconvc tune product.seg --tuning killed.json --budget 3000 2>killed.log &
     await saved: killed.log $!
     kill -KILL $!
-    wait $! || [ $? = 137 ]
+    exits 137 wait $!
     holds killed.json "$WINS"
     explains tuned product.seg --tuning killed.json
 }
@@ -154,7 +170,7 @@ slow_test_an_interrupted_search_confirms_and_saves_what_it_has_found() {
     clconvc tune product.seg --tuning stopped.json --budget 3000 2>stopped.log &
     await 'the best so far,' stopped.log $!
     kill -TERM $!
-    wait $! || [ $? = 143 ]
+    exits 143 wait $!
     holds stopped.json "$WINS"
 }
 
@@ -297,7 +313,7 @@ slow_test_the_report_checks_and_times_its_layers() {
 
 test_the_report_survives_a_driver_that_crashes() {
     rig crash product.seg
-    clconvc report -o crashed.txt || [ $? = 4 ]
+    exits 4 clconvc report -o crashed.txt
     [ "$(grep -c 'CRASHED (Aborted)' crashed.txt)" = 7 ]
 }
 

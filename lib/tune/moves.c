@@ -7,6 +7,8 @@
 
 /* A smaller gain is as likely to be noise. */
 static const double LEAST_GAIN = 1.02;
+/* Of the most promising move of a round. */
+static const double LEAST_PROMISE = 0.02;
 
 /* A kind gets tries in proportion to its weight. Those that reshape a layer come first, because they make
  * what was learnt about its tiles void. */
@@ -29,9 +31,17 @@ struct proposals {
     LIST_OF(struct proposal);
 };
 
-static double promise_of(const struct search *s, const struct question *question, int candidate)
+/* Once a round has been timed, it is the place's share of the run. Until then its work has to stand in. */
+static double stake_of(const struct search *s, int place, const struct question *question)
 {
-    double promise = sqrt(question->work) / (double)(1 + table_number(&s->tries, question->key.subject));
+    const struct outcome *timed = &s->lab.alone.outcomes[s->standard[place]->partner];
+    return s->summary.timed ? fmax(timed->time, s->lab.alone.outcomes[place].time) : question->work;
+}
+
+static double promise_of(const struct search *s, int place, const struct question *question, int candidate)
+{
+    double promise =
+        stake_of(s, place, question) / (double)(1 + table_number(&s->tries, question->key.subject));
     for (int i = 0; i < COUNT_OF(kinds); i++) {
         if (strcmp(kinds[i].kind, question->kind) != 0)
             continue;
@@ -70,7 +80,7 @@ static void propose(struct search *s, int place, struct pick pick, struct propos
             *move = (struct move){question, label};
             table_put(moves, label, move);
         }
-        PUSH(s->cx, *proposals, (struct proposal){move, place, promise_of(s, question, i)});
+        PUSH(s->cx, *proposals, (struct proposal){move, place, promise_of(s, place, question, i)});
         return;
     }
 }
@@ -125,6 +135,10 @@ static void fill_variant(struct search *s, int index, struct table *choices, str
     bool *is_claimed = NEW_ARRAY(s->cx, bool, s->places);
     for (int i = 0; i < proposals.count && moves->count < *room; i++) {
         struct move *move = proposals.at[i].move;
+        /* It would lengthen the build, for less than the others may gain. Its turn comes when theirs are
+         * spent. */
+        if (!move->most_peers && proposals.at[i].promise < LEAST_PROMISE * proposals.at[0].promise)
+            break;
         if (move->is_taken || (move->most_peers && moves->count >= move->most_peers) ||
             !claim(s, move, groups, is_claimed))
             continue;

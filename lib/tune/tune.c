@@ -21,8 +21,9 @@ static const int64_t WORKERS_BYTES = (int64_t)1 << 30; /* of plans; a worker hol
 /* A short budget gets smaller batches, so that it still holds a few rounds. */
 static const double BUDGET_PER_KERNEL = 5;
 static const double SAMPLING_SECONDS = 1;
-/* A round that takes this long, and ten times as long as the one before, has hung. */
-static const double LEAST_PATIENCE = 120;
+/* A round has hung once it takes ten times as long as the one before, and this share of the budget on top. */
+static const double PATIENCE_SHARE = 0.1;
+static const double MOST_PATIENCE = 120;
 
 struct tuner {
     struct search search;
@@ -54,7 +55,8 @@ static bool keep_waiting(void *data)
     say(&t->search, NULL);
     /* Until a round has ended, the default's own build is the measure. */
     double usual = t->round_seconds ? t->round_seconds : t->trials[0].default_seconds;
-    bool has_hung = usual && seconds_now() - t->round_start > LEAST_PATIENCE + 10 * usual;
+    bool has_hung = usual && seconds_now() - t->round_start >
+                                 fmin(MOST_PATIENCE, PATIENCE_SHARE * t->options.budget) + 10 * usual;
     return !is_cut_short(t) && !has_hung;
 }
 
@@ -228,13 +230,15 @@ static bool note_stored_records(struct search *s)
     return false;
 }
 
-/* Each worker needs the default, and each batch twice. A CPU's driver keeps what it has built anyway. */
+/* Each worker needs the default, and each batch twice. A CPU's driver keeps what it has built anyway. Native
+ * code is kept by the kernel, so a round builds only those that it changes. */
 static void make_cache_folder(struct tuner *t)
 {
     const char *base = getenv("TMPDIR");
     char *name = format(t->search.cx, "%s/clconv-tune-XXXXXX", base && *base ? base : P_tmpdir);
-    if (has_items(&t->search.lab.compiler->options.target))
-        t->search.lab.cache_folder = t->cache_folder = mkdtemp(name);
+    struct options *options = &t->search.lab.compiler->options;
+    if (has_items(&options->target) || options->target.is_native)
+        options->cache_folder = t->search.lab.cache_folder = t->cache_folder = mkdtemp(name);
 }
 
 /* Returns false if the time is up already. */
@@ -253,12 +257,12 @@ static bool prepare(struct tuner *t)
         return false;
     apply_calibration(compiler);
     say(s, format(s->cx, "tuning for %s on %s", compiler->options.target.name, compiler->device_name));
+    make_cache_folder(t);
     compile_defaults(t);
     start_from_default(s);
     if (!keep_waiting(t))
         return false;
     evaluate_wanted(&s->lab);
-    make_cache_folder(t);
     return keep_waiting(t);
 }
 
@@ -335,6 +339,7 @@ static void tune(clconv_compiler *compiler, void *argument)
     t->start = seconds_now();
     t->trials_to_checkpoint = 1;
     struct records given = compiler->records;
+    const char *own_cache = compiler->options.cache_folder;
     compiler->records = (struct records){0};
     enum fault fault = context_run(cx, search_in_rounds, t);
     for (int i = 0; i < MOST_WORKERS; i++)
@@ -342,6 +347,7 @@ static void tune(clconv_compiler *compiler, void *argument)
     if (t->cache_folder)
         nftw(t->cache_folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
     compiler->records = given;
+    compiler->options.cache_folder = own_cache;
     compiler->device_name = compiler->driver_name = NULL;
     if (fault)
         fail_again(cx);

@@ -52,7 +52,7 @@ FIGURE(double, filling_share, 0, 0.5)    /* of the most groups, below which a la
 FIGURE(double, busy_share, 0, 0.25)      /* of their items, below which it is worth sharing a sum */
 FIGURE(double, exposed_share, 0.25, 1)   /* of the shorter of arithmetic and streaming */
 FIGURE(double, straggling_share, 0.1, 0) /* of a group, for which the last ones leave a core idle */
-FIGURE(double, code_share, 1.0 / 6000, 1.0 / 8000) /* for each instruction of code */
+FIGURE(double, code_share, 1.0 / 3000, 1.0 / 8000) /* for each instruction of code */
 FIGURE(double, row_share, 0.0002, 0) /* for each doubling of a tile's rows, times that of their distance */
 FIGURE(double, plain_code_weight, 0.3, 1)   /* of an instruction outside any sum, in `code_share` */
 FIGURE(double, thrashing_factor, 4, 0)      /* on loads that compete for a set of the first cache */
@@ -122,6 +122,7 @@ FIGURE(double, unshared_share, 0.4, 0)  /* from which each core should take whol
 FIGURE(double, crowding_share, 0.25, 1) /* of scratch that spills when it is just the size of the cache */
 FIGURE(int, streaming_caches, 16, 0)    /* a result this many times their size is stored past them */
 FIGURE(int, narrowed_elements, 16384, 16384) /* from which integers are worth storing narrow */
+FIGURE(int, narrow_weight_uses, 4, 0)        /* up to which a float weight is worth storing narrow */
 
 /* What it takes to share work, in points. */
 FIGURE(int, clear_run_points, 16, 8)    /* of an inner loop, to pay for deciding the borders before it */

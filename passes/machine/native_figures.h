@@ -5,6 +5,7 @@ NATIVE(cycles[COST_LAUNCH], 1500)
 NATIVE(cycles[COST_GROUP], 60)
 NATIVE(late_start_cycles, 1500)
 NATIVE(straggling_share, 0.25) /* boards mix big and little cores */
+NATIVE(code_share, 1.0 / 6000)
 NATIVE(deals_unevenly, false)
 
 /* On a microcontroller: one core without vectors, whose code must fit its flash. None was timed. */

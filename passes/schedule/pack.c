@@ -8,6 +8,7 @@
 #include "ir/linear.h"
 #include "passes/analysis/readers.h"
 #include "passes/schedule/common_layout.h"
+#include "passes/schedule/narrow_weights.h"
 #include "passes/schedule/schedule.h"
 
 #include <float.h>
@@ -21,6 +22,7 @@ struct packer {
     struct table global; /* arrays that exist before the statement runs */
     struct stmts *packings;
     struct table layers; /* how many layers read each array */
+    struct table producers;
     const struct stmt *launch;
     const struct stmt *sum; /* the reduce whose values are being packed, or NULL */
     struct vars loops;      /* all the axes around the expression, in reading order */
@@ -176,11 +178,48 @@ static enum scalar stored_type_of(const struct packer *p, const struct expr *e)
     return e->type;
 }
 
+static void find_operands(struct packer *p, struct expr *e, bool is_compared);
+
+static bool waits_for_weights(const struct packer *p, const struct expr *e)
+{
+    const struct target *target = &p->c->options.target;
+    int64_t weights = point_count(vars_used_by(p->c->cx, e, p->loops));
+    return p->sum && e->type == TYPE_F32 && p->c->weight_bytes > target->cache_bytes / 2 &&
+           weights >= target->machine->narrowed_elements &&
+           point_count(p->loops) / weights <= target->machine->narrow_weight_uses;
+}
+
+/* What does not change along the sum, such as a scale, is packed apart from the narrow part. */
+static void pack_around(struct packer *p, struct expr *e, struct expr *stored)
+{
+    if (e == stored)
+        pack(p, e, e->type, true, false);
+    else if (!expr_uses_any(e, p->sum->folded))
+        find_operands(p, e, false);
+    else
+        EACH (expr, arg, e->args)
+            pack_around(p, arg, stored);
+}
+
+static bool pack_narrowly(struct packer *p, struct expr *e)
+{
+    const struct target *target = &p->c->options.target;
+    struct narrow_weights found = find_narrow_weights(p->c->cx, &p->producers, p->sum, e);
+    bool widens_halves_slowly = is_x86(target) && vector_lanes(target, TYPE_F32) == 4;
+    if (!found.widening || (found.stored->type == TYPE_F16 && widens_halves_slowly))
+        return false;
+    pack_around(p, found.widening, found.stored);
+    bind_expr(&p->rewriter, e, rewrite_expr(&p->rewriter, found.widening));
+    return true;
+}
+
 static void find_operands(struct packer *p, struct expr *e, bool is_compared)
 {
     if (is_index_math(e) || !table_visit(&p->seen, e))
         return;
     bool constant = is_packable_constant(p, e);
+    if (constant && waits_for_weights(p, e) && pack_narrowly(p, e))
+        return;
     if (constant || is_gathered_often(p, e))
         pack(p, e, constant ? stored_type_of(p, e) : e->type, constant, is_compared);
     else
@@ -239,8 +278,11 @@ void pass_pack(struct compilation *c)
 {
     struct program *program = c->module.program;
     struct stmts body = {0};
-    struct packer packer = {
-        c, {c->cx}, &body, count_users(c->cx, &(struct program){.body = layers_of(c->cx, program)})};
+    struct packer packer = {c,
+                            {c->cx},
+                            &body,
+                            count_users(c->cx, &(struct program){.body = layers_of(c->cx, program)}),
+                            find_producers(c->cx, program)};
     EACH (var, param, program->params)
         table_visit(&packer.global, param);
     EACH (stmt, stmt, program->body) {

@@ -1,7 +1,8 @@
 """Rewrites that pack, pad or forward an operand, given operands that are more than a plain read."""
 
 import numpy as np
-from programs import CPU, MALI, convolve, gives, numbers, run, small_integers
+from commands import prints
+from programs import CPU, MALI, convolve, gives, numbers, plan_bytes, run, small_integers, source
 
 
 def test_constants_inside_the_operands_of_a_dot_product():
@@ -86,3 +87,54 @@ def test_subnormal_weights_count_as_zero_only_in_a_sum_of_products():
     x, w = np.full((4, 16), 2.0**40, "float32"), np.full((16, 16), 2.0**-130, "float32")
     w[0] = 2.0**-126
     gives(text, [x, w], [x @ (w * (w == w[0])).T, x[:, :1] * w[:, 0]], *CPU)
+
+
+def test_weights_that_were_bytes_or_halves_stay_so_where_memory_is_the_limit():
+    """Each product is of small integers and powers of two, so every sum is exact."""
+    x, q = small_integers(512).astype("float32") // 16, small_integers(1024, 512)
+    s = (2.0 ** (np.arange(1024) % 3)).astype("float32")
+    halves = q.astype("float32") / 4
+    singles = np.where(np.arange(512) == 511, np.float32(4097), halves)
+    for kind, w, value, weights, bytes_each in [
+        ("i8", q, "f32(i32(w[k, c]) - 3) * s[k]", (q - 3.0) * s[:, None], 1),
+        ("f16", halves.astype("float16"), "f32(w[k, c])", halves, 2),
+        ("f32", halves, "w[k, c]", halves, 2),
+        ("f32", q.astype("float32"), "w[k, c] * s[k]", q * s[:, None], 1),
+        ("f32", singles, "w[k, c]", singles, 4),
+        ("i8", q, "f32(w[k, c]) * s[c]", q * s[:512], 4),
+    ]:
+        text = f"""fn f(x: f32[512], const w: {kind}[1024, 512], const s: f32[1024]) -> (y) {{
+          let v = map(k < 1024, c < 512) {{ {value} }};
+          let y = reduce(k < 1024; c < 512) with add {{ x[c] * v[k, c] }}; }}"""
+        gives(text, [x, w, s], [weights.astype(float) @ x], *CPU, "--device", "native")
+        assert round(plan_bytes(text, [x, w, s], *CPU) / q.size) == bytes_each, value
+
+
+def test_a_sum_in_blocks_gives_every_tile_its_own_result():
+    """Its tiles overlap, some of its blocks are padding, and its epilogue reads another array."""
+    x, w, other = (
+        small_integers(*shape).astype("float32") // 32
+        for shape in [(7, 9, 256), (512, 3, 3, 256), (7, 9, 512)]
+    )
+    text = """fn f(x: f32[7, 9, 256], const w: f32[512, 3, 3, 256], other: f32[7, 9, 512]) -> (y) {
+      let sum = reduce(h < 7, v < 9, k < 512; r < 3, s < 3, c < 256) with add {
+        (x[h + r - 1, v + s - 1, c] ?? 0) * w[k, r, s, c] };
+      let y = map(h < 7, v < 9, k < 512) { max(sum[h, v, k] + 1, other[h, v, k]) }; }"""
+    wanted = np.maximum(convolve(np.pad(x, [(1, 1), (1, 1), (0, 0)]), w) + 1, other)
+    options = *CPU, "--algorithm", "direct"
+    assert "parked" in prints("compile", *source(text, []), *options, "--dump-after", "block-sums")
+    for device in [], ["--device", "native"]:
+        gives(text, [x, w, other], [wanted], *options, *device)
+
+
+def test_a_sum_over_two_large_operands_runs_in_parts():
+    x, dy = (small_integers(3, 60, 50, channels).astype("float32") // 32 for channels in (32, 16))
+    text = """fn f(x: f32[3, 60, 50, 32], dy: f32[3, 60, 50, 16]) -> (dw) {
+      let dw = reduce(k < 16, r < 3, c < 32; n < 3, h < 60, v < 50) with add {
+        dy[n, h, v, k] * (x[n, h + r - 1, v, c] ?? 0) }; }"""
+    padded = np.pad(x.astype(float), [(0, 0), (1, 1), (0, 0), (0, 0)])
+    wanted = np.stack([np.einsum("nhvk,nhvc->kc", dy, padded[:, r : r + 60]) for r in range(3)], 1)
+    assert "map(n < 3, h < 2," in prints(
+        "compile", *source(text, []), *CPU, "--dump-after", "choose-strategy"
+    )
+    gives(text, [x, dy], [wanted], *CPU, "--device", "native")

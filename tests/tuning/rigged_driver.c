@@ -4,7 +4,8 @@
  * RIGGED holds any of these words:
  *   slow-default, slow-candidates   each of their launches takes much longer
  *   wrong                           a candidate's kernels for the array `hidden` do nothing
- *   crash                           a candidate crashes the compiler */
+ *   crash                           a candidate crashes the compiler
+ *   hang                            the first launch of a candidate, in any process, never ends */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -54,6 +55,9 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
     clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL);
     clGetProgramInfo(program, CL_PROGRAM_SOURCE, sizeof source, source, NULL);
+    if (is_rigged("hang") && !is_default(source) && fopen("has-hung", "wx"))
+        for (;;)
+            pause();
     was_delayed = is_rigged(is_default(source) ? "slow-default" : "slow-candidates");
     if (was_delayed)
         usleep(DELAY_MICROSECONDS);
