@@ -95,12 +95,13 @@ static struct function emit_function(struct emitter *em, const struct kernel *ke
 }
 
 /* PoCL optimises a kernel several times over, and then compiles three copies of it. It leaves alone a
- * function that knows nothing of items and is not inlined, so that is where the work goes. */
+ * function that knows nothing of items and is not inlined, so that is where the work goes. Unless told,
+ * Clang would halve that function's widest vectors, which then do not fit the registers. */
 static void write_apart(struct emitter *em, const char *name, struct function f)
 {
     const char *declared = text_string(&f.parameters.declared);
-    text_printf(&em->kernels, "__attribute__((noinline)) void group_of_%s(%s%s", name, declared,
-                *declared ? ", " : "");
+    text_printf(&em->kernels, "__attribute__((noinline, min_vector_width(512)))\nvoid group_of_%s(%s%s", name,
+                declared, *declared ? ", " : "");
     EACH (var, array, em->kernel->arrays)
         if (array->memory == MEMORY_LOCAL) {
             text_printf(&em->kernels, "%s *restrict %s, ", own_element_type(em, array), var_name(em, array));

@@ -138,3 +138,8 @@ def test_a_sum_over_two_large_operands_runs_in_parts():
         "compile", *source(text, []), *CPU, "--dump-after", "choose-strategy"
     )
     gives(text, [x, dy], [wanted], *CPU, "--device", "native")
+
+
+def test_a_cpu_kernel_keeps_its_vectors_whole():
+    code = source(CROPPED, *CPU)
+    assert code.count("void group_of_") == code.count("min_vector_width(512)") > 0, code
