@@ -165,7 +165,7 @@ int devices_command(const struct arguments *arguments)
     (void)arguments;
     clconvrt_error error;
     int count;
-    clconvrt_status status = clconvrt_device_count(&count, &error);
+    require(clconvrt_device_count(&count, &error), &error);
     for (int i = 0; i < count; i++) {
         char *index = string_printf("%d", i);
         print_device(index);
@@ -173,6 +173,5 @@ int devices_command(const struct arguments *arguments)
     }
     print_device(CLCONVRT_NATIVE);
     puts("reference: plain loops through LLVM");
-    require(status, &error);
     return EXIT_SUCCESS;
 }

@@ -33,7 +33,8 @@ static clconv_compiler *load_conv(int target, const char *sizes)
 static bool accumulates(const char *line, size_t length)
 {
     size_t indent = strspn(line, " ");
-    return indent < length && !strncmp(line + indent, "sum", 3);
+    return indent + 3 < length && !strncmp(line + indent, "sum", 3) &&
+           memmem(line + indent + 3, length - indent - 3, "sum", 3);
 }
 
 /* The innermost block with the most accumulating lines, which is the interior's. The caller frees it. */

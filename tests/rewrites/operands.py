@@ -141,5 +141,13 @@ def test_a_sum_over_two_large_operands_runs_in_parts():
 
 
 def test_a_cpu_kernel_keeps_its_vectors_whole():
-    code = source(CROPPED, *CPU)
+    code = prints(
+        "compile",
+        *source(CROPPED, [numbers(20, 20, 32), numbers(32, 3, 3, 32)]),
+        *CPU,
+        "--emit",
+        "opencl",
+        "-o",
+        "-",
+    )
     assert code.count("void group_of_") == code.count("min_vector_width(512)") > 0, code
