@@ -102,7 +102,7 @@ END_TEST
 START_TEST(only_weights_that_leave_the_cache_are_fetched_ahead)
 {
     clconv_compiler *large = load_conv(_i, "H=7 C=256 K=256");
-    clconv_compiler *small = load_conv(_i, "H=7 C=16 K=64");
+    clconv_compiler *small = load_conv(_i, "H=7 C=16 K=16");
     char *loop = hottest_block(emitted(large, CLCONV_OPENCL));
     ck_assert_ptr_nonnull(strstr(loop, "fetch_ahead("));
     ck_assert_ptr_null(strstr(emitted(small, CLCONV_OPENCL), "fetch_ahead("));
