@@ -17,7 +17,7 @@ completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = packaging/completions/clconv-run
 dist_doc_DATA = LICENSE README.md
 TEST_EXTENSIONS = .sh
-EXTRA_DIST = bench docs examples packaging scripts tests
+EXTRA_DIST = bench docs examples packaging pyproject.toml python scripts setup.py tests
 
 # The manual and the examples keep their folders, so that the links between them hold.
 install-data-local:
@@ -192,6 +192,13 @@ libcompiler_la_SOURCES = \
 	passes/analysis/stage.h \
 	passes/analysis/warp.c \
 	passes/analysis/warp.h \
+	passes/gradient/adjoint.c \
+	passes/gradient/chain.c \
+	passes/gradient/differentiate.c \
+	passes/gradient/flat.c \
+	passes/gradient/gradient.h \
+	passes/gradient/inverse.c \
+	passes/gradient/seeds.c \
 	passes/graph/align_axes.c \
 	passes/graph/choose_layouts.c \
 	passes/graph/copy_operands.c \
@@ -354,6 +361,7 @@ libcompiler_la_SOURCES = \
 	lib/driver/compile.c \
 	lib/driver/compiler.c \
 	lib/driver/compiler.h \
+	lib/driver/declare.c \
 	lib/driver/device.c \
 	lib/driver/expose.c \
 	lib/driver/inputs.c \
@@ -749,6 +757,7 @@ dist_check_SCRIPTS = \
 	tests/test_command.sh \
 	tests/test_commands.sh \
 	tests/test_compatibility.sh \
+	tests/test_gradients.sh \
 	tests/test_graphs.sh \
 	tests/test_inputs.sh \
 	tests/test_install.sh \
@@ -756,6 +765,7 @@ dist_check_SCRIPTS = \
 	tests/test_manual.sh \
 	tests/test_models.sh \
 	tests/test_native.sh \
+	tests/test_python.sh \
 	tests/test_rewrites.sh \
 	tests/test_tflite.sh \
 	tests/test_tuning.sh

@@ -38,6 +38,8 @@ static const char help[] =
     "                           or 'reference' for plain loops\n"
     "  --threads N              of native code; the default is the cores that it may use\n"
     "  --output TENSOR          compute this tensor in place of the outputs; may be repeated\n"
+    "  --gradient NAME,...      compute these parameters' gradients. A gradient for each float\n"
+    "                           output follows the inputs\n"
     "  --algorithm NAME         auto, direct, spatial-pack, im2col, im2col-tiled, implicit-gemm,\n"
     "                           winograd, winograd-2 or winograd-4; used wherever it is legal.\n"
     "                           no-winograd is auto without Winograd\n"
@@ -148,6 +150,7 @@ static const struct option options[] = {
     {"group-size", required_argument, NULL, COMPILER_OPTION},
     {"max-memory", required_argument, NULL, COMPILER_OPTION},
     {"output", required_argument, NULL, COMPILER_OPTION},
+    {"gradient", required_argument, NULL, COMPILER_OPTION},
     {NULL, 0, NULL, 0},
 };
 

@@ -142,6 +142,15 @@ struct vars vars_slice(struct vars vars, int first, int end)
     return (struct vars){first < end ? vars.at + first : NULL, end - first};
 }
 
+struct vars vars_without(struct context *cx, struct vars vars, struct vars dropped)
+{
+    struct vars kept = {0};
+    EACH (var, var, vars)
+        if (!vars_has(dropped, var))
+            PUSH(cx, kept, var);
+    return kept;
+}
+
 struct vars vars_with_role(struct context *cx, struct vars axes, enum role role)
 {
     struct vars chosen = {0};

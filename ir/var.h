@@ -98,6 +98,7 @@ void vars_add_once(struct context *cx, struct vars *vars, struct var *var);
 void vars_append(struct context *cx, struct vars *vars, struct vars more);
 /* A view of positions `first` up to `end`. Pushing to it leaves the original alone. */
 struct vars vars_slice(struct vars vars, int first, int end);
+struct vars vars_without(struct context *cx, struct vars vars, struct vars dropped);
 struct vars vars_with_role(struct context *cx, struct vars axes, enum role role);
 int64_t point_count(struct vars axes);
 

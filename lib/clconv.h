@@ -81,6 +81,26 @@ CLCONV_API void clconv_set_warning(clconv_compiler *compiler, clconv_warning *wa
 CLCONV_API clconvrt_status clconv_load(clconv_compiler *compiler, const char *file_name, const void *bytes,
                                        size_t size, clconvrt_error *error);
 
+/* A dimension that is open is -1, and so is the rank of a tensor that has no shape. */
+typedef struct {
+    clconvrt_tensor tensor;
+    const char *dimension_names[CLCONVRT_MAX_RANK]; /* for clconv_define; NULL where there is none */
+} clconv_declaration;
+
+/* Later releases add members at the end. */
+typedef struct {
+    int input_count;
+    int output_count;
+    const clconv_declaration *inputs;
+    const clconv_declaration *outputs;
+} clconv_interface;
+
+/* What a `.seg` or `.onnx` file declares, also one that cannot be loaded until its inputs are known. It loads
+ * nothing, and heeds only the option "entry". */
+CLCONV_API clconvrt_status clconv_declare(clconv_compiler *compiler, const char *file_name, const void *bytes,
+                                          size_t size, const clconv_interface **interface,
+                                          clconvrt_error *error);
+
 /* ---- Convolutions, described in place of a source ---- */
 
 /* The names of the inputs, in order, and of the output. */

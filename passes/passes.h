@@ -80,8 +80,11 @@ struct compilation *compile_program(struct context *cx, const struct program *pr
 /* Fails, listing the passes, if none has this name. */
 void require_pass_name(struct context *cx, const char *name);
 
-/* No pass: it changes results. */
+/* No passes: they change results. */
 void requantise_in_floats(struct context *cx, struct program *program);
+/* Adds a parameter for each float output's gradient, and gives the named parameters' in place of the outputs.
+ */
+void differentiate(struct context *cx, struct program *program, const char *const *names, int count);
 
 typedef void program_pass(struct compilation *c);
 typedef void kernel_pass(struct compilation *c, struct kernel *kernel);

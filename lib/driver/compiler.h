@@ -51,6 +51,9 @@ struct clconv_compiler {
     } lists;
     struct source sequel; /* its name is NULL if there is none */
     enum head_kind head;
+    struct {
+        LIST_OF(const char *);
+    } gradients;        /* the values of that option */
     const char *target; /* NULL for the host */
     const char *device;
     size_t threads; /* of the native device; 0 if not given */

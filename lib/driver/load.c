@@ -39,7 +39,7 @@ static struct sizes load_plan(clconv_compiler *compiler, const struct source *so
 {
     struct context *cx = &compiler->cx;
     if (source->defines.count || source->entry || compiler->target || compiler->source.outputs.count ||
-        compiler->sequel.name || compiler->head > HEAD_AUTO)
+        compiler->sequel.name || compiler->gradients.count || compiler->head > HEAD_AUTO)
         fail(cx, FAULT_INPUT,
              "%s is a plan: its sizes, entry, outputs and target were fixed when it was compiled",
              source->name);
@@ -102,7 +102,9 @@ static struct program *read_any(clconv_compiler *compiler, struct model_source *
         program = read_program(cx, source);
         choose_outputs(cx, program, sized);
     } else if (is_onnx || has_extension(source->name, ".tflite")) {
-        struct model model = (is_onnx ? import_onnx : import_tflite)(cx, sized);
+        struct model_source own = *sized;
+        own.offers.may_be_for_later = compiler->sequel.name || compiler->gradients.count;
+        struct model model = (is_onnx ? import_onnx : import_tflite)(cx, &own);
         program = model.program;
         compiler->is_network = model.layer_count > 1;
     } else {
@@ -112,6 +114,8 @@ static struct program *read_any(clconv_compiler *compiler, struct model_source *
     if (compiler->sequel.name)
         add_sequel(cx, program, &sequel);
     finish_head(cx, program, compiler->head);
+    if (compiler->gradients.count)
+        differentiate(cx, program, compiler->gradients.at, compiler->gradients.count);
     verify_program(cx, program, "loading");
     return program;
 }

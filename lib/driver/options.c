@@ -139,6 +139,11 @@ static void add_output(clconv_compiler *compiler, const char *value)
     PUSH(&compiler->cx, compiler->source.outputs, value);
 }
 
+static void add_gradient(clconv_compiler *compiler, const char *value)
+{
+    PUSH(&compiler->cx, compiler->gradients, value);
+}
+
 static const struct {
     const char *name;
     void (*set)(clconv_compiler *compiler, const char *value);
@@ -153,6 +158,7 @@ static const struct {
     {"group-size", set_items},
     {"max-memory", set_max_memory},
     {"output", add_output},
+    {"gradient", add_gradient},
     {"precision", set_precision},
     {"requantise", set_requantise},
     {"keep-f32", keep_in_f32},

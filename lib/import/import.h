@@ -17,6 +17,7 @@ struct binding_offer {
 
 struct binding_offers {
     LIST_OF(struct binding_offer);
+    bool may_be_for_later; /* for an input that a sequel or a gradient adds */
 };
 
 /* A model, with the inputs that may settle its open dimensions. */
@@ -29,7 +30,7 @@ struct model_source {
     bool follows_links; /* to external data outside the model's folder */
 };
 
-/* The offer for each of `names`, or NULL. Fails on an offer that fits none. */
+/* The offer for each of `names`, or NULL. Fails on an offer that fits none, unless it may be for later. */
 struct binding_offer **match_offers(struct context *cx, struct binding_offers offers,
                                     const char *const *names, int count);
 /* NULL for no offer. `input` is as the source declares it, with 0 for an open dimension. An offer that
@@ -59,6 +60,13 @@ struct model {
     struct program *program; /* the model's own weights are constant parameters, marked `built_in` */
     int layer_count;
 };
+
+struct declarations {
+    LIST_OF(clconv_declaration);
+};
+
+void declare_onnx(struct context *cx, const struct source *source, struct declarations *inputs,
+                  struct declarations *outputs);
 
 struct model import_onnx(struct context *cx, const struct model_source *source);
 struct model import_tflite(struct context *cx, const struct model_source *source);

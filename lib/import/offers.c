@@ -31,6 +31,12 @@ static int position_for(struct context *cx, const struct binding_offer *offer, c
             fail(cx, FAULT_INPUT, "input '%s' is given twice", offer->name);
         return i;
     }
+    return -1;
+}
+
+static _Noreturn void refuse_offer(struct context *cx, const struct binding_offer *offer,
+                                   const char *const *names, int count)
+{
     if (offer->name)
         fail(cx, FAULT_INPUT, "there is no input named '%s'; the inputs: %s", offer->name,
              join_names(cx, names, count));
@@ -43,9 +49,15 @@ struct binding_offer **match_offers(struct context *cx, struct binding_offers of
 {
     struct binding_offer **matches = NEW_ARRAY(cx, struct binding_offer *, count);
     for (int named = 1; named >= 0; named--)
-        for (int i = 0; i < offers.count; i++)
-            if ((offers.at[i].name != NULL) == named)
-                matches[position_for(cx, &offers.at[i], names, count, matches)] = &offers.at[i];
+        for (int i = 0; i < offers.count; i++) {
+            if ((offers.at[i].name != NULL) != named)
+                continue;
+            int position = position_for(cx, &offers.at[i], names, count, matches);
+            if (position >= 0)
+                matches[position] = &offers.at[i];
+            else if (!offers.may_be_for_later)
+                refuse_offer(cx, &offers.at[i], names, count);
+        }
     return matches;
 }
 

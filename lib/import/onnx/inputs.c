@@ -27,6 +27,28 @@ static const char *given_name(const Onnx__TensorShapeProto__Dimension *dim)
     return dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dim->dim_param : "";
 }
 
+/* A value whose type the file leaves out, as it may for an output, is called f32. */
+clconv_declaration declaration_of(struct context *cx, const Onnx__ValueInfoProto *value)
+{
+    const Onnx__TensorShapeProto *shape = declared_shape(value);
+    clconv_declaration declared = {{or_empty(value->name), CLCONVRT_F32, shape ? (int)shape->n_dim : -1}};
+    if (value->type && value->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE &&
+        value->type->tensor_type->elem_type)
+        declared.tensor.type =
+            (clconvrt_type)onnx_scalar(cx, value->type->tensor_type->elem_type, declared.tensor.name);
+    if (declared.tensor.rank > MAX_RANK)
+        fail(cx, FAULT_UNSUPPORTED, "'%s' is over the limit of %d dimensions", declared.tensor.name,
+             MAX_RANK);
+    for (int d = 0; d < declared.tensor.rank; d++) {
+        const Onnx__TensorShapeProto__Dimension *dim = shape->dim[d];
+        bool is_fixed =
+            dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dim->dim_value > 0;
+        declared.tensor.dims[d] = is_fixed ? dim->dim_value : -1;
+        declared.dimension_names[d] = *given_name(dim) ? given_name(dim) : NULL;
+    }
+    return declared;
+}
+
 static const char *positional_name(struct context *cx, const Onnx__ValueInfoProto *input, int position)
 {
     return format(cx, "%s.%d", input->name, position);

@@ -103,14 +103,34 @@ static void import_output(struct importer *im, const char *name, struct var *arr
     add_model_output(&(struct layer){im->cx, im->program, .name = name}, array);
 }
 
-struct model import_onnx(struct context *cx, const struct model_source *source)
+static const Onnx__ModelProto *unpack_model(struct context *cx, const struct source *source)
 {
     const Onnx__ModelProto *model =
-        unpack_message(cx, &onnx__model_proto__descriptor, source->text.bytes, source->text.size);
+        unpack_message(cx, &onnx__model_proto__descriptor, source->bytes, source->size);
     /* The opsets come last in a file, so one that is cut off after its graph has none. */
     if (!model || !model->graph || !model->graph->n_output ||
         (model->ir_version > 2 && !model->n_opset_import))
-        fail(cx, FAULT_INPUT, "%s is truncated, or not an ONNX model", source->text.name);
+        fail(cx, FAULT_INPUT, "%s is truncated, or not an ONNX model", source->name);
+    return model;
+}
+
+void declare_onnx(struct context *cx, const struct source *source, struct declarations *inputs,
+                  struct declarations *outputs)
+{
+    const Onnx__GraphProto *graph = unpack_model(cx, source)->graph;
+    struct table initializers = {cx, .by_text = true};
+    for (size_t i = 0; i < graph->n_initializer; i++)
+        table_visit(&initializers, or_empty(graph->initializer[i]->name));
+    for (size_t i = 0; i < graph->n_input; i++)
+        if (!table_number(&initializers, or_empty(graph->input[i]->name)))
+            PUSH(cx, *inputs, declaration_of(cx, graph->input[i]));
+    for (size_t i = 0; i < graph->n_output; i++)
+        PUSH(cx, *outputs, declaration_of(cx, graph->output[i]));
+}
+
+struct model import_onnx(struct context *cx, const struct model_source *source)
+{
+    const Onnx__ModelProto *model = unpack_model(cx, &source->text);
     struct graph_walk walk = {find_operator,
                               .outlines = {cx},
                               .closures = {cx},

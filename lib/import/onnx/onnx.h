@@ -47,6 +47,7 @@ struct onnx_operator {
 const struct onnx_operator *find_onnx_operator(const char *name);
 
 /* inputs.c: an array for each input of the graph, or NULL where an initializer gives its value. */
+clconv_declaration declaration_of(struct context *cx, const Onnx__ValueInfoProto *value);
 struct vars import_inputs(struct importer *im, const Onnx__GraphProto *graph,
                           const struct table *initializers);
 
