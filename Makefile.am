@@ -361,7 +361,6 @@ libcompiler_la_SOURCES = \
 	lib/driver/compile.c \
 	lib/driver/compiler.c \
 	lib/driver/compiler.h \
-	lib/driver/declare.c \
 	lib/driver/device.c \
 	lib/driver/expose.c \
 	lib/driver/inputs.c \
@@ -384,6 +383,7 @@ libcompiler_la_SOURCES = \
 	lib/emit/ledger.h \
 	lib/emit/reasons.c \
 	lib/emit/reasons.h \
+	lib/import/declare.c \
 	lib/import/empty.c \
 	lib/import/empty.h \
 	lib/import/endings.h \

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Says how busy the inner loops of 1x1 layers keep an Arm core's multipliers, by llvm-mca's model of the core.
+"""Says how busy the inner loops of 1x1 layers keep an Arm core's multipliers, by llvm-mca's model.
 
-A share is the cycles that a loop's products take at the core's highest rate, over those that the whole loop takes. The model
-knows no caches. The layers are MobileNetV2's.
+A share is the cycles that a loop's products take at the core's highest rate, over those that the whole loop
+takes. The model knows no caches. The layers are MobileNetV2's.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from layers import CLCONVC, TOP
 
-# LLVM models a Cortex-A76 as the much older A57. The Neoverse N1 is an A76 for servers, and has its own model.
+# LLVM models a Cortex-A76 as the much older A57. The Neoverse N1 is an A76 for servers, with its own model.
 MODELS = {"cortex-a76": "neoverse-n1", "cortex-a55": "cortex-a55", "cortex-a53": "cortex-a53"}
 LAYERS = [(3136, 24, 144), (3136, 144, 24), (784, 192, 32), (196, 64, 384), (196, 576, 96), (49, 320, 1280)]
 ROUNDS = 200
@@ -26,7 +26,8 @@ def source(kind: str, pixels: int, inputs: int, outputs: int) -> str:
     wide = "f32" if kind == "f32" else "i32"
     return (
         f"fn f(x: {kind}[{pixels}, {inputs}], const w: {kind}[{outputs}, {inputs}]) -> (y) {{ let y = "
-        f"reduce(p < {pixels}, k < {outputs}; c < {inputs}) with add {{ {wide}(x[p, c]) * {wide}(w[k, c]) }}; }}"
+        f"reduce(p < {pixels}, k < {outputs}; c < {inputs}) with add "
+        f"{{ {wide}(x[p, c]) * {wide}(w[k, c]) }}; }}"
     )
 
 

@@ -29,7 +29,7 @@ def time_networks(names: list[str], python: str, more: list[str]) -> list[float 
     rows = zoo.try_models(
         [str(FOLDER), *(f"^{name}$" for name in names), "--target=host", f"--python={python}", *more]
     )
-    return [row.timing and row.timing.ratio.median for row in rows]
+    return [row.timing.ratio.median if row.timing else None for row in rows]
 
 
 def main() -> None:

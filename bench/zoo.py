@@ -202,7 +202,7 @@ def parse_options(words: list[str]) -> Options:
     parser.add_argument(
         "zoo",
         type=Path,
-        help="a folder of .onnx and .tflite files, or of folders with model.EXT, input_N.npy and output_N.npy",
+        help="a folder of .onnx and .tflite files, or of folders with model.EXT and its .npy files",
     )
     parser.add_argument("names", nargs="*", default=[""], help="regular expressions that pick models by name")
     parser.add_argument(

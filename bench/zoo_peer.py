@@ -16,8 +16,8 @@ import numpy as np
 import onnx
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from litert_peer import largest_gap, pin_threads, threads
 from idle_models import write_idle_onnx, write_idle_tflite
+from litert_peer import largest_gap, pin_threads, threads
 from peer_timing import latency_ms
 from zoo_inputs import Declared, values_for
 

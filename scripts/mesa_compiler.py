@@ -57,7 +57,15 @@ class Builder:
 
     def __init__(self, mesa: Path, folder: Path, gpu: str, with_code: bool) -> None:
         output_of(TOP / "scripts/install-packages", "gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross")
-        flags = ["-D_GNU_SOURCE", f"-I{TOP}", "-idirafter", "/usr/include", "-o", str(folder / "mali-build")]
+        flags = [
+            "-D_GNU_SOURCE",
+            '-DPACKAGE_VERSION=""',
+            f"-I{TOP}",
+            "-idirafter",
+            "/usr/include",
+            "-o",
+            str(folder / "mali-build"),
+        ]
         output_of("aarch64-linux-gnu-gcc", *flags, *(TOP / path for path in BUILDER_SOURCES))
         self.command = [str(mesa / "run"), str(folder / "mali-build")]
         self.settings = GPUS[gpu] | {

@@ -101,7 +101,6 @@ struct target identify_device(clconv_compiler *compiler);
 
 /* inputs.c */
 struct shape shape_of_tensor(struct context *cx, const clconvrt_tensor *tensor);
-clconvrt_tensor tensor_of(const struct var *array);
 void describe_outputs(struct context *cx, struct size *size);
 /* `source` is the one from which the size's program was read. */
 void attach_offers(struct context *cx, struct size *size, const struct model_source *source);

@@ -10,15 +10,6 @@ struct shape shape_of_tensor(struct context *cx, const clconvrt_tensor *tensor)
                           tensor->rank};
 }
 
-clconvrt_tensor tensor_of(const struct var *array)
-{
-    struct shape shape = outward_shape(array);
-    clconvrt_tensor tensor = {array->name, (clconvrt_type)array->type, shape.count};
-    for (int d = 0; d < tensor.rank; d++)
-        tensor.dims[d] = shape.at[d];
-    return tensor;
-}
-
 struct given {
     const char *name;
     const clconvrt_tensor *tensor; /* or else a file */

@@ -179,6 +179,27 @@ clconvrt_status clconv_load(clconv_compiler *compiler, const char *file_name, co
     return compiler_run(compiler, load, &(struct source){file_name, bytes, size}, error);
 }
 
+struct declaring {
+    struct source file;
+    const clconv_interface **result;
+};
+
+static void declare(clconv_compiler *compiler, void *argument)
+{
+    struct declaring *request = argument;
+    if (compiler->source.text.name)
+        fail(&compiler->cx, FAULT_INPUT, "declarations must be read before the source is loaded");
+    request->file.name = format(&compiler->cx, "%s", request->file.name);
+    request->file.entry = compiler->source.text.entry;
+    *request->result = read_interface(&compiler->cx, &request->file);
+}
+
+clconvrt_status clconv_declare(clconv_compiler *compiler, const char *file_name, const void *bytes,
+                               size_t size, const clconv_interface **interface, clconvrt_error *error)
+{
+    return compiler_run(compiler, declare, &(struct declaring){{file_name, bytes, size}, interface}, error);
+}
+
 static void set_sequel(clconv_compiler *compiler, void *argument)
 {
     const struct source *given = argument;

@@ -65,6 +65,8 @@ struct declarations {
     LIST_OF(clconv_declaration);
 };
 
+clconvrt_tensor tensor_of(const struct var *array);
+const clconv_interface *read_interface(struct context *cx, const struct source *source);
 void declare_onnx(struct context *cx, const struct source *source, struct declarations *inputs,
                   struct declarations *outputs);
 

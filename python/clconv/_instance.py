@@ -71,7 +71,7 @@ class Instance:
             require_type(tensor, array)
             if list(array.shape) != tensor.shape:
                 raise InputError(
-                    f"wrong shape: input '{tensor.name}' is {tensor.shape}, but the array is {list(array.shape)}"
+                    f"wrong shape: input '{tensor.name}' is {tensor.shape}, not {list(array.shape)}"
                 )
             arrays.append(array)
         return arrays

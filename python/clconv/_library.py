@@ -106,7 +106,7 @@ def call(function: Any, *arguments: Any) -> None:
 
 
 def free_with(owner: object, free: Callable[[], object]) -> None:
-    """Not at exit, when another thread may be using it, nor in a forked child, which has no threads to end."""
+    """Not at exit, when another thread may be using it, nor in a forked child, which lacks its threads."""
     process = os.getpid()
     weakref.finalize(owner, lambda: os.getpid() == process and free()).atexit = False
 

@@ -68,7 +68,7 @@ class Model:
         """Writes the plan. An earlier file is replaced only once the new one is whole."""
         with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
             Path(folder, "plan").write_bytes(self.plan)
-            Path(folder, "plan").replace(path)
+            os.replace(Path(folder, "plan"), path)
 
     def explain(self) -> Explanation:
         """Each kernel's algorithm, schedule and memory, and the reasons."""
@@ -93,7 +93,7 @@ class Model:
             return Profile(facts, page.read_text(encoding="utf-8"))
 
     def tune(self, file: str | os.PathLike[str], budget: float = 300) -> dict[str, Any]:
-        """Searches for `budget` seconds in a process of its own, and adds to `file`. Compile with `tuning=file`."""
+        """Searches for `budget` seconds in a process of its own, and adds what it finds to `file`."""
         with tempfile.TemporaryDirectory() as folder:
             return dict(self._command(Path(folder), "tune", tuning=file, budget=budget))
 
@@ -103,8 +103,8 @@ def compile(
 ) -> Model:
     """Compiles a file, `.seg` text, a model's bytes or an `onnx.ModelProto`.
 
-    `inputs` gives the `const` parameters, and arrays whose shapes settle open dimensions. `sizes` is the command
-    line's `-D`. Any other option is the command line's too, as in `target="mali-g610"` or `max_memory="256K"`.
+    `inputs` gives the `const` parameters, and arrays whose shapes settle open dimensions. `sizes` is the
+    command line's `-D`. Any other option is the command line's too, as in `max_memory="256K"`.
     """
     read = read_source(source)
     given = {name: dense_array(value).copy() for name, value in (inputs or {}).items()}

@@ -1,4 +1,4 @@
-"""What `explain`, `check` and `bench` give. A notebook shows the first as a table, and the last as its page."""
+"""What `explain`, `check` and `bench` give. A notebook shows the first and the last as HTML."""
 
 import html
 from dataclasses import dataclass
@@ -32,7 +32,8 @@ class Profile(dict[str, Any]):
         self.page = page
 
     def _repr_html_(self) -> str:
-        return f'<iframe sandbox style="width:100%;height:40em;border:0" srcdoc="{html.escape(self.page)}"></iframe>'
+        style = "width:100%;height:40em;border:0"
+        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.page)}"></iframe>'
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,9 @@ def as_declared(loaded: Sequence[Tensor], declared: Sequence[Tensor], is_sized: 
 class Session:
     """Runs a model, a `.seg` function or a plan, with the calls of ONNX Runtime's `InferenceSession`.
 
-    It takes what `compile` takes. `device` is an index, part of a name, or "native"; the default is a GPU if there
-    is one, and else native code. Each new set of shapes is compiled when it is first run, and the last 16 are
-    kept. Threads may share a session.
+    It takes what `compile` takes. `device` is an index, part of a name, or "native"; the default is a GPU if
+    there is one, and else native code. Each new set of shapes is compiled when it is first run, and the last
+    16 are kept. Threads may share a session.
     """
 
     def __init__(
@@ -123,7 +123,7 @@ class Session:
         return instance
 
     def run(self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any]) -> list[Array]:
-        """New arrays for the named outputs, or for all. An input is anything that NumPy or DLPack can read."""
+        """New arrays for the named outputs, or for all. An input is whatever NumPy or DLPack can read."""
         feed = {name: dense_array(value, self._types.get(name)) for name, value in input_feed.items()}
         instance = self._instance_for(feed)
         outputs = instance.run({**self._given, **feed} if self._given else feed)
@@ -136,6 +136,6 @@ class Session:
         return [named[name] for name in output_names]
 
     def close(self) -> None:
-        """Frees the plans and their threads. A run that is under way finishes first, and a later one compiles."""
+        """Frees the plans and their threads. A run that is under way finishes; a later one compiles."""
         with self._lock:
             self._instances.clear()

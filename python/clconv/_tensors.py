@@ -1,14 +1,14 @@
 """Tensors as the C library describes them, and arrays as callers give them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import InputError
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 
 # In the order of clconvrt_type, with ONNX's names.
 TYPES = {

@@ -96,7 +96,9 @@ def test_objects_call_libm():
 
 def test_a_capped_model_runs_in_less_ram_than_its_layers_take():
     text = """fn f(x: i8[96, 96], const w: i8[16, 3, 3]) -> (y) {
-      let sum = reduce(h < 94, v < 94, k < 16; r < 3, s < 3) with add { i32(x[h + r, v + s]) * i32(w[k, r, s]) };
+      let sum = reduce(h < 94, v < 94, k < 16; r < 3, s < 3) with add {
+        i32(x[h + r, v + s]) * i32(w[k, r, s])
+      };
       let mid = map(h < 94, v < 94, k < 16) { i8(sum[h, v, k] >> 10) };
       let y = reduce(h < 23, v < 23; r < 6, s < 6, k < 16) with add { i32(mid[4 * h + r, 4 * v + s, k]) };
     }"""

@@ -111,7 +111,9 @@ def test_what_is_wrong_raises():
     raises(FileNotFoundError, "gone.onnx", lambda: clconv.Session("gone.onnx"))
 
 
-SLOW = "fn f(x: f32[512]) -> (y) { let y = reduce(i < 512; j < 512, k < 512) with add { tanh(x[i] * x[j] + x[k]) }; }"
+SLOW = """fn f(x: f32[512]) -> (y) {
+  let y = reduce(i < 512; j < 512, k < 512) with add { tanh(x[i] * x[j] + x[k]) };
+}"""
 
 
 def test_threads_share_a_session_that_is_closed_under_them():

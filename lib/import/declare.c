@@ -1,15 +1,23 @@
 /* What a source says of its inputs and outputs before any dimension is settled. */
-#include "lib/driver/compiler.h"
+#include "lib/import/import.h"
 
 #include "ir/syntax.h"
 
 #include <string.h>
 
+clconvrt_tensor tensor_of(const struct var *array)
+{
+    struct shape shape = outward_shape(array);
+    clconvrt_tensor tensor = {array->name, (clconvrt_type)array->type, shape.count};
+    for (int d = 0; d < tensor.rank; d++)
+        tensor.dims[d] = shape.at[d];
+    return tensor;
+}
+
 static void declare_arrays(struct context *cx, struct vars arrays, struct declarations *declarations)
 {
     EACH (var, array, arrays)
-        if (!array->built_in)
-            PUSH(cx, *declarations, (clconv_declaration){tensor_of(array)});
+        PUSH(cx, *declarations, (clconv_declaration){tensor_of(array)});
 }
 
 static const struct item *last_item(struct items items, enum item_kind kind, const char *name)
@@ -35,38 +43,20 @@ static void name_sizes(struct context *cx, const struct program *program, struct
         }
 }
 
-struct request {
-    struct source file;
-    const clconv_interface **interface;
-};
-
-static void declare(clconv_compiler *compiler, void *argument)
+const clconv_interface *read_interface(struct context *cx, const struct source *source)
 {
-    struct context *cx = &compiler->cx;
-    const struct request *request = argument;
-    if (compiler->source.text.name)
-        fail(cx, FAULT_INPUT, "declarations must be read before the source is loaded");
-    struct model_source source = {request->file};
-    source.text.name = format(cx, "%s", request->file.name);
-    source.text.entry = compiler->source.text.entry;
     struct declarations inputs = {0};
     struct declarations outputs = {0};
-    if (has_extension(source.text.name, ".onnx")) {
-        declare_onnx(cx, &source.text, &inputs, &outputs);
-    } else if (has_extension(source.text.name, ".seg")) {
-        const struct program *program = read_program(cx, &source.text);
+    if (has_extension(source->name, ".onnx")) {
+        declare_onnx(cx, source, &inputs, &outputs);
+    } else if (has_extension(source->name, ".seg")) {
+        const struct program *program = read_program(cx, source);
         declare_arrays(cx, program->params, &inputs);
         declare_arrays(cx, program->outputs, &outputs);
         name_sizes(cx, program, inputs);
     } else {
-        fail(cx, FAULT_INPUT, "%s is no .seg or .onnx file: load it to describe it", source.text.name);
+        fail(cx, FAULT_INPUT, "%s is no .seg or .onnx file: load it to describe it", source->name);
     }
     clconv_interface interface = {inputs.count, outputs.count, inputs.at, outputs.at};
-    *request->interface = arena_copy(cx, &interface, 1, sizeof interface);
-}
-
-clconvrt_status clconv_declare(clconv_compiler *compiler, const char *file_name, const void *bytes,
-                               size_t size, const clconv_interface **interface, clconvrt_error *error)
-{
-    return compiler_run(compiler, declare, &(struct request){{file_name, bytes, size}, interface}, error);
+    return arena_copy(cx, &interface, 1, sizeof interface);
 }
