@@ -76,7 +76,7 @@ test_bash_completes_commands_options_and_their_values() {
         values=$(completions clconvc compile same.seg $option '')
         [ -n "$values" ]
         for value in $values; do
-            clconvc compile same.seg --target generic-gpu $option "$value" -o same
+            clconvc compile same.seg --target cpu-sse $option "$value" -o same
         done
     done
 }

@@ -33,7 +33,7 @@ def test_nothing_needs_a_driver():
 @without_drivers
 def test_the_message_for_a_missing_driver_names_it():
     refuses(DEVICE_FAILURE, "--device native", "run", *network(), "--output-dir", "out")
-    assert "native: " in call("devices").stdout
+    refuses(DEVICE_FAILURE, "--device native", "devices")
 
 
 def test_a_plan_runs_only_on_its_kind_of_device():
