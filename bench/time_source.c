@@ -2,7 +2,7 @@
  *
  * usage: time-source SOURCE QUEUED_RUNS [OPTION=VALUE | input=NAME=FILE | tuning=FILE]... */
 #include "bench/turns.h"
-#include "cli/common.h"
+#include "cli/cli.h"
 
 #include <clconv.h>
 #include <string.h>
@@ -42,7 +42,8 @@ static void take_argument(clconv_compiler *compiler, struct settings *settings, 
     settings->threads = !strcmp(name, "threads") ? strtoul(value, NULL, 10) : settings->threads;
 }
 
-static struct session deploy(clconv_compiler *compiler, const char *path, const struct settings *settings)
+static struct session compile_and_open(clconv_compiler *compiler, const char *path,
+                                       const struct settings *settings)
 {
     clconvrt_error error;
     struct bytes source = read_file(path);
@@ -55,14 +56,7 @@ static struct session deploy(clconv_compiler *compiler, const char *path, const 
     require(clconv_emit(compiler, CLCONV_PLAN, &bytes, &size, &error), &error);
     require(clconvrt_plan_borrow(bytes, size, &plan, &error), &error);
     struct session session = open_session(plan, 0, settings);
-    const clconv_signature *signature = clconv_describe(compiler);
-    for (int i = 0, written = 0; i < signature->input_count; i++) {
-        const clconv_input *input = &signature->inputs[i];
-        if (!input->is_const)
-            require(clconvrt_write_input(session.instance, written++, input->data,
-                                         clconvrt_tensor_bytes(&input->tensor), &error),
-                    &error);
-    }
+    write_bound_inputs(session, clconv_describe(compiler));
     return session;
 }
 
@@ -78,7 +72,7 @@ int main(int argc, char **argv)
     free(folder);
     for (int i = 3; i < argc; i++)
         take_argument(compiler, &settings, argv[i]);
-    struct session session = deploy(compiler, argv[1], &settings);
+    struct session session = compile_and_open(compiler, argv[1], &settings);
     struct job job = {session.instance, (int)strtol(argv[2], NULL, 10)};
     /* A driver may finish building in the first run. */
     run(&job);

@@ -93,6 +93,20 @@ struct drawing prepare_drawing(const struct arguments *arguments, const clconvrt
 /* A PNG file, for the caller to free. */
 struct bytes draw(struct drawing drawing, const clconvrt_tensor *output, const void *values);
 
+/* The plan takes those that are not compiled into it. It is inline for bench/, which links no more of this.
+ */
+static inline void write_bound_inputs(struct session session, const clconv_signature *signature)
+{
+    clconvrt_error error;
+    for (int i = 0, written = 0; i < signature->input_count; i++) {
+        const clconv_input *input = &signature->inputs[i];
+        if (!input->is_const)
+            require(clconvrt_write_input(session.instance, written++, input->data,
+                                         clconvrt_tensor_bytes(&input->tensor), &error),
+                    &error);
+    }
+}
+
 /* deploy.c */
 /* The compiler's plan on a device, with its inputs written. */
 struct session deploy(const struct arguments *arguments, bool guard_buffers);

@@ -22,13 +22,7 @@ struct session deploy(const struct arguments *arguments, bool guard_buffers)
     show_status("the driver is building the kernels");
     struct session session = open_session(plan, signature->size_index, &settings);
     show_status(NULL);
-    for (int i = 0, written = 0; i < signature->input_count; i++) {
-        const clconv_input *input = &signature->inputs[i];
-        if (!input->is_const)
-            require(clconvrt_write_input(session.instance, written++, input->data,
-                                         clconvrt_tensor_bytes(&input->tensor), &error),
-                    &error);
-    }
+    write_bound_inputs(session, signature);
     return session;
 }
 

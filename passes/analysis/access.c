@@ -275,3 +275,16 @@ bool is_packable(const struct access *access)
     return access->read && is_index_math(access->offset) &&
            point_count(access->axes) <= whole_footprint(access);
 }
+
+struct vars axes_by_score(struct context *cx, const struct site *site, struct vars axes, axis_score *score)
+{
+    struct vars sorted = {0};
+    EACH (var, axis, axes) {
+        PUSH(cx, sorted, axis);
+        for (int at = sorted.count - 1; at && score(site, sorted.at[at - 1]) < score(site, axis); at--) {
+            sorted.at[at] = sorted.at[at - 1];
+            sorted.at[at - 1] = axis;
+        }
+    }
+    return sorted;
+}

@@ -58,6 +58,9 @@ bool needs_widening(const struct site *site, const struct access *access);
 
 /* 0 if the access ignores the axis. */
 int64_t stride_of(const struct access *access, const struct var *axis);
+/* The highest score first; equal ones keep their order. */
+typedef int64_t axis_score(const struct site *site, const struct var *axis);
+struct vars axes_by_score(struct context *cx, const struct site *site, struct vars axes, axis_score *score);
 
 /* Some consecutive or evenly spaced values of an axis. */
 struct sweep {

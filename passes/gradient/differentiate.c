@@ -36,9 +36,10 @@ static void choose_parameters(struct context *cx, const struct program *program,
 {
     for (char *rest = format(cx, "%s", names); rest;) {
         const char *name = strsep(&rest, find_parameter(program, rest) ? "" : ",");
-        if (vars_has(*chosen, chosen_parameter(cx, program, name)))
+        struct var *param = chosen_parameter(cx, program, name);
+        if (vars_has(*chosen, param))
             fail(cx, FAULT_INPUT, "the gradient of '%s' is asked for twice", name);
-        PUSH(cx, *chosen, chosen_parameter(cx, program, name));
+        PUSH(cx, *chosen, param);
     }
 }
 

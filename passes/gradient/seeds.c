@@ -28,6 +28,11 @@ static struct combiner *first_best(struct context *cx, enum opcode better, struc
     return best;
 }
 
+static struct exprs flat_destination(struct context *cx, const struct stmt *stmt)
+{
+    return stmt->kind == STMT_REDUCE ? make_vars(cx, stmt->axes) : stmt_destination(cx, stmt);
+}
+
 static struct expr *position_in(struct context *cx, const struct stmt *stmt, struct vars axes)
 {
     if (point_count(axes) > MAX_ELEMENTS)
@@ -48,7 +53,7 @@ static struct expr *is_winner(struct tape *tape, const struct stmt *stmt, int pa
     PUSH(cx, search.values, position);
     search.combiner = first_best(cx, op == OP_MAX ? OP_GT : OP_LT, search.values);
     struct var *winners = add_flat(tape, "winner", search, stmt->results.at[0]->shape).at[1];
-    struct exprs at = stmt->kind == STMT_REDUCE ? make_vars(cx, stmt->axes) : stmt_destination(cx, stmt);
+    struct exprs at = flat_destination(cx, stmt);
     return make_binary(cx, OP_EQ, make_read(cx, winners, at, make_index(cx, -1)), position);
 }
 
@@ -99,7 +104,7 @@ struct flow seed_value(struct tape *tape, const struct stmt *stmt, int part, str
                                               : make_bool(cx, true);
     if (stmt->kind == STMT_SCAN)
         return (struct flow){counts, sum_from_here(tape, stmt, gradient)};
-    struct exprs at = stmt->kind == STMT_REDUCE ? make_vars(cx, stmt->axes) : stmt_destination(cx, stmt);
+    struct exprs at = flat_destination(cx, stmt);
     return (struct flow){make_binary(cx, OP_AND, counts, in_bounds(cx, gradient->shape, at)),
                          make_read(cx, gradient, at, NULL)};
 }

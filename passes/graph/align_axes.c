@@ -78,16 +78,7 @@ static void order_folded_axes(struct context *cx, const struct site *site)
     struct stmt *reduce = site->stmt;
     if (!has_free_folds(reduce) || !reduce->combiner->commutative)
         return;
-    struct vars sorted = {0};
-    EACH (var, axis, reduce->folded) {
-        PUSH(cx, sorted, axis);
-        for (int at = sorted.count - 1; at && outwardness(site, sorted.at[at - 1]) < outwardness(site, axis);
-             at--) {
-            sorted.at[at] = sorted.at[at - 1];
-            sorted.at[at - 1] = axis;
-        }
-    }
-    reduce->folded = sorted;
+    reduce->folded = axes_by_score(cx, site, reduce->folded, outwardness);
 }
 
 static void align_map(struct context *cx, struct stmt *map)

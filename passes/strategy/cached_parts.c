@@ -43,20 +43,6 @@ static int64_t reach_of(const struct site *site, const struct var *axis)
     return reach;
 }
 
-static struct vars in_order_of_memory(struct context *cx, const struct site *site)
-{
-    struct vars sorted = {0};
-    EACH (var, axis, site->loops) {
-        PUSH(cx, sorted, axis);
-        for (int at = sorted.count - 1; at && reach_of(site, sorted.at[at - 1]) < reach_of(site, axis);
-             at--) {
-            sorted.at[at] = sorted.at[at - 1];
-            sorted.at[at - 1] = axis;
-        }
-    }
-    return sorted;
-}
-
 /* Splits an axis, so that the first ones count at least `wanted` parts, or as near as `most` allows. */
 static int gather_parts(struct context *cx, struct stmt *reduce, int64_t wanted, int64_t most)
 {
@@ -92,6 +78,6 @@ int cut_into_cached_parts(struct setting setting, struct stmt *map, struct stmt 
                          target->machine->most_strip_bytes / scalar_bytes(TYPE_F32) / point_count(map->axes));
     if (wanted < 2 || most < 2)
         return 0;
-    reduce->folded = in_order_of_memory(cx, survey.hottest);
+    reduce->folded = axes_by_score(cx, survey.hottest, survey.hottest->loops, reach_of);
     return gather_parts(cx, reduce, wanted, most);
 }

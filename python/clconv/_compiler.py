@@ -19,7 +19,7 @@ from ._reports import Difference
 from ._source import Sizes, Source, option_texts, values_of
 from ._tensors import Array, Tensor, declared_tensor, tensor_from
 
-PRODUCTS = {"plan": 0, "opencl": 1, "ir": 2, "llvm": 3, "explain": 5, "explain-json": 6, "asm": 7}
+PRODUCTS = {"plan": 0, "explain": 5, "explain-json": 6}  # of clconv_product
 
 
 def warn(_: int, message: bytes) -> None:
