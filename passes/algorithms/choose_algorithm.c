@@ -44,6 +44,8 @@ static enum algorithm cheaper_winograd(const struct choice *choice)
 static const char *describe_plan(struct context *cx, const void *choice)
 {
     const struct winograd_plan *plan = choice;
+    if (plan->in_launches)
+        return "three launches";
     return format(cx, "%d tiles by %d channels", (int)plan->tiles_per_block, (int)plan->channels_per_block);
 }
 

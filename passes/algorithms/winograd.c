@@ -1,6 +1,6 @@
 /* Rewrites a product as Y = At [ (G w Gt) . (Bt d B) ] A, with a matrix product over channels for each point
- * of the transformed tile. Where scratch stays in a core's cache, each block of tiles does all three steps in
- * one kernel. Elsewhere there is one block, and its steps are launches of their own.
+ * of the transformed tile. Each block of tiles does all three steps in one kernel, with scratch that stays in
+ * its core's cache. Or the steps are launches of their own, in which each weight is fetched once.
  *
  * The transforms are sums over literal matrices with unrolled axes, so their zeros and ones fold away. */
 #include "passes/algorithms/winograd.h"
@@ -316,6 +316,13 @@ static struct vars transform_outputs(const struct winograd *w, struct var *produ
     return VARS(tile, channels.loop, row, column, lane);
 }
 
+/* A transform's first axes are the tile and its vectors of channels. */
+static void share_tiles(const struct target *target, struct stmt *transform)
+{
+    give_role(vars_slice(transform->axes, 0, has_items(target) ? 2 : 1),
+              has_items(target) ? ROLE_ITEM : ROLE_GROUP);
+}
+
 void apply_winograd(struct context *cx, const struct target *target, const struct product *product,
                     const struct winograd_plan *plan, struct stmts *before)
 {
@@ -341,10 +348,9 @@ void apply_winograd(struct context *cx, const struct target *target, const struc
     struct stmt *map = product->map;
     struct stmts body = {0};
     struct vars axes = {0};
-    bool separate = !target->machine->caches_blocks && point_count(product->shared) == 1;
-    PUSH(cx, *(separate ? before : &body), inputs);
-    PUSH(cx, *(separate ? before : &body), products);
-    if (!separate) {
+    PUSH(cx, *(plan->in_launches ? before : &body), inputs);
+    PUSH(cx, *(plan->in_launches ? before : &body), products);
+    if (!plan->in_launches) {
         vars_append(cx, &axes, product->shared);
         vars_append(cx, &axes, VARS(channel_block, tile_block));
     }
@@ -356,9 +362,9 @@ void apply_winograd(struct context *cx, const struct target *target, const struc
     note_rewrite(cx, &map->notes,
                  (struct rewrite){REWRITE_NEST_TRANSFORMS, .size = plan->tiles_per_block,
                                   .channels = plan->channels_per_block});
-    if (separate) {
+    if (plan->in_launches) {
         inputs->notes.algorithm = products->notes.algorithm = map->notes.algorithm;
-        give_role(vars_slice(inputs->axes, 0, 2), ROLE_ITEM);
-        give_role(vars_slice(map->axes, 0, 2), ROLE_ITEM);
+        share_tiles(target, inputs);
+        share_tiles(target, map);
     }
 }

@@ -20,6 +20,7 @@ struct winograd_plan {
     int64_t channels;
     int64_t tiles_per_block;
     int64_t channels_per_block;
+    bool in_launches; /* there is one block, and each of its three steps is a launch */
 };
 
 /* winograd_plan.c */

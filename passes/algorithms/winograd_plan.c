@@ -46,7 +46,8 @@ bool find_window_pair(struct context *cx, const struct product *product, struct 
 }
 
 /* Weights that do not stay in the core's cache are fetched again for each block. In a large network the
- * first fetch is from main memory, since the other layers have pushed them out of every cache. */
+ * first fetch is from main memory, since the other layers have pushed them out of every cache. Those are
+ * likely to grow by being transformed too. */
 static void add_fetches(const struct target *target, const struct product *product, struct work *work,
                         double bytes, double all_bytes, double blocks)
 {
@@ -58,7 +59,7 @@ static void add_fetches(const struct target *target, const struct product *produ
     work->counts[COST_STREAMED_CACHE_BYTE] =
         all_bytes > target->machine->usable_share * (double)target->cache_bytes ? bytes : 0;
     work->counts[COST_STREAMED_MEMORY_BYTE] =
-        all_bytes + (double)product->other_weight_bytes > shared_cache ? bytes / blocks : 0;
+        all_bytes + 2 * (double)product->other_weight_bytes > shared_cache ? bytes / blocks : 0;
 }
 
 static double vectors_in(const struct target *target, enum scalar type, int64_t elements)
@@ -118,6 +119,18 @@ static int64_t scratch_elements(const struct winograd_plan *plan)
     return saturating_mul(points * plan->tiles_per_block, plan->inputs + plan->channels_per_block);
 }
 
+/* It is written once and read once, which is free while it stays in a core's cache. From one launch to the
+ * next it passes between the cores. */
+static void add_scratch(const struct target *target, const struct winograd_plan *plan, double bytes,
+                        struct work *work)
+{
+    const struct machine *m = target->machine;
+    double fullness = bytes / (double)target->cache_bytes;
+    double evicted = m->caches_blocks && plan->in_launches ? 1 : m->crowding_share * fullness * fullness;
+    bool is_distant = plan->in_launches && !stays_in(target, target->shared_cache_bytes, (int64_t)bytes);
+    work->counts[is_distant ? COST_MEMORY_BYTE : COST_CACHE_BYTE] = 2 * bytes * fmin(1, evicted);
+}
+
 static double plan_cycles(const struct target *target, const struct product *product,
                           const struct winograd_plan *plan, struct gathers gathers)
 {
@@ -129,19 +142,16 @@ static double plan_cycles(const struct target *target, const struct product *pro
     double outputs = vectors_in(target, type, plan->channels_per_block);
     double weights = points * (double)plan->inputs * outputs;
     double tile_blocks = (double)ceil_div(plan->tiles, plan->tiles_per_block);
-    /* The scratch is written once and read once, which is free while it stays in the core's cache. */
-    double scratch = (double)scratch_elements(plan) * scalar_bytes(type);
-    double fullness = scratch / (double)target->cache_bytes;
     struct work work = {{[COST_PRODUCT] = weights * tiles * (outputs > 1 ? 1 : m->lone_vector_factor),
                          [COST_WEIGHT_LOAD] = weights * ceil(tiles / m->tile_rows),
                          [COST_TRANSFORMED] = points * tiles * (inputs + outputs),
                          [COST_GATHERED_LANE] = tiles * (inputs * gathers.input + outputs * gathers.output),
-                         [COST_GROUP] = 1,
-                         [COST_CACHE_BYTE] = 2 * scratch * fmin(1, m->crowding_share * fullness * fullness)}};
+                         [COST_GROUP] = 1}};
+    add_scratch(target, plan, (double)scratch_elements(plan) * scalar_bytes(type), &work);
     double row_bytes = points * (double)plan->inputs * scalar_bytes(type);
     add_fetches(target, product, &work, row_bytes * (double)plan->channels_per_block,
                 row_bytes * (double)plan->channels, tile_blocks);
-    if (m->caches_blocks)
+    if (m->caches_blocks && !plan->in_launches)
         work.groups = tile_blocks * (double)ceil_div(plan->channels, plan->channels_per_block) *
                       (double)point_count(product->shared);
     else
@@ -187,6 +197,7 @@ void offer_winograd_plans(struct menu *menu, const struct product *product, stru
     struct gathers gathers = gathers_of(menu->cx, target, product, &plan);
     if (target->machine->caches_blocks)
         offer_blocks_of(menu, product, plan, gathers);
-    else if (scratch_elements(&plan) <= MAX_ELEMENTS)
+    plan.in_launches = point_count(product->shared) == 1;
+    if (scratch_elements(&plan) <= MAX_ELEMENTS && (plan.in_launches || !target->machine->caches_blocks))
         offer(menu, 0, plan_cycles(target, product, &plan, gathers), &plan);
 }

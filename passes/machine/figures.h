@@ -37,7 +37,7 @@ COST(REQUANTISED, 12, 0)
 COST(GATHERED_LANE, 1.5, 0)
 
 /* From here on, a cost holds up the whole core. Streamed bytes arrive while the above runs. */
-COST(STREAMED_CACHE_BYTE, 1.0 / 16, 0)
+COST(STREAMED_CACHE_BYTE, 1.0 / 8, 0)
 COST(STREAMED_MEMORY_BYTE, 1 / 4.5, 1.0 / 6)
 COST(PREFETCHED_BYTE, 1.0 / 32, 0)  /* from beyond the core's own cache, partly hidden by work */
 COST(AWAITED_BYTE, 1.0 / 8, 0)      /* the same with no work to hide it */
