@@ -197,6 +197,7 @@ libcompiler_la_SOURCES = \
 	passes/gradient/differentiate.c \
 	passes/gradient/flat.c \
 	passes/gradient/gradient.h \
+	passes/gradient/histograms.c \
 	passes/gradient/inverse.c \
 	passes/gradient/seeds.c \
 	passes/graph/align_axes.c \
@@ -209,6 +210,7 @@ libcompiler_la_SOURCES = \
 	passes/graph/half_weights.h \
 	passes/graph/keep_f32.c \
 	passes/graph/lower_precision.c \
+	passes/graph/nest_in_folds.c \
 	passes/graph/nest_layers.c \
 	passes/graph/nest_price.c \
 	passes/graph/nest_price.h \
@@ -271,6 +273,8 @@ libcompiler_la_SOURCES = \
 	passes/rewrite/slices.h \
 	passes/rewrite/split.c \
 	passes/rewrite/split.h \
+	passes/rewrite/transpose_stores.c \
+	passes/rewrite/transpose_stores.h \
 	passes/schedule/apply_schedule.c \
 	passes/schedule/block_sums.c \
 	passes/schedule/bound_arguments.c \

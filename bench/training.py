@@ -19,8 +19,8 @@ import torch
 from torch.nn import functional
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples" / "training"
-N, H, C = 4, 28, 64
-X, W, OFFSETS = (N, H, H, C), (3, 3, C, C), (N, H, H, 3, 3, 2)
+C = 64
+SIZES = [(4, 28), (1, 56), (8, 56)]  # pictures, and their side
 STEPS, ROUNDS = 5, 3
 
 
@@ -28,25 +28,25 @@ def patches_of(x: Any) -> Any:
     return functional.unfold(x.permute(0, 3, 1, 2), 3, padding=1).transpose(1, 2)
 
 
-def broadcast_distance(x: Any, w: Any) -> Any:
-    return (patches_of(x)[..., None] - w.permute(2, 0, 1, 3).flatten(0, 2)).abs().sum(2)
-
-
 def cdist_distance(x: Any, w: Any) -> Any:
+    """Broadcasting takes six times as long, and thirty times the memory."""
     return torch.cdist(patches_of(x).flatten(0, 1), w.permute(3, 2, 0, 1).flatten(1), p=1)
 
 
 def sampled_deformable(x: Any, offsets: Any, w: Any) -> Any:
-    axes = torch.meshgrid(torch.arange(H), torch.arange(H), torch.arange(3), torch.arange(3), indexing="ij")
+    count, side = x.shape[:2]
+    axes = torch.meshgrid(
+        torch.arange(side), torch.arange(side), torch.arange(3), torch.arange(3), indexing="ij"
+    )
     places = torch.stack([axes[1] + axes[3] - 1, axes[0] + axes[2] - 1], -1) + offsets.flip(-1)
-    grid = (places * (2 / (H - 1)) - 1).reshape(N, H * H, 9, 2)
+    grid = (places * (2 / (side - 1)) - 1).reshape(count, side * side, 9, 2)
     samples = functional.grid_sample(x.permute(0, 3, 1, 2), grid, align_corners=True)
     return torch.einsum("ncpt,tck->npk", samples, w.flatten(0, 1))
 
 
 WORKS: dict[str, Any] = {
-    "absolute-difference": ([X, W], {"broadcasting": broadcast_distance, "cdist": cdist_distance}),
-    "deformable": ([X, OFFSETS, W], {"grid_sample": sampled_deformable}),
+    "absolute-difference": (["x", "w"], {"cdist": cdist_distance}),
+    "deformable": (["x", "offsets", "w"], {"grid_sample": sampled_deformable}),
 }
 
 
@@ -54,11 +54,12 @@ def resident_mb(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def measure(work: str, way: str) -> list[float]:
-    shapes, peers = WORKS[work]
+def measure(work: str, count: int, side: int, way: str) -> list[float]:
+    names, peers = WORKS[work]
+    shapes = {"x": (count, side, side, C), "offsets": (count, side, side, 3, 3, 2), "w": (3, 3, C, C)}
     operator = peers.get(way) or clconv.torch.function(EXAMPLES / f"{work}.seg")
     torch.manual_seed(0)
-    tensors = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    tensors = [torch.randn(shapes[name], requires_grad=True) for name in names]
 
     def step() -> Any:
         y = operator(*tensors)
@@ -72,35 +73,39 @@ def measure(work: str, way: str) -> list[float]:
         start = time.perf_counter()
         step()
         seconds.append(time.perf_counter() - start)
-    return [1e3 * statistics.median(seconds), resident_mb("VmHWM") - before + arenas_mb(work, way), total]
+    growth = resident_mb("VmHWM") - before
+    kept = arenas_mb(work, count, side) if way == "clconv" else 0
+    return [1e3 * statistics.median(seconds), growth + kept, total]
 
 
-def arenas_mb(work: str, way: str) -> float:
+def arenas_mb(work: str, count: int, side: int) -> float:
     """Ours stay allocated between steps, so they are added."""
-    if way != "clconv":
-        return 0
-    names = ["x", "offsets", "w"] if work == "deformable" else ["x", "w"]
-    sizes = {"N": N, "H": H, "W": H}
+    sizes = {"N": count, "H": side, "W": side}
     models = [
-        clconv.compile(EXAMPLES / f"{work}.seg", sizes=sizes, device="native", gradient=g)
-        for g in ([], names)
+        clconv.compile(EXAMPLES / f"{work}.seg", sizes=sizes, device="native", gradient=names)
+        for names in ([], WORKS[work][0])
     ]
     return float(sum(model.explain()["arena_bytes"] for model in models) / 2**20)
 
 
+def compare(work: str, count: int, side: int) -> None:
+    ways = ["clconv", *WORKS[work][1]]
+    command = [sys.executable, __file__, work, str(count), str(side)]
+    rounds = [[json.loads(subprocess.check_output([*command, way])) for way in ways] for _ in range(ROUNDS)]
+    for way, found in zip(ways, zip(*rounds, strict=True), strict=True):
+        ms, mb, total = map(statistics.median, zip(*found, strict=True))
+        label = f"{work}, {count} of {side}x{side}"
+        print(f"{label:32} {way:12} {ms:8.1f} ms {mb:7.1f} MB   gradients' sum {total:.6g}", flush=True)
+
+
 def main() -> None:
     if sys.argv[1:]:
-        print(json.dumps(measure(*sys.argv[1:])))
+        work, count, side, way = sys.argv[1:]
+        print(json.dumps(measure(work, int(count), int(side), way)))
         return
-    for work, (_, peers) in WORKS.items():
-        ways = ["clconv", *peers]
-        rounds = [
-            [json.loads(subprocess.check_output([sys.executable, __file__, work, way])) for way in ways]
-            for _ in range(ROUNDS)
-        ]
-        for way, found in zip(ways, zip(*rounds, strict=True), strict=True):
-            ms, mb, total = map(statistics.median, zip(*found, strict=True))
-            print(f"{work:20} {way:13} {ms:8.1f} ms {mb:7.1f} MB   gradients' sum {total:.6g}")
+    for work in WORKS:
+        for size in SIZES:
+            compare(work, *size)
 
 
 if __name__ == "__main__":

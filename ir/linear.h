@@ -39,6 +39,9 @@ struct expr *simplify(struct context *cx, struct expr *e);
 
 /* The row-major offset of `indices` in `shape`, simplified. */
 struct expr *flat_offset(struct context *cx, struct shape shape, struct exprs indices);
+/* The same wherever the indices lie in `shape`. Those that come from data lose their high bits if the sum
+ * could overflow, which would hide its strides along the other axes. */
+struct expr *access_offset(struct context *cx, struct shape shape, struct exprs indices);
 /* The indices in `shape` of a row-major offset, simplified. */
 struct exprs unflatten(struct context *cx, struct shape shape, struct expr *offset);
 /* The same two for the points of `axes`, counted in order. */

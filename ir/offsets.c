@@ -12,6 +12,23 @@ struct expr *flat_offset(struct context *cx, struct shape shape, struct exprs in
     return simplify(cx, linear_expr(cx, sum));
 }
 
+struct expr *access_offset(struct context *cx, struct shape shape, struct exprs indices)
+{
+    struct expr *offset = flat_offset(cx, shape, indices);
+    if (!offset->wraps)
+        return offset;
+    struct exprs bounded = {0};
+    for (int d = 0; d < shape.count; d++) {
+        int64_t mask = 0;
+        while (mask < shape.at[d] - 1)
+            mask = 2 * mask + 1;
+        struct expr *index = indices.at[d];
+        bool is_bounded = is_index_math(index) || interval_within(index->range, (struct interval){0, mask});
+        PUSH(cx, bounded, is_bounded ? index : make_binary_int(cx, OP_AND, index, mask));
+    }
+    return flat_offset(cx, shape, bounded);
+}
+
 struct exprs unflatten(struct context *cx, struct shape shape, struct expr *offset)
 {
     struct exprs indices = {NEW_ARRAY(cx, struct expr *, shape.count), shape.count};

@@ -90,10 +90,10 @@ typedef void program_pass(struct compilation *c);
 typedef void kernel_pass(struct compilation *c, struct kernel *kernel);
 
 program_pass pass_keep_f32, pass_step_rescales, pass_simplify, pass_shorten_loops, pass_fuse,
-    pass_fold_scales, pass_choose_layouts, pass_patch_layers, pass_nest_layers, pass_choose_algorithm,
-    pass_write_through, pass_lower_precision, pass_copy_operands, pass_align_axes, pass_choose_strategy,
-    pass_schedule, pass_share_constants, pass_pack, pass_bound_arguments, pass_plan_launches,
-    pass_split_launches, pass_write_kernels, pass_clear_flags, pass_plan_buffers;
+    pass_fold_scales, pass_choose_layouts, pass_patch_layers, pass_nest_in_folds, pass_nest_layers,
+    pass_choose_algorithm, pass_write_through, pass_lower_precision, pass_copy_operands, pass_align_axes,
+    pass_choose_strategy, pass_schedule, pass_share_constants, pass_pack, pass_bound_arguments,
+    pass_plan_launches, pass_split_launches, pass_write_kernels, pass_clear_flags, pass_plan_buffers;
 kernel_pass pass_lower, pass_block_sums, pass_select_atomics, pass_virtualise, pass_allocate_local,
     pass_split_borders, pass_place_barriers, pass_half_sums, pass_prefetch, pass_vectorise, pass_join_loads,
     pass_redirect_padding, pass_share_values, pass_join_stores, pass_choose_images, pass_watch_overflow,

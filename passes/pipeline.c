@@ -17,6 +17,7 @@ static const struct pass {
     {"fold-scales", pass_fold_scales},
     {"choose-layouts", pass_choose_layouts},
     {"patch-layers", pass_patch_layers},
+    {"nest-in-folds", pass_nest_in_folds},
     {"nest-layers", pass_nest_layers},
     {"choose-algorithm", pass_choose_algorithm},
     {"write-through", pass_write_through},

@@ -152,6 +152,10 @@ typedef struct clconv_threads {
 } clconv_threads;
 #endif
 
+/* A count that borrows the threads of the process's OpenMP library, which would otherwise spin on the cores
+ * that ours need. If no such library is loaded, it means 0. */
+#define CLCONVRT_OPENMP_THREADS ((size_t)-1)
+
 /* `count` includes the thread that calls `parallel_for`; 0 is one for each core that this thread may use.
  * While they are busy for one caller, another works alone. They do not survive a fork. */
 CLCONV_API clconvrt_status clconvrt_threads_create(size_t count, clconv_threads **threads,

@@ -6,6 +6,7 @@
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -35,8 +36,15 @@ struct member {
     pthread_t thread;
 };
 
+/* GCC's interface to OpenMP, which LLVM's and Intel's libraries have too. */
+struct openmp {
+    void (*run_team)(void (*work)(void *), void *data, unsigned threads, unsigned flags);
+    int (*thread_number)(void);
+};
+
 struct pool {
     clconv_threads threads;
+    struct openmp openmp; /* if it has calls, its threads stand in for those of the members */
     size_t count;
     atomic_bool is_ending;
     _Alignas(LINE_BYTES) atomic_size_t unfinished; /* groups */
@@ -86,6 +94,12 @@ static void take_part(struct pool *pool, size_t own)
     }
 }
 
+static void take_part_in_team(void *argument)
+{
+    struct pool *pool = argument;
+    take_part(pool, (size_t)pool->openmp.thread_number());
+}
+
 static void wake(struct member *member)
 {
     if (member->is_asleep && atomic_exchange(&member->is_asleep, false))
@@ -130,7 +144,10 @@ static void share_out(void *argument, clconv_task *task, void *data, size_t coun
         member->share = (uint64_t)count * i / sharers | (uint64_t)count * (i + 1) / sharers << 32;
         wake(member);
     }
-    take_part(pool, 0);
+    if (pool->openmp.run_team)
+        pool->openmp.run_team(take_part_in_team, pool, 0, 0);
+    else
+        take_part(pool, 0);
     for (unsigned turn = 1; pool->unfinished; turn++)
         spin(turn);
     atomic_store_explicit(&pool->is_busy, false, memory_order_release);
@@ -154,9 +171,20 @@ static int start_threads(struct pool *pool, size_t count)
     return cause;
 }
 
+static struct openmp find_openmp(void)
+{
+    void *calls[] = {dlsym(RTLD_DEFAULT, "GOMP_parallel"), dlsym(RTLD_DEFAULT, "omp_get_thread_num")};
+    struct openmp openmp = {0};
+    if (calls[0] && calls[1])
+        memcpy(&openmp, calls, sizeof openmp);
+    return openmp;
+}
+
 clconvrt_status clconvrt_threads_create(size_t count, clconv_threads **threads, clconvrt_error *error)
 {
     *threads = NULL;
+    struct openmp openmp = count == CLCONVRT_OPENMP_THREADS ? find_openmp() : (struct openmp){0};
+    count = count == CLCONVRT_OPENMP_THREADS ? 0 : count;
     if (count > MOST_THREADS)
         return report(error, CLCONVRT_BAD_INPUT, "%zu threads are over the limit of %d", count, MOST_THREADS);
     count = count ? count : (size_t)usable_cores();
@@ -166,7 +194,9 @@ clconvrt_status clconvrt_threads_create(size_t count, clconv_threads **threads, 
         return report_no_memory(error);
     memset(pool, 0, bytes);
     pool->threads = (clconv_threads){share_out, pool};
-    int cause = start_threads(pool, count);
+    pool->openmp = openmp;
+    pool->count = openmp.run_team && count < 2 ? 2 : count; /* OpenMP has the say on its team */
+    int cause = openmp.run_team ? 0 : start_threads(pool, count);
     if (cause) {
         clconvrt_threads_free(&pool->threads);
         return report(error, CLCONVRT_UNSUPPORTED, "cannot start %zu threads: %s", count, strerror(cause));
@@ -181,7 +211,7 @@ void clconvrt_threads_free(clconv_threads *threads)
         return;
     struct pool *pool = threads->pool;
     pool->is_ending = true;
-    for (size_t i = 1; i < pool->count; i++) {
+    for (size_t i = 1; i < pool->count && !pool->openmp.run_team; i++) {
         wake(&pool->members[i]);
         pthread_join(pool->members[i].thread, NULL);
     }

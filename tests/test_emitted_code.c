@@ -139,6 +139,22 @@ START_TEST(a_dot_product_of_pairs_loads_its_words_whole)
 }
 END_TEST
 
+/* Seven positions fill no vector, so the lanes are channels, which lie 49 elements apart. */
+START_TEST(a_channels_first_result_is_stored_in_rows)
+{
+    char options[32];
+    snprintf(options, sizeof options, "target=%s", targets[_i]);
+    clconv_compiler *compiler =
+        load_text("fn f(x: f32[7, 7, 64], const w: f32[100, 64]) -> (y) {"
+                  "  let y = reduce(k < 100, h < 7, v < 7; c < 64) with add { x[h, v, c] * w[k, c] }; }",
+                  options);
+    const char *code = emitted(compiler, CLCONV_OPENCL);
+    ck_assert_msg(strstr(code, "  vstore_global_float4(") && !strstr(code, "] = "), "%s", code);
+    assert_agrees_with_reference(compiler, options);
+    clconv_destroy(compiler);
+}
+END_TEST
+
 START_TEST(output_is_deterministic)
 {
     clconv_compiler *first = load_conv(0, shapes[_i]);
@@ -158,5 +174,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, only_weights_that_leave_the_cache_are_fetched_ahead, 0, TARGET_COUNT);
     tcase_add_test(tests, a_long_sum_gets_a_panel_that_stays_in_the_cache);
     tcase_add_test(tests, a_dot_product_of_pairs_loads_its_words_whole);
+    tcase_add_loop_test(tests, a_channels_first_result_is_stored_in_rows, 0, TARGET_COUNT);
     tcase_add_loop_test(tests, output_is_deterministic, 0, SHAPE_COUNT);
 }

@@ -240,14 +240,14 @@ test_records_do_not_depend_on_names() {
 }
 
 test_another_shape_borrows_the_nearest_legal_record() {
-    explains borrowed product.seg -D K=5 --tuning won.json
-    clconvc check product.seg -D K=5 --tuning won.json
-    edit won.json near.json 'record["key"] += "n"; record["shape"][2] = 5; record["choice"] = record["default"]'
+    explains borrowed product.seg -D K=3 --tuning won.json
+    clconvc check product.seg -D K=3 --tuning won.json
+    edit won.json near.json 'record["key"] += "n"; record["shape"][2] = 3; record["choice"] = record["default"]'
     clconvc merge won.json near.json -o nearer.json
-    explains default product.seg -D K=5 --tuning nearer.json
+    explains default product.seg -D K=3 --tuning nearer.json
     edit near.json unfit.json 'record["choice"] = "99 by 99"'
     clconvc merge won.json unfit.json -o legal.json
-    explains borrowed product.seg -D K=5 --tuning legal.json
+    explains borrowed product.seg -D K=3 --tuning legal.json
     [ ! -s message ]
 }
 

@@ -21,7 +21,7 @@ static struct access *new_access(struct surveyor *s, struct site *site, struct v
     *access = (struct access){NULL,
                               array,
                               indices,
-                              flat_offset(cx, array->shape, indices),
+                              access_offset(cx, array->shape, indices),
                               in_bounds(cx, array->shape, indices),
                               .bytes = scalar_bytes(array->type)};
     struct vars space = vars_slice(s->survey->stmt->axes, 0, s->survey->stmt->axes.count);

@@ -1,4 +1,5 @@
-/* The reverse of a read: a sum over the inverse of its index if there is one, and else a histogram. */
+/* The reverse of a read: a sum over the inverse of its index if there is one, and else a histogram's update.
+ */
 #include "passes/gradient/gradient.h"
 
 #include "ir/linear.h"
@@ -118,39 +119,51 @@ struct var *sum_flow(struct tape *tape, const char *name, struct vars axes, stru
     return value == total ? sums : add_flat_map(tape, name, axes, value);
 }
 
-/* The axes that the index ignores are summed first. Leading axes that only pass through, such as a batch,
- * become segments, which share no bins. */
-static struct var *histogram_of(struct tape *tape, const char *name, struct vars space, struct expr *read,
-                                struct flow flow)
+/* The axes that the index ignores are summed first. */
+static struct update *update_for(struct tape *tape, const char *name, struct vars space, struct expr *read,
+                                 struct flow flow)
 {
     struct context *cx = tape->cx;
-    struct exprs place = read_indices(read);
-    struct vars used = vars_used_by(cx, make_read(cx, read->var, place, NULL), space);
+    struct vars used = vars_used_by(cx, make_read(cx, read->var, read_indices(read), NULL), space);
+    struct update update = {read->var, space, read_indices(read), guarded(cx, flow)};
     if (point_count(used) < point_count(space) && point_count(used) <= MAX_ELEMENTS) {
         struct var *sums = sum_flow(tape, name, used, vars_without(cx, space, used), flow);
-        flow = (struct flow){make_bool(cx, true), make_read(cx, sums, make_vars(cx, used), NULL)};
-        space = used;
+        update.value = make_read(cx, sums, make_vars(cx, used), NULL);
+        update.space = used;
     }
-    struct stmt hist = {STMT_HIST, .values = one_expr(cx, guarded(cx, flow))};
-    for (; place.count > 1 && place.at[0]->kind == EXPR_VAR;
-         place = (struct exprs){place.at + 1, place.count - 1}) {
-        struct var *axis = place.at[0]->var;
-        if (vars_has(hist.axes, axis) || extent_of(axis) != read->var->shape.at[hist.axes.count])
-            break;
-        PUSH(cx, hist.axes, axis);
-    }
-    hist.folded = vars_without(cx, space, hist.axes);
-    hist.place = place;
-    hist.combiner = builtin_combiner(cx, OP_ADD, hist.values);
-    return add_flat(tape, name, hist, read->var->shape).at[0];
+    return arena_copy(cx, &update, 1, sizeof update);
 }
 
-void reverse_read(struct tape *tape, struct vars space, struct expr *read, struct flow flow)
+/* An axis that is only tested, such as that of a pair which is read at 0 and at 1, stays out of the sum. */
+static struct var *sum_inverse(struct tape *tape, const char *name, struct inverse inverse)
+{
+    struct context *cx = tape->cx;
+    struct operands tests = {0};
+    collect_operands(cx, inverse.flow.guard, OP_AND, inverse.flow.guard->uses, &tests);
+    struct flow inner = {joined(cx, OP_AND, make_bool(cx, true), tests.fixed), inverse.flow.value};
+    struct flow outer = {make_bool(cx, true)};
+    EACH (expr, test, tests.varying) {
+        bool is_outer = is_index_math(test) && !expr_uses_any(test, inverse.folded) &&
+                        !expr_uses_any(inverse.flow.value, test->uses);
+        struct flow *owner = is_outer ? &outer : &inner;
+        owner->guard = make_binary(cx, OP_AND, owner->guard, test);
+    }
+    if (is_value(outer.guard, 1) || !inverse.folded.count)
+        return sum_flow(tape, name, inverse.axes, inverse.folded, inverse.flow);
+    struct vars used = vars_used_by(cx, guarded(cx, inner), inverse.axes);
+    outer.value = make_read(cx, sum_flow(tape, name, used, inverse.folded, inner), make_vars(cx, used), NULL);
+    return add_flat_map(tape, name, inverse.axes, guarded(cx, outer));
+}
+
+void reverse_read(struct tape *tape, struct vars space, struct expr *read, struct flow flow,
+                  struct updates *updates)
 {
     const char *name = format(tape->cx, "d_%s", read->var->name);
     struct inverse inverse;
-    add_part(tape, read->var,
-             invert_indices(tape->cx, space, read, flow, &inverse)
-                 ? sum_flow(tape, name, inverse.axes, inverse.folded, inverse.flow)
-                 : histogram_of(tape, name, space, read, flow));
+    if (invert_indices(tape->cx, space, read, flow, &inverse)) {
+        add_part(tape, read->var, sum_inverse(tape, name, inverse));
+        return;
+    }
+    struct update *update = update_for(tape, name, space, read, flow);
+    PUSH(tape->cx, *updates, update);
 }

@@ -108,6 +108,7 @@ static struct expr *exponent_under(const struct tape *tape, const struct expr *e
 struct walk {
     struct tape *tape;
     struct table flows; /* for each node, what has reached it so far */
+    struct updates updates;
 };
 
 static void send(struct walk *walk, struct expr *to, struct flow flow)
@@ -158,7 +159,7 @@ static void send_through_read(struct walk *walk, struct vars space, struct expr 
 {
     struct context *cx = walk->tape->cx;
     if (table_get(&walk->tape->active, read->var))
-        reverse_read(walk->tape, space, read, flow);
+        reverse_read(walk->tape, space, read, flow, &walk->updates);
     if (!read_fallback(read))
         return;
     struct expr *is_outside = make_unary(cx, OP_NOT, in_bounds(cx, read->var->shape, read_indices(read)));
@@ -205,4 +206,5 @@ void pass_down(struct tape *tape, struct vars space, struct expr *value, struct 
         else if (reached && !pass_down_summed(tape, space, e, *reached))
             send_to_arguments(&walk, e, *reached);
     }
+    add_histograms(tape, walk.updates);
 }

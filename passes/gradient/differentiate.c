@@ -65,6 +65,10 @@ static struct var *add_up(struct tape *tape, const struct var *array, enum scala
 {
     struct context *cx = tape->cx;
     const struct vars *parts = table_get(&tape->parts, array);
+    const char *name = format(cx, "d_%s", array->name);
+    /* No pass could fuse a copy into a histogram. */
+    if (parts && parts->count == 1 && parts->at[0]->type == type && !strcmp(parts->at[0]->name, name))
+        return parts->at[0];
     struct vars axes = axes_over(cx, array->shape);
     struct expr *sum = make_int(cx, gradient_type(type), 0);
     for (int i = 0; parts && i < parts->count; i++) {
@@ -72,7 +76,7 @@ static struct var *add_up(struct tape *tape, const struct var *array, enum scala
             make_convert(cx, sum->type, make_read(cx, parts->at[i], make_vars(cx, axes), NULL));
         sum = i ? make_binary(cx, OP_ADD, sum, part) : part;
     }
-    return add_flat_map(tape, format(cx, "d_%s", array->name), axes, make_convert(cx, type, sum));
+    return add_flat_map(tape, name, axes, make_convert(cx, type, sum));
 }
 
 /* What a scatter writes over gets no gradient. */

@@ -19,6 +19,18 @@ struct flow {
     struct expr *value;
 };
 
+/* At each point of `space`, `value` goes to `place` in the gradient of `array`. */
+struct update {
+    struct var *array;
+    struct vars space;
+    struct exprs place;
+    struct expr *value;
+};
+
+struct updates {
+    LIST_OF(struct update *);
+};
+
 /* Gradients of halves are kept in f32. */
 static inline enum scalar gradient_type(enum scalar type)
 {
@@ -49,8 +61,12 @@ void add_part(struct tape *tape, const struct var *array, struct var *part);
 /* An array over `axes`, of the sums of `flow` over `folded`. */
 struct var *sum_flow(struct tape *tape, const char *name, struct vars axes, struct vars folded,
                      struct flow flow);
-/* Adds what `flow` sends through `read` to the gradient of its array. */
-void reverse_read(struct tape *tape, struct vars space, struct expr *read, struct flow flow);
+/* Adds what `flow` sends through `read` to the gradient of its array, or else to `updates`. */
+void reverse_read(struct tape *tape, struct vars space, struct expr *read, struct flow flow,
+                  struct updates *updates);
+
+/* histograms.c: adds the updates to the gradients of their arrays. */
+void add_histograms(struct tape *tape, struct updates updates);
 
 /* inverse.c: the points of a space at which some indices equal `axes`. */
 struct inverse {

@@ -1,8 +1,10 @@
 /* On a GPU a store costs the same whatever its width, up to 128 bits. So two in a row that write side by
- * side, under one guard, become one. Needs: vectors. */
+ * side, under one guard, become one. On a CPU, stores of single lanes are joined by transposing.
+ * Needs: vectors. */
 #include "passes/passes.h"
 
 #include "ir/alignment.h"
+#include "passes/rewrite/transpose_stores.h"
 
 static bool can_join(struct context *cx, const struct step *first, const struct step *second)
 {
@@ -42,8 +44,19 @@ static struct steps join_in(struct context *cx, struct steps steps)
     return out;
 }
 
+static struct steps transpose_in(struct context *cx, struct steps steps)
+{
+    EACH (step, step, steps) {
+        step->body = transpose_in(cx, step->body);
+        step->otherwise = transpose_in(cx, step->otherwise);
+    }
+    return transpose_stores(cx, steps);
+}
+
 void pass_join_stores(struct compilation *c, struct kernel *kernel)
 {
-    if (!c->options.target.machine->computes_in_lanes && !c->options.target.computes_on_vectors)
+    if (c->options.target.machine->computes_in_lanes)
+        kernel->body = transpose_in(c->cx, kernel->body);
+    else if (!c->options.target.computes_on_vectors)
         kernel->body = join_in(c->cx, kernel->body);
 }

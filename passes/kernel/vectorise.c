@@ -31,12 +31,20 @@ static struct expr *widen(struct vectoriser *v, struct expr *e, int lanes)
     return make_broadcast(v->cx, vectorise(v, e), lanes);
 }
 
+/* As an offset does whose row comes from data. */
+static bool steps_evenly(struct context *cx, struct expr *e, const struct var *axis)
+{
+    int64_t stride;
+    return e->type == TYPE_I32 && stride_along(cx, e, axis, &stride) &&
+           !lane_axis_of(substitute(cx, e, axis, make_index(cx, 0)));
+}
+
 static struct expr *lane_value(struct vectoriser *v, struct expr *e, int lane)
 {
     struct var *axis = lane_axis_of(e);
     if (!axis)
         return e;
-    if (is_index_math(e))
+    if (is_index_math(e) || steps_evenly(v->cx, e, axis))
         return substitute(v->cx, e, axis, make_index(v->cx, lane));
     return make_lane(v->cx, vectorise(v, e), lane);
 }

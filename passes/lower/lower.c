@@ -24,7 +24,7 @@ static struct expr *lower_read(struct rewriter *rewriter, struct expr *e)
         return without_dot(cx, e);
     struct exprs indices = read_indices(e);
     struct expr *guard = read_fallback(e) ? in_bounds(cx, e->var->shape, indices) : NULL;
-    return make_load(cx, e->var, 1, flat_offset(cx, e->var->shape, indices), guard, read_fallback(e));
+    return make_load(cx, e->var, 1, access_offset(cx, e->var->shape, indices), guard, read_fallback(e));
 }
 
 static struct point *inner_point(struct context *cx, const struct point *outer)

@@ -10,7 +10,7 @@ void store_point(struct lowering *l, const struct stmt *stmt, const struct point
     struct context *cx = l->cx;
     struct shape shape = stmt->results.at[0]->shape;
     struct exprs indices = rewrite_exprs(point->rewriter, stmt_destination(cx, stmt));
-    struct expr *offset = flat_offset(cx, shape, indices);
+    struct expr *offset = access_offset(cx, shape, indices);
     struct expr *guard = in_bounds(cx, shape, indices);
     for (int i = 0; i < stmt->results.count; i++)
         PUSH(
@@ -65,6 +65,18 @@ static struct steps change_parts(struct lowering *l, const struct stmt *hist, co
     return one_step(cx, copy_step(cx, (struct step){STEP_UPDATE, .args = args, change, .combiner = parts}));
 }
 
+/* In a register, unless that would hide that the lanes' bins lie side by side. */
+static struct expr *bin_offset(struct context *cx, struct shape shape, struct exprs indices,
+                               struct steps *out)
+{
+    struct expr *offset = access_offset(cx, shape, indices);
+    if (lane_axis_of(offset))
+        return offset;
+    struct var *held = declare_register(cx, out, "at", flat_offset(cx, shape, indices));
+    held->range = (struct interval){0, shape_elements(shape) - 1};
+    return make_var(cx, held);
+}
+
 void update_bins(struct lowering *l, const struct stmt *hist, struct points points, struct steps *out)
 {
     struct context *cx = l->cx;
@@ -73,11 +85,10 @@ void update_bins(struct lowering *l, const struct stmt *hist, struct points poin
     EACH (point, point, points) {
         struct exprs indices = rewrite_exprs(point->rewriter, stmt_destination(cx, hist));
         struct steps steps = {0};
-        struct var *offset = declare_register(cx, &steps, "at", flat_offset(cx, shape, indices));
-        offset->range = (struct interval){0, shape_elements(shape) - 1};
+        struct expr *offset = bin_offset(cx, shape, indices, &steps);
         struct exprs values = in_registers(cx, rewrite_exprs(point->rewriter, hist->values), &steps);
         EACH (combiner, parts, independent)
-            steps_append(cx, &steps, change_parts(l, hist, point, parts, make_var(cx, offset), values));
+            steps_append(cx, &steps, change_parts(l, hist, point, parts, offset, values));
         steps_append(cx, out, steps_if(cx, in_bounds(cx, shape, indices), steps));
     }
 }

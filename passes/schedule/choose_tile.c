@@ -92,15 +92,30 @@ static double site_cycles(const struct round *round, double *code)
     return price(round->target, &work) * (double)point_count(site->loops) / (double)steps;
 }
 
+/* How many runs of a nested statement read the same of `access`, as its other operands show. */
+static double runs_sharing(const struct site *site, const struct access *access)
+{
+    double most = 1;
+    EACH (access, other, site->accesses) {
+        double runs = 1;
+        EACH (var, var, other->offset->uses)
+            if (var->kind == VAR_INDEX && !vars_has(other->axes, var) && !expr_uses(access->offset, var))
+                runs *= (double)extent_of(var);
+        most = fmax(most, runs);
+    }
+    return most;
+}
+
 /* Operands that arrive at run time are packed by launches. */
 static void add_packing(const struct round *round, struct work *work)
 {
     EACH (access, access, round->site->accesses)
         if (!access->array->constant && gets_packed(round, access)) {
-            work->counts[COST_LAUNCH]++;
-            work->counts[COST_MEMORY_BYTE] +=
-                2.0 * (double)whole_footprint(access) * scalar_bytes(access->array->type);
-            work->counts[COST_COPIED_ELEMENT] += (double)whole_footprint(access);
+            double share = 1 / runs_sharing(round->site, access);
+            double elements = share * (double)whole_footprint(access);
+            work->counts[COST_LAUNCH] += share;
+            work->counts[COST_MEMORY_BYTE] += 2 * elements * scalar_bytes(access->array->type);
+            work->counts[COST_COPIED_ELEMENT] += elements;
         }
 }
 

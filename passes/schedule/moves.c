@@ -3,6 +3,7 @@
 #include "passes/schedule/round.h"
 
 #include "passes/analysis/halves.h"
+#include "passes/rewrite/transpose_stores.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -106,6 +107,31 @@ static void add_runs(const struct round *round, const struct access *access, boo
         (double)(loads * lines_of_warp(round, access, runs, is_packed)) * line_instructions(round->target);
 }
 
+bool has_long_epilogue(const struct target *target, const struct survey *survey,
+                       const struct schedule *schedule)
+{
+    int copies = 1;
+    for (int i = 0; i < schedule->axes.count; i++)
+        copies *= schedule->cuts[i].unroll;
+    int operations = survey->sites.at[0]->operations;
+    return survey->stmt->kind == STMT_MAP && survey->hottest != survey->sites.at[0] &&
+           operations >= target->machine->rolled_operations &&
+           operations * copies >= target->machine->rolled_tile_operations;
+}
+
+/* How many of the tile's copies lie side by side, if its stores are transposed; else 0. An epilogue that
+ * becomes a loop has only one at hand. */
+static int64_t transposed_copies(const struct round *round, const struct access *access)
+{
+    if (access->read || scalar_bytes(access->array->type) != 4 || round->lanes < TRANSPOSED_WORDS ||
+        has_long_epilogue(round->target, round->survey, round->trial))
+        return 0;
+    for (int i = 0; i < round->tile.count; i++)
+        if (stride_of(access, round->tile.at[i].axis) == 1 && round->tile.at[i].count >= TRANSPOSED_WORDS)
+            return round->tile.at[i].count;
+    return 0;
+}
+
 /* How many instructions move one vector or scalar of an access that is not packed. */
 static int64_t instructions_for(const struct round *round, const struct access *access)
 {
@@ -117,6 +143,9 @@ static int64_t instructions_for(const struct round *round, const struct access *
         return padded ? m->masked_instructions : 1;
     if (stride == IRREGULAR)
         return is_nested(round->trial, access) ? 1 : m->gather_instructions * lanes;
+    int64_t copies = transposed_copies(round, access);
+    if (copies)
+        return (lanes + TRANSPOSED_WORDS) * ceil_div(copies, TRANSPOSED_WORDS) / copies;
     return access->read ? min64(2 * llabs(stride) - 1 + padded, 2 * lanes) : m->scatter_instructions * lanes;
 }
 
@@ -147,6 +176,17 @@ static double evicted_share(const struct round *round, const struct access *acce
                 fmin(1, panel / (double)round->target->cache_bytes - round->target->machine->resident_share));
 }
 
+/* Where each round of a long loop reads another row: the lines that its scalars may lie in, or the second
+ * line of each vector if rows are not whole vectors. */
+static double further_lines(const struct round *round, const struct access *access, double loads)
+{
+    const struct machine *m = round->target->machine;
+    int64_t step = round->loop ? llabs(stride_of(access, round->loop)) : 0;
+    if (!step || step * access->bytes < m->wasted_run_bytes || extent_of(round->loop) < m->prefetching_steps)
+        return 0;
+    return !lane_stride(round, access) ? 2 : step % round->lanes ? loads : 0;
+}
+
 static void add_vectors(const struct round *round, const struct access *access, bool is_packed,
                         struct work *work)
 {
@@ -158,6 +198,7 @@ static void add_vectors(const struct round *round, const struct access *access, 
                  : is_packed ? COST_PACKED_LOAD
                              : COST_VECTOR_LOAD] +=
         count * (!is_packed && thrashes(round, access) ? round->target->machine->thrashing_factor : 1);
+    work->counts[COST_VECTOR_LOAD] += is_packed ? 0 : further_lines(round, access, count);
     work->counts[COST_DISTANT_LOAD] += is_vector ? count * evicted_share(round, access) : 0;
 }
 

@@ -85,7 +85,7 @@ static bool is_gathered_often(const struct packer *p, struct expr *e)
     int64_t stride;
     if (e->kind != EXPR_READ || !lane || !source_elements(p, e, false))
         return false;
-    if (stride_along(cx, flat_offset(cx, e->var->shape, read_indices(e)), lane, &stride) && stride == 1)
+    if (stride_along(cx, access_offset(cx, e->var->shape, read_indices(e)), lane, &stride) && stride == 1)
         return false;
     int64_t packed = point_count(vars_used_by(p->c->cx, e, p->loops));
     if (packed > min64(MAX_ELEMENTS, MOST_GROWTH * shape_elements(e->var->shape)))

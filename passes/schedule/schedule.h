@@ -50,6 +50,10 @@ static inline bool is_nested(const struct schedule *schedule, const struct acces
 typedef void offer_part(struct menu *menu, const struct survey *survey, const struct schedule *schedule);
 offer_part offer_nests, offer_tiles, offer_orders, offer_blocks;
 
+/* Whether what follows the sum is better a loop than a copy for each point of the tile. */
+bool has_long_epilogue(const struct target *target, const struct survey *survey,
+                       const struct schedule *schedule);
+
 /* What outlives the survey. */
 struct subject {
     struct stmt *map;

@@ -93,18 +93,6 @@ static struct schedule search(struct compilation *c, const struct stmt *launch, 
     return schedule;
 }
 
-static bool has_long_epilogue(const struct target *target, const struct survey *survey,
-                              const struct schedule *schedule)
-{
-    int copies = 1;
-    for (int i = 0; i < schedule->axes.count; i++)
-        copies *= schedule->cuts[i].unroll;
-    int operations = survey->sites.at[0]->operations;
-    return survey->stmt->kind == STMT_MAP && survey->hottest != survey->sites.at[0] &&
-           operations >= target->machine->rolled_operations &&
-           operations * copies >= target->machine->rolled_tile_operations;
-}
-
 void schedule_map(struct compilation *c, const struct stmt *launch, struct stmt *map, enum level level)
 {
     struct context *cx = c->cx;

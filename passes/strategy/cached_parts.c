@@ -22,17 +22,21 @@ static int64_t shared_bytes(const struct target *target, const struct survey *su
     struct sweeps sweeps = {.count = 0};
     EACH (var, axis, survey->stmt->axes)
         add_sweep(&sweeps, axis, moves_every_operand(survey->hottest, axis) ? 1 : extent_of(axis), 1);
-    if (!sweeps.count || survey->hottest->accesses.count < 2)
+    if (!sweeps.count)
         return 0;
     add_whole_sweeps(&sweeps, survey->hottest->loops);
     int64_t all = 0;
+    int passing = 0;
     EACH (access, access, survey->hottest->accesses) {
+        if (!expr_uses_any(access->offset, survey->hottest->loops))
+            continue;
         int64_t bytes = footprint(access, &sweeps) * access->bytes;
         if (access->array->constant || stays_in(target, target->cache_bytes, bytes))
             return 0;
         all += bytes;
+        passing++;
     }
-    return all;
+    return passing > 1 ? all : 0;
 }
 
 static int64_t reach_of(const struct site *site, const struct var *axis)

@@ -10,7 +10,7 @@ enum { FEWEST_POINTS_TO_TILE = 4 };
 
 static bool is_streamed(struct context *cx, struct expr *read, const struct var *innermost, struct vars tiled)
 {
-    struct expr *offset = flat_offset(cx, read->var->shape, read_indices(read));
+    struct expr *offset = access_offset(cx, read->var->shape, read_indices(read));
     int64_t stride;
     if (read->var->constant || !stride_along(cx, offset, innermost, &stride) || stride != 1)
         return false;

@@ -37,7 +37,7 @@ bool reads_along(struct context *cx, const struct stmt *stmt, const struct var *
     EACH (expr, e, nodes) {
         int64_t stride;
         if (e->kind == EXPR_READ && !e->var->constant &&
-            stride_along(cx, flat_offset(cx, e->var->shape, read_indices(e)), axis, &stride) && stride == 1)
+            stride_along(cx, access_offset(cx, e->var->shape, read_indices(e)), axis, &stride) && stride == 1)
             return true;
     }
     return false;

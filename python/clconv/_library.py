@@ -14,6 +14,7 @@ from ._errors import error_for
 
 PREFIX = Path(os.environ.get("CLCONV_PREFIX") or Path(__file__).parent / "_prefix")
 MAX_RANK = 16
+OPENMP_THREADS = ctypes.c_size_t(-1).value
 NATIVE = "native"
 
 # The runtime comes first, so that the compiler finds it loaded wherever the prefix lies.

@@ -8,7 +8,7 @@ from typing import Any
 from ._compiler import Compiler
 from ._errors import InputError
 from ._instance import Instance
-from ._library import interruptibly
+from ._library import OPENMP_THREADS, interruptibly
 from ._model import Model, with_device
 from ._source import Sizes, read_source
 from ._tensors import Array, Tensor, dense_array, require_type
@@ -31,7 +31,8 @@ class Session:
 
     It takes what `compile` takes. `device` is an index, part of a name, or "native"; the default is a GPU if
     there is one, and else native code. Each new set of shapes is compiled when it is first run, and the last
-    16 are kept. Threads may share a session.
+    16 are kept. Threads may share a session. With `openmp`, native code runs on the threads of the OpenMP
+    library that is loaded, such as PyTorch's, unless `threads` is given.
     """
 
     def __init__(
@@ -41,12 +42,14 @@ class Session:
         device: str | int | None = None,
         inputs: Mapping[str, Any] | None = None,
         sizes: Sizes | None = None,
+        openmp: bool = False,
         **options: Any,
     ) -> None:
         self._source = read_source(source.plan if isinstance(source, Model) else source)
         self._options = with_device(
             self._source, {**options, "device": None if device is None else str(device)}
         )
+        self._threads = options.get("threads") or (OPENMP_THREADS if openmp else None)
         self._given = {name: dense_array(value).copy() for name, value in (inputs or {}).items()}
         self._sizes = dict(sizes or {})
         self._instances: OrderedDict[Any, Instance] = OrderedDict()
@@ -98,9 +101,8 @@ class Session:
                 raise InputError(f"input '{tensor.name}' has no value")
             if tensor.name in feed and tensor.name not in compiler.constants:
                 require_type(tensor, feed[tensor.name])
-        size, options = compiler.signature.size_index, self._options
-        instance = Instance(compiler.emit("plan"), size, options.get("device"), options.get("threads"))
-        return instance, compiler.constants
+        size, device = compiler.signature.size_index, self._options.get("device")
+        return Instance(compiler.emit("plan"), size, device, self._threads), compiler.constants
 
     def _key(self, feed: Mapping[str, Array]) -> Any:
         """An input that is compiled into the plan counts with its values."""

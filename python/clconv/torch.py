@@ -23,11 +23,12 @@ def run(session: Session, tensors: Sequence[Any]) -> list[Any]:
 def function(source: Any, **options: Any) -> Callable[..., Any]:
     """The operator takes a tensor for each parameter, and gives one tensor or a tuple.
 
-    The source's sizes follow the tensors. Options are those of `Session`, but the default device is "native".
-    A parameter that changes should not be `const`, since each of its values would be compiled.
+    The source's sizes follow the tensors. Options are those of `Session`, but the default is native code on
+    PyTorch's threads. A parameter that changes should not be `const`, since each of its values would be
+    compiled.
     """
     read = read_source(source)
-    options.setdefault("device", "native")
+    options = {"device": "native", "openmp": True, **options}
     forward = Session(read, **options)
     names = [tensor.name for tensor in forward.get_inputs()]
 

@@ -105,6 +105,10 @@ int main(void)
 
     clconv_threads *threads;
     EXPECT(clconvrt_threads_create(1 << 20, &threads, NULL) == CLCONVRT_BAD_INPUT);
+    /* No OpenMP is loaded, so these are threads of its own. */
+    EXPECT(!clconvrt_threads_create(CLCONVRT_OPENMP_THREADS, &threads, NULL));
+    use_pool(threads);
+    clconvrt_threads_free(threads);
     EXPECT(!clconvrt_threads_create(3, &threads, NULL));
     for (int round = 0; round < 2; round++) {
         run_side_by_side(use_pool, threads, threads);

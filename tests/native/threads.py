@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from commands import SOURCES
+from commands import BUILD, SOURCES
 from objects import output_of
 from sources import X, Y, compile_network
 
@@ -19,3 +19,12 @@ def test_the_pool_has_no_race_and_sleeps_when_idle():
     output_of(
         "setarch", "--addr-no-randomize", "./a.out", env=os.environ | {"TSAN_OPTIONS": "halt_on_error=1"}
     )
+
+
+def test_the_threads_of_openmp_can_stand_in():
+    library = BUILD / ".libs"
+    source = Path(__file__).with_name("openmp.c")
+    linked = f"-I{SOURCES}/runtime", f"-L{library}", f"-Wl,-rpath,{library}", "-lclconvrt"
+    output_of(*os.environ.get("CC", "cc").split(), "-fopenmp", source, *linked)
+    for count in "1", "2", "5":
+        output_of("./a.out", env=os.environ | {"OMP_NUM_THREADS": count})

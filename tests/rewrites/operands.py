@@ -1,5 +1,7 @@
 """Rewrites that pack, pad or forward an operand, given operands that are more than a plain read."""
 
+import json
+
 import numpy as np
 from commands import prints
 from programs import CPU, MALI, convolve, gives, numbers, plan_bytes, run, small_integers, source
@@ -151,3 +153,17 @@ def test_a_cpu_kernel_keeps_its_vectors_whole():
         "-",
     )
     assert code.count("void group_of_") == code.count("min_vector_width(512)") > 0, code
+
+
+def test_winograd_with_many_weights_takes_three_launches_on_a_cpu():
+    text = """fn f(x: f32[15, 13, 120], const w: f32[250, 3, 3, 120]) -> (y) {
+      let y = reduce(h < 13, v < 11, k < 250; r < 3, s < 3, c < 120) with add {
+        x[h + r, v + s, c] * w[k, r, s, c]
+      };
+    }"""
+    inputs = [numbers(15, 13, 120), numbers(250, 3, 3, 120)]
+    for algorithm in "winograd-2", "winograd-4":
+        options = "--device", "native", "--threads", 4, "--algorithm", algorithm
+        report = json.loads(prints("explain", *source(text, inputs), *options, "--json"))
+        assert [kernel["algorithm"] for kernel in report["kernels"]] == [algorithm] * 3
+        gives(text, inputs, [convolve(*inputs).astype("float32")], *options, tolerance=1e-4)
