@@ -13,11 +13,24 @@ bin_PROGRAMS = clconv-run
 dist_man1_MANS = man/clconv-run.1
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = clconvrt.pc
+cmakedir = $(libdir)/cmake/clconv
+cmake_DATA = clconv-config.cmake clconv-config-version.cmake
+CLEANFILES = $(cmake_DATA)
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = packaging/completions/clconv-run
 dist_doc_DATA = LICENSE README.md
 TEST_EXTENSIONS = .sh
 EXTRA_DIST = bench docs examples packaging pyproject.toml python scripts setup.py tests
+
+# Only make knows the folders in full.
+FILL_IN = sed -e 's|@PACKAGE_VERSION[@]|$(PACKAGE_VERSION)|' \
+	-e "s|@HEADERS_FROM_LIBRARIES[@]|$$(realpath -ms --relative-to='$(libdir)' '$(includedir)')|"
+
+clconv-config.cmake: packaging/clconv-config.cmake.in Makefile
+	$(AM_V_GEN)$(FILL_IN) $(srcdir)/packaging/$@.in >$@
+
+clconv-config-version.cmake: packaging/clconv-config-version.cmake.in Makefile
+	$(AM_V_GEN)$(FILL_IN) $(srcdir)/packaging/$@.in >$@
 
 # The manual and the examples keep their folders, so that the links between them hold.
 install-data-local:
@@ -35,7 +48,7 @@ dist-hook:
 # ---- The runtime ----
 
 # docs/releasing.md says when a -version-info changes.
-libclconvrt_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+libclconvrt_la_LDFLAGS = -version-info 1:0:1 -no-undefined
 # Nothing unwinds through the runtime, and the tables would be a tenth of it. Stubs for libc would add a page.
 libclconvrt_la_CFLAGS = $(AM_CFLAGS) -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-plt
 libclconvrt_la_SOURCES = \
@@ -402,6 +415,7 @@ libcompiler_la_SOURCES = \
 	lib/import/picture.c \
 	lib/import/refusals.c \
 	lib/import/sequel.c \
+	lib/import/true_shapes.c \
 	lib/import/onnx/external.c \
 	lib/import/onnx/functions.c \
 	lib/import/onnx/functions.h \
@@ -556,10 +570,10 @@ libcompiler_la_SOURCES = \
 
 libclconv_la_SOURCES =
 libclconv_la_LIBADD = libcompiler.la libclconvrt.la
-libclconv_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+libclconv_la_LDFLAGS = -version-info 1:0:1 -no-undefined
 
 BUILT_SOURCES = generated/onnx.pb-c.c
-CLEANFILES = generated/onnx.pb-c.c generated/onnx.pb-c.h
+CLEANFILES += generated/onnx.pb-c.c generated/onnx.pb-c.h
 
 generated/onnx.pb-c.c: $(ONNX_PROTO_DIR)/onnx.proto
 	$(AM_V_GEN)$(MKDIR_P) generated && $(PROTOC_C) --c_out=generated -I$(ONNX_PROTO_DIR) $(ONNX_PROTO_DIR)/onnx.proto
@@ -698,7 +712,8 @@ test_out_of_memory_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wr
 
 # Installing moves libclconv aside to link it again, so it must be over before any test starts.
 check_DATA = staged
-staged: $(bin_PROGRAMS) $(module_LTLIBRARIES) $(dist_man1_MANS) $(dist_completion_DATA) $(pkgconfig_DATA)
+staged: $(bin_PROGRAMS) $(module_LTLIBRARIES) $(dist_man1_MANS) $(dist_completion_DATA) $(pkgconfig_DATA) \
+    $(cmake_DATA)
 	$(AM_V_GEN)rm -rf $@ && $(MAKE) $(AM_MAKEFLAGS) install DESTDIR='$(abs_builddir)/$@' >$@.log 2>&1 || \
 	    { cat $@.log; rm -rf $@; exit 1; }
 

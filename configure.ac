@@ -1,4 +1,4 @@
-AC_INIT([clconvc], [0.1.0])
+AC_INIT([clconvc], [0.2.0])
 AC_CONFIG_AUX_DIR([m4/aux])
 AC_CONFIG_MACRO_DIR([m4])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall])

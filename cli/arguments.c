@@ -38,6 +38,7 @@ static const char help[] =
     "                           or 'reference' for plain loops\n"
     "  --threads N              of native code; the default is the cores that it may use\n"
     "  --output TENSOR          compute this tensor in place of the outputs; may be repeated\n"
+    "  --true-shapes            add the shape of each output whose length depends on the data\n"
     "  --gradient NAME,...      compute these parameters' gradients. A gradient for each float\n"
     "                           output follows the inputs\n"
     "  --algorithm NAME         auto, direct, spatial-pack, im2col, im2col-tiled, implicit-gemm,\n"
@@ -111,7 +112,7 @@ enum {
     MIN_SCORE,
     HEAD,
     THEN,
-    FOLLOW_LINKS,
+    COMPILER_SWITCH,
     COMPILER_OPTION
 };
 
@@ -137,7 +138,8 @@ static const struct option options[] = {
     {"min-score", required_argument, NULL, MIN_SCORE},
     {"head", required_argument, NULL, HEAD},
     {"then", required_argument, NULL, THEN},
-    {"follow-links", no_argument, NULL, FOLLOW_LINKS},
+    {"follow-links", no_argument, NULL, COMPILER_SWITCH},
+    {"true-shapes", no_argument, NULL, COMPILER_SWITCH},
     {"precision", required_argument, NULL, COMPILER_OPTION},
     {"requantise", required_argument, NULL, COMPILER_OPTION},
     {"keep-f32", required_argument, NULL, COMPILER_OPTION},
@@ -215,7 +217,7 @@ static void take_option(struct arguments *arguments, int option, const char *nam
     case BOXES: arguments->boxes = optarg; return;
     case MIN_SCORE: arguments->least_score = optarg; return;
     case THEN: set_sequel(arguments->compiler, optarg); return;
-    case FOLLOW_LINKS: value = "yes"; break;
+    case COMPILER_SWITCH: value = "yes"; break;
     case HEAD: arguments->has_head = true; break;
     case DUMP_AFTER: arguments->dump = true; break;
     case DEVICE:

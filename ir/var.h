@@ -39,9 +39,10 @@ struct var {
     struct interval range; /* an array's is heeded only in kernel IR, since printed IR could not state it */
     enum role role;
 
-    bool constant;    /* known at compile time: a `const` parameter, or computed from such alone */
-    bool built_in;    /* a parameter that the model supplies, and not the caller */
-    const void *data; /* a constant's elements, once known */
+    bool constant;       /* known at compile time: a `const` parameter, or computed from such alone */
+    bool built_in;       /* a parameter that the model supplies, and not the caller */
+    bool ends_in_filler; /* a vector whose real entries come first, and the others are negative */
+    const void *data;    /* a constant's elements, once known */
     /* An output without elements is a scalar 0 to the passes. This is the shape that its caller sees. */
     const struct shape *empty_shape;
 

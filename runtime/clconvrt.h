@@ -84,6 +84,9 @@ typedef struct {
 /* A plan that was compiled to watch for overflow in half precision has a last output of this name. It holds a
  * bool for each launch, which is true if a value in it was too large for a half. */
 #define CLCONVRT_OVERFLOW_OUTPUT "clconv.overflow"
+/* Under the option `true-shapes`, an output that ends in a filler has a companion with this before its name.
+ * That holds the sizes of its real part, as i64. */
+#define CLCONVRT_SHAPE_PREFIX "clconv.shape."
 
 /* Whether `bytes` start as a plan does. */
 CLCONV_API int clconvrt_is_plan(const void *bytes, size_t size);

@@ -211,7 +211,7 @@ static void describe_native(clconvrt_device *device)
     device->info = (clconvrt_device_info){.name = device->cpu_name + strspn(device->cpu_name, " "),
                                           .platform = CLCONVRT_NATIVE,
                                           .version = PACKAGE_VERSION,
-                                          .driver = PACKAGE_VERSION,
+                                          .driver = "none", /* tuning records must outlast releases */
                                           .extensions = PLAN_NATIVE_CODE,
                                           .is_cpu = true,
                                           .compute_units = usable_cores(),

@@ -8,10 +8,16 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#if defined(__GLIBC__)
+#define MATHS_LIBRARY "libm.so.6"
+#else
+#define MATHS_LIBRARY "libm.so"
+#endif
+
 static clconvrt_status bind_imports(struct native_code *code, uint32_t count, clconvrt_error *error)
 {
     uint64_t *slots = (void *)code->start;
-    code->maths_library = count ? dlopen("libm.so.6", RTLD_NOW) : NULL;
+    code->maths_library = count ? dlopen(MATHS_LIBRARY, RTLD_NOW) : NULL;
     for (uint32_t i = 0; i < count; i++) {
         const char *name = slots[i] < code->bytes ? code->start + slots[i] : "";
         slots[i] = code->maths_library ? (uintptr_t)dlsym(code->maths_library, name) : 0;

@@ -22,6 +22,12 @@ the_tuning_file_is_used() {
     clconvc check "${tuned[@]}"
 }
 
+the_native_tuning_file_is_used() {
+    clconvc explain "$1/layer.seg" --target cpu-sse --device native --tuning "$1/native-tuning.json" --json \
+        2>warnings | grep '"tuning": "tuned'
+    [ ! -s warnings ]
+}
+
 # A record that has been given an illegal choice draws a warning only if its key is still asked.
 each_tuning_record_is_asked_for() {
     local line
@@ -42,6 +48,7 @@ for release in "$SOURCE_DIR"/tests/compatibility/*/; do
     run_test the_program_runs_unchanged "$release"
     run_test the_program_builds_with_the_new_headers "$release"
     run_test the_tuning_file_is_used "$release"
+    [ ! -e "$release/native-tuning.json" ] || run_test the_native_tuning_file_is_used "$release"
     run_test each_tuning_record_is_asked_for "$release"
     run_test a_choice_that_the_model_ranks_low_is_followed "$release"
 done

@@ -30,6 +30,21 @@ test_the_commands_work_and_the_example_builds_with_pkg_config_alone() {
     shows_the_box drawn
 }
 
+test_the_example_builds_with_cmake() {
+    cp -r "$(staged docdir)/examples/embed" project
+    clconvc compile project/edges.seg --target mali-g610 --emit c -o project/edges
+    echo 'int main(void) { clconv_destroy(clconv_create()); }' | cat <(echo '#include <clconv.h>') - >project/empty.c
+    echo 'add_executable(empty empty.c)
+        target_link_libraries(empty clconv::compiler)' >>project/CMakeLists.txt
+    MAKEFLAGS='' cmake -S project -B project/build -DCMAKE_PREFIX_PATH="$(staged prefix)"
+    MAKEFLAGS='' cmake --build project/build
+    project/build/empty
+    project/build/edges >drawn
+    shows_the_box drawn
+    sed -i 's/clconv 0.2/clconv 99/' project/CMakeLists.txt
+    if cmake -S project -B project/build; then false; fi
+}
+
 test_the_versions_agree() {
     [ "$(clconvc --version)" = "clconvc $(pkg-config --modversion clconv)" ]
     [ "$(clconv-run --version)" = "clconv-run $(pkg-config --modversion clconvrt)" ]

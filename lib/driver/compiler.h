@@ -53,7 +53,8 @@ struct clconv_compiler {
     enum head_kind head;
     struct {
         LIST_OF(const char *);
-    } gradients;        /* the values of that option */
+    } gradients; /* the values of that option */
+    bool gives_true_shapes;
     const char *target; /* NULL for the host */
     const char *device;
     size_t threads; /* of the native device; 0 if not given */

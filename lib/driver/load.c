@@ -116,6 +116,8 @@ static struct program *read_any(clconv_compiler *compiler, struct model_source *
     finish_head(cx, program, compiler->head);
     if (compiler->gradients.count)
         differentiate(cx, program, compiler->gradients.at, compiler->gradients.count);
+    if (compiler->gives_true_shapes)
+        add_true_shapes(cx, program);
     verify_program(cx, program, "loading");
     return program;
 }

@@ -80,10 +80,20 @@ static void set_overflow(clconv_compiler *compiler, const char *value)
     compiler->options.watches_overflow = choice_of(&compiler->cx, "overflow", value, names, COUNT_OF(names));
 }
 
-static void set_follow_links(clconv_compiler *compiler, const char *value)
+static bool says_yes(clconv_compiler *compiler, const char *option, const char *value)
 {
     static const char *const names[] = {"no", "yes"};
-    compiler->source.follows_links = choice_of(&compiler->cx, "follow-links", value, names, COUNT_OF(names));
+    return choice_of(&compiler->cx, option, value, names, COUNT_OF(names));
+}
+
+static void set_follow_links(clconv_compiler *compiler, const char *value)
+{
+    compiler->source.follows_links = says_yes(compiler, "follow-links", value);
+}
+
+static void set_true_shapes(clconv_compiler *compiler, const char *value)
+{
+    compiler->gives_true_shapes = says_yes(compiler, "true-shapes", value);
 }
 
 static void set_head(clconv_compiler *compiler, const char *value)
@@ -164,6 +174,7 @@ static const struct {
     {"keep-f32", keep_in_f32},
     {"overflow", set_overflow},
     {"follow-links", set_follow_links},
+    {"true-shapes", set_true_shapes},
     {"head", set_head},
     {"threads", set_threads},
     {"cache-folder", set_cache_folder},

@@ -1,4 +1,4 @@
-/* Statements that follow a source's own, and give outputs in place of its outputs. */
+/* Statements that follow a source's own, and give other outputs. */
 #ifndef LIB_IMPORT_ENDINGS_H
 #define LIB_IMPORT_ENDINGS_H
 
@@ -12,5 +12,8 @@ enum head_kind { HEAD_NONE, HEAD_AUTO, HEAD_YOLOV5, HEAD_YOLOV8 };
 
 /* heads.c: a raw head becomes rows of corners, score and class. HEAD_AUTO leaves other outputs alone. */
 void finish_head(struct context *cx, struct program *program, enum head_kind kind);
+
+/* true_shapes.c: keeps the outputs, and adds the shape of each whose length depends on the data. */
+void add_true_shapes(struct context *cx, struct program *program);
 
 #endif

@@ -31,8 +31,8 @@ def words_for(
         path.write_bytes(source.contents)
     words = [str(path)]
     for name, value in option_texts(options):
-        if name == "follow-links":
-            words += ["--follow-links"] * (value == "yes")
+        if name in ("follow-links", "true-shapes"):
+            words += [f"--{name}"] * (value == "yes")
         elif name != "cache-folder":
             words.append(f"--{name}={value}")
     words += [f"-D{name}={','.join(map(str, values_of(size)))}" for name, size in sizes.items()]

@@ -11,7 +11,18 @@ from functools import cache
 import numpy as np
 
 from ._errors import DeviceError, InputError
-from ._library import NATIVE, CError, COptions, Handle, cache_folder, call, failure, free_with, runtime
+from ._library import (
+    NATIVE,
+    SHAPE_PREFIX,
+    CError,
+    COptions,
+    Handle,
+    cache_folder,
+    call,
+    failure,
+    free_with,
+    runtime,
+)
 from ._tensors import Array, require_type, tensor_from
 
 
@@ -49,6 +60,7 @@ class Instance:
         self.is_native = bool(info.is_native)
         self.inputs = [tensor_from(tensor) for tensor in info.inputs[: info.input_count]]
         self.outputs = [tensor_from(tensor) for tensor in info.outputs[: info.output_count]]
+        self.has_shapes = any(tensor.name.startswith(SHAPE_PREFIX) for tensor in self.outputs)
 
         opened = open_device(NATIVE if device is None and self.is_native else device)
         owned.callback(runtime.clconvrt_device_close, opened)

@@ -16,6 +16,7 @@ PREFIX = Path(os.environ.get("CLCONV_PREFIX") or Path(__file__).parent / "_prefi
 MAX_RANK = 16
 OPENMP_THREADS = ctypes.c_size_t(-1).value
 NATIVE = "native"
+SHAPE_PREFIX = "clconv.shape."
 
 # The runtime comes first, so that the compiler finds it loaded wherever the prefix lies.
 runtime = ctypes.CDLL(str(PREFIX / "lib" / "libclconvrt.so.0"))

@@ -8,7 +8,7 @@ from typing import Any
 from ._compiler import Compiler
 from ._errors import InputError
 from ._instance import Instance
-from ._library import OPENMP_THREADS, interruptibly
+from ._library import OPENMP_THREADS, SHAPE_PREFIX, interruptibly
 from ._model import Model, with_device
 from ._source import Sizes, read_source
 from ._tensors import Array, Tensor, dense_array, require_type
@@ -24,6 +24,20 @@ def as_declared(loaded: Sequence[Tensor], declared: Sequence[Tensor], is_sized: 
     """Where the shapes may change from run to run, what the file says of them is all that is known."""
     by_name = {} if is_sized else {tensor.name: tensor for tensor in declared}
     return [Tensor(t.name, t.dtype, by_name.get(t.name, t).shape) for t in loaded]
+
+
+def without_shapes(outputs: Sequence[Tensor]) -> list[Tensor]:
+    shapes = {SHAPE_PREFIX + tensor.name for tensor in outputs}
+    return [tensor for tensor in outputs if tensor.name not in shapes]
+
+
+def real_parts(tensors: Sequence[Tensor], arrays: Sequence[Array]) -> dict[str, Array]:
+    """By name. An output whose length depends on the data loses its filler."""
+    named = {tensor.name: array for tensor, array in zip(tensors, arrays, strict=True)}
+    for tensor in tensors:
+        if (shape := named.pop(SHAPE_PREFIX + tensor.name, None)) is not None:
+            named[tensor.name] = named[tensor.name][tuple(map(slice, shape))]
+    return named
 
 
 class Session:
@@ -49,6 +63,7 @@ class Session:
         self._options = with_device(
             self._source, {**options, "device": None if device is None else str(device)}
         )
+        self._options.setdefault("true_shapes", True)
         self._threads = options.get("threads") or (OPENMP_THREADS if openmp else None)
         self._given = {name: dense_array(value).copy() for name, value in (inputs or {}).items()}
         self._sizes = dict(sizes or {})
@@ -72,7 +87,7 @@ class Session:
         else:
             is_sized = not any(map(is_open, self._inputs))
             self._inputs = as_declared(compiler.inputs, self._inputs, is_sized)
-            self._outputs = as_declared(compiler.outputs, self._outputs, is_sized)
+            self._outputs = as_declared(without_shapes(compiler.outputs), self._outputs, is_sized)
         self._inputs = [tensor for tensor in self._inputs if tensor.name not in self._given]
 
     def get_inputs(self) -> list[Tensor]:
@@ -129,9 +144,10 @@ class Session:
         feed = {name: dense_array(value, self._types.get(name)) for name, value in input_feed.items()}
         instance = self._instance_for(feed)
         outputs = instance.run({**self._given, **feed} if self._given else feed)
-        if not output_names:
+        if not output_names and not instance.has_shapes:
             return outputs
-        named = {tensor.name: array for tensor, array in zip(instance.outputs, outputs, strict=True)}
+        named = real_parts(instance.outputs, outputs)
+        output_names = output_names or [tensor.name for tensor in without_shapes(instance.outputs)]
         for name in output_names:
             if name not in named:
                 raise InputError(f"there is no output named '{name}'; the outputs: {', '.join(named)}")

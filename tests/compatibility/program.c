@@ -1,5 +1,5 @@
 /* Uses both libraries as an application would, in the folder that scripts/keep-release made. It reaches one
- * layer in four ways, and holds each result against its own loops. */
+ * layer in five ways, and holds each result against its own loops. Then it uses a plan of two sizes. */
 #include <clconv.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,6 +66,78 @@ static void run_and_free(clconvrt_plan *plan)
     clconvrt_plan_free(plan);
 }
 
+/* A plan is kept for each architecture. */
+static void run_kept_native_plan(size_t threads)
+{
+#if defined(__aarch64__)
+    const char *path = "cpu-neon.plan";
+#else
+    const char *path = "cpu-sse.plan";
+#endif
+    clconvrt_plan *plan;
+    clconvrt_device *device;
+    clconvrt_instance *instance;
+    clconvrt_options options = CLCONVRT_OPTIONS_INIT;
+    options.threads = threads;
+    EXPECT(!clconvrt_plan_load_file(path, &plan, &error) && clconvrt_plan_describe(plan)->is_native);
+    EXPECT(!clconvrt_device_open(CLCONVRT_NATIVE, &device, &error));
+    EXPECT(!clconvrt_instance_create(plan, device, &options, &instance, &error));
+    EXPECT(!clconvrt_bind_input(instance, 0, x, &error) && !clconvrt_bind_output(instance, 0, y, &error));
+    EXPECT(!clconvrt_enqueue(instance, &error) && !clconvrt_wait(instance, &error));
+    expect_result("the kept native plan");
+    clconvrt_instance_free(instance);
+    clconvrt_device_close(device);
+    clconvrt_plan_free(plan);
+}
+
+static void run_each_size(clconvrt_plan *plan)
+{
+    clconvrt_device *device;
+    clconvrt_instance *instance;
+    EXPECT(clconvrt_plan_describe(plan)->size_count == 2);
+    EXPECT(!strcmp(clconvrt_plan_describe(clconvrt_plan_at_size(plan, 1))->size_name, "N=3"));
+    EXPECT(!clconvrt_device_open("Portable", &device, &error));
+    EXPECT(!clconvrt_instance_create(plan, device, NULL, &instance, &error));
+    for (int count = 3; count >= 2; count--) {
+        const clconvrt_plan_info *info;
+        int32_t found[3] = {0};
+        EXPECT(
+            !clconvrt_fit_inputs(instance, &(clconvrt_tensor){"x", CLCONVRT_I32, 1, {count}}, &info, &error));
+        EXPECT(info->size_index == count - 2);
+        EXPECT(!clconvrt_run(instance, (const void *[]){(int32_t[]){7, 10, 3}}, (void *[]){found}, &error));
+        EXPECT(found[0] == 49 && found[1] == -1 && found[2] == (count == 3 ? 9 : 0));
+    }
+    clconvrt_instance_free(instance);
+    clconvrt_device_close(device);
+    clconvrt_plan_free(plan);
+}
+
+static void use_sizes(void)
+{
+    static char text[1000];
+    FILE *file = fopen("sizes.seg", "r");
+    size_t length = file ? fread(text, 1, sizeof text, file) : 0;
+    EXPECT(length && !fclose(file));
+    clconvrt_plan *plan;
+    EXPECT(!clconvrt_plan_load_file("sizes.plan", &plan, &error));
+    run_each_size(plan);
+
+    const clconv_interface *declared;
+    const void *bytes;
+    size_t size;
+    clconv_compiler *compiler = clconv_create();
+    EXPECT(compiler && !clconv_declare(compiler, "sizes.seg", text, length, &declared, &error));
+    EXPECT(
+        !clconv_define_list(compiler, declared->inputs[0].dimension_names[0], (int64_t[]){2, 3}, 2, &error));
+    EXPECT(!clconv_set_option(compiler, "target", "mali-g52", &error));
+    EXPECT(!clconv_load(compiler, "sizes.seg", text, length, &error));
+    EXPECT(!clconv_select_size(compiler, 1, &error) && clconv_describe(compiler)->size_index == 1);
+    EXPECT(!clconv_emit(compiler, CLCONV_PLAN, &bytes, &size, &error));
+    EXPECT(!clconvrt_plan_borrow(bytes, size, &plan, &error));
+    run_each_size(plan);
+    clconv_destroy(compiler);
+}
+
 static clconv_compiler *describe_layer(void)
 {
     const clconvrt_tensor tensors[] = {{"w", CLCONVRT_I8, 4, {K, 3, 3, C}},
@@ -119,5 +191,9 @@ int main(void)
     EXPECT(!clconv_evaluate(compiler, (void *[]){y}, &error));
     expect_result("the reference");
     clconv_destroy(compiler);
+
+    run_kept_native_plan(2);
+    run_kept_native_plan(CLCONVRT_OPENMP_THREADS);
+    use_sizes();
     return EXIT_SUCCESS;
 }

@@ -143,9 +143,18 @@ def test_gathers_after_a_suppression_give_zeros_for_its_filler():
         assert_equal_results(run(g, *options), wanted)
 
 
+def test_true_shapes_follow_a_suppression_through_its_gathers():
+    g = exported_detector(100, 40)
+    kept = len(suppressed(g.feeds[0][0], g.feeds[1][0, 0], 0.1, 0.6))
+    for options in EVERYWHERE:
+        run(g, "--true-shapes", *options)
+        shapes = [np.load(f"out/output_{index}.npy") for index in (2, 3)]
+        assert [shape.tolist() for shape in shapes] == [[1, kept, 4], [1, 1, kept]], shapes
+
+
 def test_a_suppression_takes_only_the_steps_that_are_read():
     words = "--target", "cpu-avx2", "--emit", "ir", "-o", "/dev/null", "--dump-after", "shorten-loops"
-    done = call("compile", save_model(exported_detector(100, 40)), *words)
+    done = call("compile", save_model(exported_detector(100, 40)), "--true-shapes", *words)
     assert "; step < 40) carry" in done.stdout + done.stderr, done
 
 

@@ -134,3 +134,19 @@ def test_ctrl_c_ends_the_wait_for_a_compilation():
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     raises(KeyboardInterrupt, "", lambda: clconv.compile(SLOW, tuning="never.json"))
+
+
+def test_a_result_whose_length_depends_on_the_data_has_no_filler():
+    g = Onnx()
+    x = g.input([6])
+    values, _, inverse, counts = g.op("Unique", x, results=4)
+    places = g.op("NonZero", x)
+    for output in values, inverse, counts, places, g.op("Concat", places, places, axis=1):
+        g.output(output)
+    session = clconv.Session(g.encode(), device="native")
+    assert len(session.get_outputs()) == 5
+    for given in np.float32([3, 0, 3, 1, 0, 3]), np.zeros(6, "float32"):
+        *found, joined = session.run(None, {session.get_inputs()[0].name: given})
+        wanted = *np.unique(given, return_inverse=True, return_counts=True), np.array(given.nonzero())
+        assert all(np.array_equal(*pair) for pair in zip(found, wanted, strict=True)), found
+        assert joined.shape == (1, 12)

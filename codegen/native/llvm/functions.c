@@ -81,18 +81,17 @@ static LLVMValueRef hyperbolic_tangent(struct builder *b, LLVMValueRef x)
     return intrinsic(b, "llvm.copysign", VALUES(binary(b, LLVMFDiv, e, with_float(b, LLVMFAdd, e, 2)), x));
 }
 
-/* A minimax fit of erf(x) / x in x^2, up to where erf rounds to 1. */
+/* erf(x) = 1 - (1 + d)^-16, where d is a minimax fit. Squaring 1 + d without its 1 keeps both ends accurate.
+ */
 static LLVMValueRef error_function(struct builder *b, LLVMValueRef x)
 {
-    LLVMValueRef s = binary(b, LLVMFMul, x, x);
-    LLVMValueRef p =
-        POLYNOMIAL(b, s, 1.98657167e-6, 2.84540837e-4, 3.88309045e-3, 5.3100983e-2, 0.193541917, 1.12837914);
-    LLVMValueRef q =
-        POLYNOMIAL(b, s, 3.74166354e-5, 1.18547152e-3, 1.52067896e-2, 0.115348379, 0.504854618, 1);
-    LLVMValueRef e = binary(b, LLVMFDiv, binary(b, LLVMFMul, intrinsic(b, "llvm.fabs", VALUES(x)), p), q);
-    e = at_most(b, e, 1);
-    e = choose(b, test_float(b, LLVMRealOGT, s, 15.4), float_like(x, 1), e);
-    return intrinsic(b, "llvm.copysign", VALUES(e, x));
+    LLVMValueRef size = at_most(b, intrinsic(b, "llvm.fabs", VALUES(x)), 4.2);
+    LLVMValueRef d = binary(b, LLVMFMul, size,
+                            POLYNOMIAL(b, size, 3.14275189e-6, -1.78096252e-5, 7.62833806e-5, 2.59818888e-4,
+                                       1.36067349e-4, 9.29065607e-3, 4.22753021e-2, 7.05237016e-2));
+    for (int i = 0; i < 4; i++)
+        d = binary(b, LLVMFMul, d, with_float(b, LLVMFAdd, d, 2));
+    return intrinsic(b, "llvm.copysign", VALUES(binary(b, LLVMFDiv, d, with_float(b, LLVMFAdd, d, 1)), x));
 }
 
 /* x = 2^n (1 + f), with 1 + f between the roots of 1/2 and of 2. Then ln(1 + f) = 2 atanh(s) for

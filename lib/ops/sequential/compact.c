@@ -38,8 +38,10 @@ struct var *build_true_offsets(const struct layer *layer, struct var *input)
     struct var *counts = running_count(layer, p, is_true_at(cx, input, p.at[0]));
     p = grid_over(layer, counts->shape);
     struct expr *place = make_binary_int(cx, OP_SUB, ELEMENT(cx, counts, p.at[0]), 1);
-    return scattered(layer, p, make_select(cx, is_true_at(cx, input, p.at[0]), place, make_index(cx, -1)),
-                     p.at[0]);
+    place = make_select(cx, is_true_at(cx, input, p.at[0]), place, make_index(cx, -1));
+    struct var *offsets = scattered(layer, p, place, p.at[0]);
+    offsets->ends_in_filler = true;
+    return offsets;
 }
 
 struct expr *index_or_filler(struct context *cx, struct expr *offset, struct expr *index)
@@ -179,6 +181,10 @@ struct distinct build_distinct(const struct layer *layer, struct var *input, int
     struct distinct distinct = {taken(layer, input, firsts, axis)};
     distinct.firsts = add_map(layer, point.axes, index_or_filler(cx, point.operands[0], point.operands[0]));
     distinct.inverse = build_cast(layer, inverse, TYPE_I64);
-    distinct.counts = build_cast(layer, counts_of(layer, inverse), TYPE_I64);
+    /* The filler's counts are 0 anyway; the test shows that they have the length of `firsts`. */
+    point = begin_point(layer, ARRAYS(firsts, counts_of(layer, inverse)));
+    struct expr *count = make_select(cx, make_binary_int(cx, OP_GE, point.operands[0], 0), point.operands[1],
+                                     make_index(cx, 0));
+    distinct.counts = add_map(layer, point.axes, make_convert(cx, TYPE_I64, count));
     return distinct;
 }

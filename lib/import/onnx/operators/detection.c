@@ -65,8 +65,9 @@ static struct var *list_survivors(const struct layer *layer, struct var *by_clas
     struct var *boxes = build_reshape(layer, by_class, SHAPE(cx, -1));
     struct grid p = GRID(layer, boxes->shape.at[0], 3);
     /* The survivors of a lone class lie together already. */
+    boxes->ends_in_filler = shape[0] * shape[1] == 1;
     struct expr *offset =
-        shape[0] * shape[1] > 1 ? ELEMENT(cx, survivor_offsets(layer, boxes), p.at[0]) : p.at[0];
+        boxes->ends_in_filler ? p.at[0] : ELEMENT(cx, survivor_offsets(layer, boxes), p.at[0]);
     struct expr *box = make_read(cx, boxes, EXPRS(offset), make_index(cx, -1));
     struct expr *picture = make_binary_int(cx, OP_DIV, offset, shape[1] * shape[2]);
     struct expr *class = make_binary_int(cx, OP_MOD, make_binary_int(cx, OP_DIV, offset, shape[2]), shape[1]);
