@@ -136,6 +136,30 @@ static void flush_subnormal_weights(struct context *cx, const struct stmt *sum, 
     packing->values = one_expr(cx, make_select(cx, is_tiny, make_int(cx, TYPE_F32, 0), weight));
 }
 
+static bool waits_for_weights(const struct packer *p, const struct expr *e)
+{
+    const struct target *target = &p->c->options.target;
+    int64_t weights = point_count(vars_used_by(p->c->cx, e, p->loops));
+    return p->sum && p->c->weight_bytes > target->cache_bytes / 2 &&
+           weights >= target->machine->narrowed_elements &&
+           point_count(p->loops) / weights <= target->machine->narrow_weight_uses;
+}
+
+/* Weights that are read about once wait for memory, which serves several streams faster than one. So each
+ * vector of their tile gets a stream. */
+static struct vars storing_order(const struct packer *p, const struct expr *e, bool constant)
+{
+    struct context *cx = p->c->cx;
+    const struct target *target = &p->c->options.target;
+    struct vars axes = vars_used_by(cx, e, p->loops);
+    if (!constant || !target->machine->takes_hints || !waits_for_weights(p, e) ||
+        p->c->weight_bytes <= target->cache_bytes * target->cores)
+        return axes;
+    struct vars order = vars_with_role(cx, vars_without(cx, axes, p->sum->folded), ROLE_UNROLL);
+    vars_append(cx, &order, vars_without(cx, axes, order));
+    return order;
+}
+
 static void pack(struct packer *p, struct expr *e, enum scalar stored, bool constant, bool is_compared)
 {
     struct context *cx = p->c->cx;
@@ -148,7 +172,7 @@ static void pack(struct packer *p, struct expr *e, enum scalar stored, bool cons
                      shape_elements(source->shape) > FREE_ELEMENTS;
     struct nesting packing;
     if (!is_shared || !plan_common_layout(cx, target, p->sum, e, stored, &packing))
-        packing = tabulate(cx, "packed", e, make_convert(cx, stored, e), vars_used_by(cx, e, p->loops));
+        packing = tabulate(cx, "packed", e, make_convert(cx, stored, e), storing_order(p, e, constant));
     if (constant && p->sum)
         flush_subnormal_weights(cx, p->sum, e, packing.tile);
     struct var *packed = packing.tile->results.at[0];
@@ -180,15 +204,6 @@ static enum scalar stored_type_of(const struct packer *p, const struct expr *e)
 
 static void find_operands(struct packer *p, struct expr *e, bool is_compared);
 
-static bool waits_for_weights(const struct packer *p, const struct expr *e)
-{
-    const struct target *target = &p->c->options.target;
-    int64_t weights = point_count(vars_used_by(p->c->cx, e, p->loops));
-    return p->sum && e->type == TYPE_F32 && p->c->weight_bytes > target->cache_bytes / 2 &&
-           weights >= target->machine->narrowed_elements &&
-           point_count(p->loops) / weights <= target->machine->narrow_weight_uses;
-}
-
 /* What does not change along the sum, such as a scale, is packed apart from the narrow part. */
 static void pack_around(struct packer *p, struct expr *e, struct expr *stored)
 {
@@ -218,7 +233,7 @@ static void find_operands(struct packer *p, struct expr *e, bool is_compared)
     if (is_index_math(e) || !table_visit(&p->seen, e))
         return;
     bool constant = is_packable_constant(p, e);
-    if (constant && waits_for_weights(p, e) && pack_narrowly(p, e))
+    if (constant && e->type == TYPE_F32 && waits_for_weights(p, e) && pack_narrowly(p, e))
         return;
     if (constant || is_gathered_often(p, e))
         pack(p, e, constant ? stored_type_of(p, e) : e->type, constant, is_compared);
