@@ -89,6 +89,13 @@ static bool holds_huge_number(struct context *cx, struct expr *operand)
     return false;
 }
 
+/* Even where its operands are bytes. */
+static bool multiplies_in_halfwords(const struct target *target)
+{
+    return target->machine->computes_in_lanes &&
+           (target->dot_product == DOT_X86_PAIRS || target->dot_product == DOT_NONE);
+}
+
 /* There is none if Winograd may be chosen unasked. */
 static enum reason_kind objection_to_winograd(const struct choice *choice)
 {
@@ -98,6 +105,8 @@ static enum reason_kind objection_to_winograd(const struct choice *choice)
         return REASON_RULED_OUT;
     if (holds_huge_number(choice->c->cx, choice->product.data))
         return REASON_HUGE_NUMBER;
+    if (!is_float(choice->product.data->type) && !multiplies_in_halfwords(&choice->c->options.target))
+        return REASON_FASTER_BYTES;
     if (choice->product.read->var->type == TYPE_F16 || choice->product.data->type == TYPE_F16 ||
         choice->c->options.half_precision)
         return REASON_TOO_INEXACT;

@@ -2,15 +2,18 @@
  * of the transformed tile. Each block of tiles does all three steps in one kernel, with scratch that stays in
  * its core's cache. Or the steps are launches of their own, in which each weight is fetched once.
  *
- * The transforms are sums over literal matrices with unrolled axes, so their zeros and ones fold away. */
+ * The transforms are sums over literal matrices with unrolled axes, so their zeros and ones fold away.
+ * Integers take F(2x2) with G doubled, which leaves no fraction and gives exactly four times each sum. */
 #include "passes/algorithms/winograd.h"
 
 #include "ir/linear.h"
+#include "passes/algorithms/algorithms.h"
 #include "passes/rewrite/split.h"
 
 /* For the interpolation points 0, 1, -1 and infinity; and with 2 and -2 as well. */
 static const double INPUT_2[4][4] = {{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}};
 static const double FILTER_2[4][3] = {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}};
+static const double WHOLE_FILTER_2[4][3] = {{2, 0, 0}, {1, 1, 1}, {1, -1, 1}, {0, 0, 2}};
 static const double OUTPUT_2[2][4] = {{1, 1, 1, 0}, {0, 1, -1, -1}};
 static const double INPUT_4[6][6] = {{4, 0, -5, 0, 1, 0},  {0, -4, -4, 1, 1, 0}, {0, 4, -4, -1, 1, 0},
                                      {0, -2, -1, 2, 1, 0}, {0, 2, -1, -2, 1, 0}, {0, 4, 0, -5, 0, 1}};
@@ -79,7 +82,7 @@ static struct var *matrix(const struct winograd *w, const char *name, const void
                   (struct shape){arena_copy(w->cx, (int64_t[]){rows, columns}, 2, sizeof rows), 2});
     void *data = arena_alloc(w->cx, (size_t)array_bytes(array), 1);
     for (int64_t i = 0; i < rows * columns; i++)
-        store_number(w->type, data, i, load_number(TYPE_F64, values, i));
+        store_number(w->type, data, i, convert_number(w->type, TYPE_F64, load_number(TYPE_F64, values, i)));
     return as_literal(array, data);
 }
 
@@ -99,6 +102,11 @@ static struct expr *add_transform(const struct winograd *w, struct stmts *body, 
 {
     return add_sum(w, body, VARS(column),
                    make_read(w->cx, transform, INDICES(at(w, row), at(w, column)), NULL), value);
+}
+
+static struct expr *as_stored(const struct winograd *w, struct expr *transformed)
+{
+    return make_convert(w->cx, transformed_type(w->type), transformed);
 }
 
 static struct var *lane_axis(const struct winograd *w, struct vectors vectors)
@@ -153,7 +161,8 @@ static struct var *transform_weights(const struct winograd *w, struct stmts *bef
 {
     struct context *cx = w->cx;
     const struct window_pair *windows = &w->plan->windows;
-    struct var *filter = matrix(w, "g", w->points == 4 ? (const void *)FILTER_2 : FILTER_4, w->points, 3);
+    const void *small_filter = is_float(w->type) ? FILTER_2 : WHOLE_FILTER_2;
+    struct var *filter = matrix(w, "g", w->points == 4 ? small_filter : FILTER_4, w->points, 3);
     struct rewriter rewriter = new_simplifying_rewriter(cx);
     struct vars axes = clone_axes(&rewriter, w->product->shared);
     struct vars own = VARS(
@@ -173,7 +182,7 @@ static struct var *transform_weights(const struct winograd *w, struct stmts *bef
     struct expr *value = add_sum(w, &body, taps, scale,
                                  make_convert(cx, w->type, rewrite_expr(&rewriter, w->product->weights)));
     vars_append(cx, &axes, own);
-    struct stmt *map = new_map(cx, "transformed_weights", axes, body, one_expr(cx, value));
+    struct stmt *map = new_map(cx, "transformed_weights", axes, body, one_expr(cx, as_stored(w, value)));
     map->notes.keeps_f32 = true;
     note_if_constant(cx, map);
     PUSH(cx, *before, map);
@@ -247,7 +256,7 @@ static struct stmt *transform_inputs(const struct winograd *w)
                           read_results(cx, columns, make_vars(cx, VARS(column, a, lane))).at[0]);
     struct stmt *map = NEW(cx, struct stmt);
     *map = (struct stmt){STMT_MAP, .axes = VARS(tile, inputs.loop, a, b, lane), .body = across,
-                         .values = one_expr(cx, value),
+                         .values = one_expr(cx, as_stored(w, value)),
                          .place = INDICES(at(w, a), at(w, b), at(w, tile), plus(w, inputs.first, lane))};
     struct shape shape = shape_of_axes(cx, VARS(a, b, tile));
     PUSH(cx, shape, w->plan->inputs);
@@ -271,7 +280,8 @@ static struct stmt *multiply(const struct winograd *w, struct var *inputs, struc
     struct expr *input =
         make_read(cx, inputs, make_vars(cx, VARS(axes.at[0], axes.at[1], axes.at[2], c)), NULL);
     struct stmts body = {0};
-    struct expr *value = add_sum(w, &body, VARS(c), input, make_read(cx, weights, weight, NULL));
+    struct expr *value = add_sum(w, &body, VARS(c), make_convert(cx, w->type, input),
+                                 make_convert(cx, w->type, make_read(cx, weights, weight, NULL)));
     return new_map(cx, "products", axes, body, one_expr(cx, value));
 }
 
@@ -303,6 +313,7 @@ static struct vars transform_outputs(const struct winograd *w, struct var *produ
     lane = lane_axis(w, channels);
     value = add_transform(w, body, transform, column, b,
                           read_results(cx, columns, make_vars(cx, VARS(b, row, lane))).at[0]);
+    value = is_float(w->type) ? value : make_binary_int(cx, OP_SHR, value, 2);
 
     struct stmt *map = w->product->map;
     struct rewriter rewriter = new_simplifying_rewriter(cx);
@@ -344,6 +355,8 @@ void apply_winograd(struct context *cx, const struct target *target, const struc
     struct var *weights = transform_weights(w, before);
     struct stmt *inputs = transform_inputs(w);
     struct stmt *products = multiply(w, inputs->results.at[0], weights);
+
+    use_dot_product(cx, target, products, before);
 
     struct stmt *map = product->map;
     struct stmts body = {0};

@@ -23,6 +23,12 @@ struct winograd_plan {
     bool in_launches; /* there is one block, and each of its three steps is a launch */
 };
 
+/* What holds the transformed operands of a product of `type`. */
+static inline enum scalar transformed_type(enum scalar type)
+{
+    return is_float(type) ? type : TYPE_I16;
+}
+
 /* winograd_plan.c */
 bool find_window_pair(struct context *cx, const struct product *product, struct window_pair *windows);
 /* Offers plans with each block that is not too large. */

@@ -33,6 +33,22 @@ static bool pair_with_tap(struct context *cx, const struct product *product, str
     return false;
 }
 
+static int64_t magnitude_of(const struct expr *e)
+{
+    return max64(-e->range.lo, e->range.hi);
+}
+
+/* Whether F(2x2) loses nothing: it adds up four inputs or nine weights, and gives four times each sum. */
+static bool is_exact_in_integers(const struct product *product)
+{
+    if (product->data->type != TYPE_I32 || product->sum->start.count)
+        return false;
+    int64_t data = magnitude_of(product->data);
+    int64_t weights = magnitude_of(product->weights);
+    return 4 * data <= INT16_MAX && 9 * weights <= INT16_MAX &&
+           saturating_mul(4 * data * weights, point_count(product->sum->folded)) <= INT32_MAX;
+}
+
 bool find_window_pair(struct context *cx, const struct product *product, struct window_pair *windows)
 {
     int missing = 2;
@@ -42,7 +58,8 @@ bool find_window_pair(struct context *cx, const struct product *product, struct 
         for (int i = product->pixels.count - 1; i >= (single && product->pixels.count > 2) && missing; i--)
             if ((extent_of(product->pixels.at[i]) == 1) == single)
                 missing -= pair_with_tap(cx, product, product->pixels.at[i], windows, missing - 1);
-    return !missing && is_float(product->data->type) && !product->conditional;
+    return !missing && (is_float(product->data->type) || is_exact_in_integers(product)) &&
+           !product->conditional;
 }
 
 /* Weights that do not stay in the core's cache are fetched again for each block. In a large network the
@@ -74,7 +91,7 @@ double direct_cycles(const struct target *target, const struct product *product)
                      (double)point_count(product->shared);
     double products =
         weights * (double)point_count(product->pixels) / arithmetic_lanes(target, type, MAX_LANES);
-    double bytes = weights * scalar_bytes(type);
+    double bytes = weights * scalar_bytes(transformed_type(type));
     struct work work = {{[COST_GROUP] = 1},
                         .groups = target->machine->caches_blocks ? target->max_groups : 0};
     work.counts[COST_PRODUCT] = products / fmax(1, work.groups);
@@ -144,11 +161,12 @@ static double plan_cycles(const struct target *target, const struct product *pro
     double tile_blocks = (double)ceil_div(plan->tiles, plan->tiles_per_block);
     struct work work = {{[COST_PRODUCT] = weights * tiles * (outputs > 1 ? 1 : m->lone_vector_factor),
                          [COST_WEIGHT_LOAD] = weights * ceil(tiles / m->tile_rows),
-                         [COST_TRANSFORMED] = points * tiles * (inputs + outputs),
+                         [COST_TRANSFORMED] = points * tiles * (inputs + outputs) *
+                                              (is_float(type) ? 1 : m->integer_transform_share),
                          [COST_GATHERED_LANE] = tiles * (inputs * gathers.input + outputs * gathers.output),
                          [COST_GROUP] = 1}};
     add_scratch(target, plan, (double)scratch_elements(plan) * scalar_bytes(type), &work);
-    double row_bytes = points * (double)plan->inputs * scalar_bytes(type);
+    double row_bytes = points * (double)plan->inputs * scalar_bytes(transformed_type(type));
     add_fetches(target, product, &work, row_bytes * (double)plan->channels_per_block,
                 row_bytes * (double)plan->channels, tile_blocks);
     if (m->caches_blocks && !plan->in_launches)
@@ -192,7 +210,8 @@ void offer_winograd_plans(struct menu *menu, const struct product *product, stru
     plan.channels_per_block = plan.channels;
     int64_t weights =
         saturating_mul(saturating_mul(plan.inputs, plan.channels), point_count(product->shared));
-    if (weights > MAX_ELEMENTS / 64 || plan.tiles > MAX_ELEMENTS)
+    if ((outputs > 2 && !is_float(product->data->type)) || weights > MAX_ELEMENTS / 64 ||
+        plan.tiles > MAX_ELEMENTS)
         return;
     struct gathers gathers = gathers_of(menu->cx, target, product, &plan);
     if (target->machine->caches_blocks)

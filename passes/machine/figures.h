@@ -54,20 +54,21 @@ FIGURE(double, exposed_share, 0.25, 1)   /* of the shorter of arithmetic and str
 FIGURE(double, straggling_share, 0.1, 0) /* of a group, for which the last ones leave a core idle */
 FIGURE(double, code_share, 1.0 / 3000, 1.0 / 8000) /* for each instruction of code */
 FIGURE(double, row_share, 0.0002, 0) /* for each doubling of a tile's rows, times that of their distance */
-FIGURE(double, plain_code_weight, 0.3, 1)   /* of an instruction outside any sum, in `code_share` */
-FIGURE(double, thrashing_factor, 4, 0)      /* on loads that compete for a set of the first cache */
-FIGURE(double, eviction_factor, 8, 0)       /* on weights whose block is as large as the second cache */
-FIGURE(double, spilling_factor, 1, 1e6)     /* puts a tile that outgrows the registers behind all others */
-FIGURE(double, lone_vector_factor, 1.2, 1)  /* on products in a tile that is one vector wide */
-FIGURE(double, chained_layer_factor, 1, 4)  /* on the work of a strip with several layers that have weights */
-FIGURE(double, byte_dot_speedup, 3, 1)      /* over products of floats */
-FIGURE(double, winograd_margin, 1.15, 1.15) /* to win by, since it stores and rounds more */
-FIGURE(double, nesting_margin, 0.95, 0.9)   /* for strips that repeat nothing, since they store less */
-FIGURE(double, packing_margin, 1.1, 1)      /* against a launch that packs an operand, for the same reason */
-FIGURE(double, warp_margin, 1, 0.9)         /* on the lines of a warp that lies across two axes */
-FIGURE(double, image_margin, 1, 1.01)       /* leaves images to the tuner */
-FIGURE(double, copying_margin, 0.2, 0.2)    /* for each step to an algorithm that copies more */
-FIGURE(double, overflow_factor, 100, 1) /* on the traffic of a block whose copies do not fit local memory */
+FIGURE(double, plain_code_weight, 0.3, 1)  /* of an instruction outside any sum, in `code_share` */
+FIGURE(double, thrashing_factor, 4, 0)     /* on loads that compete for a set of the first cache */
+FIGURE(double, eviction_factor, 8, 0)      /* on weights whose block is as large as the second cache */
+FIGURE(double, spilling_factor, 1, 1e6)    /* puts a tile that outgrows the registers behind all others */
+FIGURE(double, lone_vector_factor, 1.2, 1) /* on products in a tile that is one vector wide */
+FIGURE(double, chained_layer_factor, 1, 4) /* on the work of a strip with several layers that have weights */
+FIGURE(double, byte_dot_speedup, 3, 1)     /* over products of floats */
+FIGURE(double, integer_transform_share, 0.5, 1) /* of its cost; a direct sum widens its bytes too */
+FIGURE(double, winograd_margin, 1.15, 1.15)     /* to win by, since it stores and rounds more */
+FIGURE(double, nesting_margin, 0.95, 0.9)       /* for strips that repeat nothing, since they store less */
+FIGURE(double, packing_margin, 1.1, 1)   /* against a launch that packs an operand, for the same reason */
+FIGURE(double, warp_margin, 1, 0.9)      /* on the lines of a warp that lies across two axes */
+FIGURE(double, image_margin, 1, 1.01)    /* leaves images to the tuner */
+FIGURE(double, copying_margin, 0.2, 0.2) /* for each step to an algorithm that copies more */
+FIGURE(double, overflow_factor, 100, 1)  /* on the traffic of a block whose copies do not fit local memory */
 FIGURE(double, late_start_cycles, 70000, 0)   /* of the other cores; small groups make up for it */
 FIGURE(double, serial_point_cycles, 0.14, 10) /* of a point that one work-item runs while the device waits */
 FIGURE(double, longest_job_cycles, 0, 2e7)    /* 100 ms at 600 MHz, with a third of the arithmetic busy */

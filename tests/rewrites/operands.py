@@ -167,3 +167,18 @@ def test_winograd_with_many_weights_takes_three_launches_on_a_cpu():
         report = json.loads(prints("explain", *source(text, inputs), *options, "--json"))
         assert [kernel["algorithm"] for kernel in report["kernels"]] == [algorithm] * 3
         gives(text, inputs, [convolve(*inputs).astype("float32")], *options, tolerance=1e-4)
+
+
+def test_winograd_of_integers_is_exact_up_to_the_longest_sum_that_allows_it():
+    for channels, algorithm in (917, "winograd-2"), (918, "direct"):
+        text = f"""fn f(x: u8[5, 7, {channels}], const w: u8[9, 3, 3, {channels}]) -> (y) {{
+          let y = reduce(h < 3, v < 5, k < 9; r < 3, s < 3, c < {channels}) with add {{
+            i32(x[h + r, v + s, c]) * (i32(w[k, r, s, c]) - 255)
+          }};
+        }}"""
+        x, w = np.full((5, 7, channels), 255, "uint8"), np.zeros((9, 3, 3, channels), "uint8")
+        x[3:], w[1:] = small_integers(2, 7, channels), small_integers(8, 3, 3, channels)
+        options = "--target", "cpu-avx2", "--algorithm", "winograd"
+        report = json.loads(prints("explain", *source(text, [x, w]), *options, "--json"))
+        assert report["kernels"][-1]["algorithm"] == algorithm
+        gives(text, [x, w], [convolve(x, w - 255.0).astype("int32")], *options[2:], "--device", "native")
