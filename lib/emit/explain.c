@@ -62,6 +62,7 @@ static const char *execution_text(struct context *cx, const struct layer_record 
                       layer->stage_size, layer->pieces, layer->dim);
     case EXECUTION_PATCHES:
         return format(cx, "%" PRId64 " patches along dimension %d", layer->pieces, layer->dim);
+    case EXECUTION_SLICES: return "in slices, within the sum or histogram that reads it";
     case EXECUTION_IN_PLACE:
         return format(cx, "in place, %" PRId64 " of dimension %d at a time", layer->step, layer->dim);
     }

@@ -10,7 +10,7 @@ static inline int64_t arena_bytes_for(int64_t bytes)
     return round_up(bytes, 64);
 }
 
-enum execution { EXECUTION_WHOLE, EXECUTION_STRIPS, EXECUTION_PATCHES, EXECUTION_IN_PLACE };
+enum execution { EXECUTION_WHOLE, EXECUTION_STRIPS, EXECUTION_PATCHES, EXECUTION_IN_PLACE, EXECUTION_SLICES };
 
 /* A layer as `explain` reports it: after fusion, before it is cut or nested. */
 struct layer_record {

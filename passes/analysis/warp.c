@@ -58,7 +58,6 @@ void declare_in_warp(struct warp *warp, const struct var *var, struct expr *e)
 
 int64_t lines_touched(struct warp *warp, const struct var *array, struct expr *offset, int bytes)
 {
-    enum { LINE_BYTES = 64 };
     const int64_t *offsets = values_of(warp, offset);
     int items = warp->target->warp_items;
     int size = scalar_bytes(array->type);
@@ -66,8 +65,8 @@ int64_t lines_touched(struct warp *warp, const struct var *array, struct expr *o
     for (int part = 0; part < bytes; part += GPU_LOAD_BYTES)
         for (int item = 0; item < items; item++) {
             int other = offsets ? 0 : item;
-            while (other < item && floor_div(offsets[other] * size + part, LINE_BYTES) !=
-                                       floor_div(offsets[item] * size + part, LINE_BYTES))
+            while (other < item && floor_div(offsets[other] * size + part, GPU_LINE_BYTES) !=
+                                       floor_div(offsets[item] * size + part, GPU_LINE_BYTES))
                 other++;
             lines += other == item;
         }

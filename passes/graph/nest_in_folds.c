@@ -163,10 +163,9 @@ static struct stmt *small_sum_of(const struct target *target, const struct stmt 
 static void record_nesting(const struct folds *f, struct feed feed)
 {
     struct layer_record *layer = layer_of(f->c->layers, feed.producer);
-    if (table_number(&f->readers, feed.producer->results.at[0]) > 1)
-        layer->recomputed_macs += layer->macs;
-    else
-        layer->is_transient = true;
+    layer->is_transient = table_number(&f->readers, feed.producer->results.at[0]) == 1;
+    layer->execution = layer->is_transient ? EXECUTION_SLICES : layer->execution;
+    layer->recomputed_macs += layer->is_transient ? 0 : layer->macs;
 }
 
 static void nest_in_layer(const struct folds *f, struct stmt *layer, struct stmts *before)

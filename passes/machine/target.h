@@ -28,6 +28,7 @@ enum dot_product {
 };
 
 enum { GPU_LOAD_BYTES = 16 }; /* the widest load */
+enum { GPU_LINE_BYTES = 64 }; /* of its cache */
 
 struct target {
     const char *name;

@@ -205,9 +205,9 @@ void record_stage(const struct layers *layers, struct stage_cuts cuts, int count
             macs = sum_over_pieces(cuts.at[c], i, execution == EXECUTION_STRIPS, macs);
             pieces *= piece_count(cuts.at[c]);
         }
+        int64_t recomputed = layer->recomputed_macs + max64(0, macs - member->macs);
         *layer =
-            (struct layer_record){layer->result, layer->source,  layer->macs, max64(0, macs - member->macs),
-                                  i > 0,         execution,      count,       member->dim,
-                                  pieces,        cuts.at[0].step};
+            (struct layer_record){layer->result, layer->source, layer->macs, recomputed, i > 0,
+                                  execution,     count,         member->dim, pieces,     cuts.at[0].step};
     }
 }

@@ -76,7 +76,7 @@ struct runs runs_of(const struct round *round, const struct access *access, stru
 static int64_t lines_of_warp(const struct round *round, const struct access *access, struct runs runs,
                              bool is_packed)
 {
-    enum { SIDE = 4, LINE_BYTES = 64 };
+    enum { SIDE = 4 };
     struct vars axes = round->survey->stmt->axes;
     const struct var *last = round->lane || !axes.count ? round->lane : axes.at[axes.count - 1];
     int64_t rows = 1;
@@ -85,7 +85,7 @@ static int64_t lines_of_warp(const struct round *round, const struct access *acc
     if (!stride_of(access, last))
         return rows;
     return rows * (is_packed || stride_of(access, last) == 1
-                       ? min64(SIDE, ceil_div(SIDE * runs.bytes, LINE_BYTES))
+                       ? min64(SIDE, ceil_div(SIDE * runs.bytes, GPU_LINE_BYTES))
                        : SIDE);
 }
 
