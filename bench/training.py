@@ -83,7 +83,7 @@ def arenas_mb(work: str, count: int, side: int) -> float:
     sizes = {"N": count, "H": side, "W": side}
     models = [
         clconv.compile(EXAMPLES / f"{work}.seg", sizes=sizes, device="native", gradient=names)
-        for names in ([], WORKS[work][0])
+        for names in (None, WORKS[work][0])
     ]
     return float(sum(model.explain()["arena_bytes"] for model in models) / 2**20)
 

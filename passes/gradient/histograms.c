@@ -21,10 +21,9 @@ static struct expr *chosen(struct context *cx, struct var *choice, int number, s
 }
 
 /* An axis chooses among them. It goes outside the innermost, along which the bins often lie. */
-static struct update joined_update(struct context *cx, struct updates alike)
+static struct update joined_update(struct context *cx, const struct update *first, struct updates alike)
 {
-    const struct update *first = alike.at[0];
-    if (alike.count == 1)
+    if (alike.count < 2)
         return *first;
     struct var *choice = new_axis(cx, "read", alike.count, ROLE_SERIAL);
     int outer = (int)max64(0, first->space.count - 1);
@@ -62,13 +61,14 @@ void add_histograms(struct tape *tape, struct updates updates)
 {
     struct context *cx = tape->cx;
     while (updates.count) {
+        const struct update *first = updates.at[0];
         struct updates alike = {0};
         struct updates others = {0};
         EACH (update, update, updates) {
-            bool joins = !alike.count || (alike.count < MOST_JOINED && can_join(cx, alike.at[0], update));
+            bool joins = update == first || (alike.count < MOST_JOINED && can_join(cx, first, update));
             PUSH(cx, *(joins ? &alike : &others), update);
         }
-        add_part(tape, alike.at[0]->array, histogram_of(tape, joined_update(cx, alike)));
+        add_part(tape, first->array, histogram_of(tape, joined_update(cx, first, alike)));
         updates = others;
     }
 }

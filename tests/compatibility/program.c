@@ -126,7 +126,8 @@ static void use_sizes(void)
     const void *bytes;
     size_t size;
     clconv_compiler *compiler = clconv_create();
-    EXPECT(compiler && !clconv_declare(compiler, "sizes.seg", text, length, &declared, &error));
+    EXPECT(compiler);
+    EXPECT(!clconv_declare(compiler, "sizes.seg", text, length, &declared, &error));
     EXPECT(
         !clconv_define_list(compiler, declared->inputs[0].dimension_names[0], (int64_t[]){2, 3}, 2, &error));
     EXPECT(!clconv_set_option(compiler, "target", "mali-g52", &error));
