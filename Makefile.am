@@ -268,6 +268,7 @@ libcompiler_la_SOURCES = \
 	passes/machine/figures.h \
 	passes/machine/menu.c \
 	passes/machine/menu.h \
+	passes/machine/native_figures.h \
 	passes/machine/price.c \
 	passes/machine/price.h \
 	passes/machine/target.c \
