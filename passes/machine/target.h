@@ -87,10 +87,10 @@ static inline bool stays_in(const struct target *target, int64_t cache_bytes, in
     return (double)bytes <= target->machine->usable_share * (double)cache_bytes;
 }
 
-/* The lanes of the target's vectors of `type`. */
+/* The lanes of the target's vectors of `type`; 1 if that is wider than they are. */
 static inline int vector_lanes(const struct target *target, enum scalar type)
 {
-    return (int)min64(MAX_LANES, target->vector_bytes / max64(4, scalar_bytes(type)));
+    return (int)min64(MAX_LANES, max64(1, target->vector_bytes / max64(4, scalar_bytes(type))));
 }
 
 /* The same, or as many as fit an axis that is shorter. */

@@ -59,7 +59,7 @@ static struct digits choose_digits(struct context *cx, const struct target *targ
                                    const struct expr *read, int channel)
 {
     struct shape shape = read->var->shape;
-    int64_t lanes = target->vector_bytes / max64(4, scalar_bytes(read->type));
+    int64_t lanes = vector_lanes(target, read->type);
     lanes = target->machine->computes_in_lanes && shape.at[channel] % lanes == 0 ? lanes : shape.at[channel];
     int word = word_dim(sum, read);
     struct digits digits = {0};

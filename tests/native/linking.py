@@ -8,6 +8,7 @@ import numpy as np
 from commands import BAD_INPUT, BUILD, SOURCES, prints, refuses, save
 from objects import link_program, output_of, run_object
 from onnx_writer import Onnx
+from programs import convolve
 from sources import ANGLES, WAVES, X, Y, assert_waves, compile_network, network
 
 OBJECT = "--emit", "object", "-o", "model"
@@ -86,6 +87,19 @@ def test_each_arm_target_uses_its_own_products():
         assert re.search(product, prints("compile", *network(), "--target", target, "--emit", "asm")), target
         compile_network(*OBJECT, "--target", target)
         np.testing.assert_array_equal(run_object(".", target, [X], ram_bytes=64 << 10)[0], Y)
+
+
+def test_a_microcontroller_sums_a_type_that_is_wider_than_its_registers():
+    text = """fn f(x: i32[8, 8, 8]) -> (y) {
+      let w = map(k < 8, r < 3, s < 3, c < 8) { f64(k + r - s * c) };
+      let y = reduce(h < 6, v < 6, k < 8; r < 3, s < 3, c < 8) with add {
+        f64(x[h + r, v + s, c]) * w[k, r, s, c]
+      };
+    }"""
+    x, (k, r, s, c) = np.arange(512, dtype="int32").reshape(8, 8, 8), np.indices((8, 3, 3, 8))
+    for algorithm in "auto", "implicit-gemm":
+        prints("compile", save("wide.seg", text), *OBJECT, "--target", "cortex-m4", "--algorithm", algorithm)
+        np.testing.assert_array_equal(run_object(".", "cortex-m4", [x])[0], convolve(x, k + r - s * c))
 
 
 def test_objects_call_libm():

@@ -133,7 +133,7 @@ def faults_of(request, settings, cases, path):
         results = results_of(request, folder, graph, options)
         assert not log.exists() or not log.read_text(), log.read_text()[:600]
     except (AssertionError, subprocess.TimeoutExpired) as error:
-        return [str(error).strip()[-600:]] * len(cases)
+        return [str(error).strip()[-600:] or "it ended without a message"] * len(cases)
     reference = cache(lambda: folder.run(graph, "--device", "reference"))
     faults = []
     for case in cases:
