@@ -41,9 +41,11 @@ install-data-local:
 uninstall-local:
 	rm -rf "$(DESTDIR)$(docdir)/docs" "$(DESTDIR)$(docdir)/examples"
 
+# A folder of EXTRA_DIST also takes in its namesake in the build folder.
 dist-hook:
 	chmod -R u+w $(distdir)
-	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+	find $(distdir) \( -name __pycache__ -o -name .deps -o -name .libs -o -name .dirstamp -o -name '*.o' \
+	    -o -name '*.lo' -o -name '*.log' -o -name '*.trs' \) -prune -exec rm -rf {} +
 
 # ---- The runtime ----
 
